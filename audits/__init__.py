@@ -1,0 +1,1 @@
+"""Checks of submissions and of data, and the gate."""

@@ -1,0 +1,30 @@
+"""The `bench` command. Each subcommand is a thin file that imports its work only when called."""
+
+import sys
+from importlib import import_module, util
+
+import typer
+
+from bench.errors import InputError
+
+COMMANDS = ("run", "audit", "leakage", "gate", "score", "package", "compare", "explain", "data", "list", "cache")
+
+app = typer.Typer(
+    help="Leak-free benchmarks and submission audits for EEG and EEG+fNIRS decoders.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name in COMMANDS:
+    if util.find_spec(f"bench.cli.{_name}"):
+        app.command(_name)(import_module(f"bench.cli.{_name}").command)
+
+
+def main() -> None:
+    """Exit with 0 on success, 1 if an audit or gate failed, and 2 for unusable input."""
+    try:
+        app(prog_name="bench")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

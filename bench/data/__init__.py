@@ -1,0 +1,1 @@
+"""Windows, the one data type; its sources; and the memory-mapped store."""

@@ -1,0 +1,92 @@
+"""What is known of each window apart from its signal. Protocols see only this."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+ID_COLUMNS = ("subject", "session", "run", "context")
+SPLITS = ("train", "validation", "test")
+
+# Windows that merely touch share no sample; this absorbs rounding in onsets stored as float32 (seconds).
+_TOUCHING = 5e-4
+
+
+def natural_sorted(names: Iterable[str]) -> list[str]:
+    """The distinct names in natural order: 2 before 10."""
+
+    def key(name: str) -> tuple[list[int | str], str]:
+        parts = re.split(r"(\d+)", name)
+        return [int(part) if index % 2 else part.casefold() for index, part in enumerate(parts)], name
+
+    return sorted({str(name) for name in names}, key=key)
+
+
+def natural_codes(*columns: np.ndarray) -> np.ndarray:
+    """(N,) codes 0, 1, ... of the distinct combinations of text columns, in natural order."""
+    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        names, inverse = np.unique(column, return_inverse=True)
+        rank = {name: index for index, name in enumerate(natural_sorted(names))}
+        ranks = np.array([rank[str(name)] for name in names], dtype=np.int64)
+        codes = np.unique(codes * len(names) + ranks[inverse], return_inverse=True)[1]
+    return codes
+
+
+def split_by(rows: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    """`rows` grouped by their `codes`, in order of code; each group keeps the order of `rows`."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(rows[order], np.flatnonzero(np.diff(codes[order])) + 1) if len(rows) else []
+
+
+@dataclass(frozen=True, eq=False)
+class Metadata:
+    """One entry per window. Ids are opaque text, and "" where the source has none."""
+
+    classes: tuple[str, ...]
+    label: np.ndarray  # int64 index into `classes`
+    subject: np.ndarray
+    session: np.ndarray
+    run: np.ndarray
+    context: np.ndarray
+    split: np.ndarray  # one of SPLITS, or "" throughout
+    onset: np.ndarray  # float64 seconds from the start of the run
+    duration: float  # seconds that a window spans, in its longer modality
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        return natural_sorted(np.unique(self.subject))
+
+    @cached_property
+    def stream(self) -> np.ndarray:
+        """(N,) code of each window's subject and session: the unit that a live decoder is reset for."""
+        return natural_codes(self.subject, self.session)
+
+    @cached_property
+    def recording(self) -> np.ndarray:
+        """(N,) code of each window's subject, session and run: the unit that shares a clock."""
+        return natural_codes(self.subject, self.session, self.run)
+
+    def in_time_order(self, rows: np.ndarray) -> np.ndarray:
+        """`rows` sorted by subject, session, run and onset."""
+        return rows[np.lexsort((rows, self.onset[rows], self.recording[rows]))]
+
+    def streams(self, rows: np.ndarray) -> list[np.ndarray]:
+        """`rows` split by session, each in recorded order."""
+        rows = self.in_time_order(rows)
+        return split_by(rows, self.stream[rows])
+
+    def overlaps(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Mask over `rows`: True where the window shares a sample with any window of `others`."""
+        if len(others) == 0:
+            return np.zeros(len(rows), dtype=bool)
+        # Lay the recordings end to end on one clock, too far apart to touch.
+        clock = self.onset + self.recording * (np.ptp(self.onset) + 2 * self.duration)
+        starts = np.sort(clock[others])
+        reach = self.duration - _TOUCHING
+        return np.searchsorted(starts, clock[rows] - reach) < np.searchsorted(starts, clock[rows] + reach)

@@ -1,0 +1,1 @@
+"""Folds to predictions: the feature cache, selection, workers and saved folds."""

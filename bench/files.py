@@ -1,0 +1,47 @@
+"""Files that appear whole or not at all, and the cache folder."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder of the cache, which is `BENCH_CACHE` or else the platform's cache folder."""
+    folder = Path(os.environ.get("BENCH_CACHE") or user_cache_path("bci-bench")).absolute().joinpath(*parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path to build a file or folder at; it becomes `target` only if the block ends well."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    try:
+        yield draft
+        try:
+            draft.replace(target)
+        except OSError:
+            # Cached folders are named by their content, so one that another run finished first is as good.
+            if not (draft.is_dir() and target.is_dir()):
+                raise
+    finally:
+        remove(draft)
+
+
+def write_text(target: Path, text: str) -> None:
+    with atomic(target) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")

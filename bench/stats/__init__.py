@@ -1,0 +1,1 @@
+"""Metrics, intervals and paired tests: pure functions of a predictions table."""

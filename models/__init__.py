@@ -1,0 +1,1 @@
+"""Decoders: per-window features followed by an estimator."""

@@ -1,0 +1,1 @@
+"""Window metadata in, folds out. A protocol never sees a signal."""
