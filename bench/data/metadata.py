@@ -58,6 +58,11 @@ class Metadata:
     def __len__(self) -> int:
         return len(self.label)
 
+    @property
+    def reach(self) -> float:
+        """Windows of one run share a sample if their onsets are less than this many seconds apart."""
+        return self.duration - _TOUCHING
+
     @cached_property
     def subjects(self) -> list[str]:
         return natural_sorted(np.unique(self.subject))
@@ -88,5 +93,5 @@ class Metadata:
         # Lay the recordings end to end on one clock, too far apart to touch.
         clock = self.onset + self.recording * (np.ptp(self.onset) + 2 * self.duration)
         starts = np.sort(clock[others])
-        reach = self.duration - _TOUCHING
-        return np.searchsorted(starts, clock[rows] - reach) < np.searchsorted(starts, clock[rows] + reach)
+        first, last = np.searchsorted(starts, [clock[rows] - self.reach, clock[rows] + self.reach])
+        return first < last

@@ -1,0 +1,70 @@
+"""Windows files (.npz), read a block at a time so that they may be larger than memory."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from bench.data.sources.arrays import SIGNAL_KEYS, array_pieces
+from bench.data.store import Piece, Source
+from bench.errors import InputError
+
+
+def windows_file(path: Path) -> Source:
+    """Windows and their labels in one NumPy file."""
+    return Source(path.name, lambda: _pieces(path), files=[path])
+
+
+@dataclass
+class _Member:
+    """An array inside an open archive, read by slices of rows."""
+
+    file: Any
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    start: int  # bytes of header
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        first, last, _ = rows.indices(self.shape[0])
+        size = math.prod(self.shape[1:]) * self.dtype.itemsize
+        self.file.seek(self.start + first * size)
+        return np.frombuffer(self.file.read((last - first) * size), self.dtype).reshape(
+            last - first, *self.shape[1:]
+        )
+
+
+def _open(archive: zipfile.ZipFile, name: str, path: Path) -> Any:
+    file = archive.open(name)
+    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, by_column, dtype = read_header(file)
+    if dtype.hasobject:
+        raise InputError(
+            f"{path}: `{Path(name).stem}` is pickled, and loading it could run code. "
+            "Save it as numbers or text, for example with np.asarray(values, dtype=str)."
+        )
+    if Path(name).stem in SIGNAL_KEYS.values() and not by_column:
+        return _Member(file, shape, dtype, file.tell())
+    file.seek(0)
+    return npy.read_array(file)
+
+
+def _pieces(path: Path) -> Iterator[Piece]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if name.endswith(".npy")]
+            yield from array_pieces(
+                path.name, {Path(name).stem: _open(archive, name, path) for name in names}
+            )
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        raise InputError(
+            f"{path} is truncated, pickled or not a NumPy .npz file ({error}). "
+            "Copy it again, or write it with np.savez."
+        ) from error

@@ -1,0 +1,92 @@
+"""All the statistics of one model's predictions, and what a reader should be told about them."""
+
+from pydantic import BaseModel
+from scipy.special import ndtr
+
+from bench.stats.cells import Cell, by_subject, cell_mean, chance_level, count_cells, counting_error
+from bench.stats.intervals import cell_bootstrap, estimate_score
+from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
+from bench.stats.predictions import Predictions
+
+
+class Scores(BaseModel):
+    score: float  # mean over cells of balanced accuracy
+    ci95: tuple[float, float]  # over subjects
+    ci95_cells: tuple[float, float]  # over cells, only to compare with published intervals
+    chance: float
+    p_chance: float  # two-sided
+    windows: int
+    balanced_accuracy: float  # this and the next five are pooled over windows
+    accuracy: float
+    precision: float
+    f1: float
+    kappa: float
+    auc: float | None
+    recall: dict[str, float]
+    confusion: list[list[int]]  # rows are true classes, in class order
+    subjects: dict[str, float]
+    cells: list[Cell]
+
+
+def summarise(predictions: Predictions, refitted: bool, seed: int = 0) -> Scores:
+    """`refitted`: each subject was scored by a model that was trained on the other test subjects."""
+    cells = count_cells(predictions)
+    estimate = estimate_score(cells, refitted)
+    confusion = confusion_matrix(predictions.label, predictions.predicted, len(predictions.classes))
+    probability = predictions.probability
+    return Scores(
+        score=estimate.value,
+        ci95=estimate.interval(),
+        ci95_cells=cell_bootstrap([cell_mean([cell]) for cell in cells], seed),
+        chance=chance_level(cells),
+        p_chance=estimate.p_value(chance_level(cells)),
+        windows=len(predictions.label),
+        auc=None if probability is None else one_vs_rest_auc(predictions.label, probability),
+        recall={
+            name: confusion[code, code] / confusion[code].sum()
+            for code, name in enumerate(predictions.classes)
+            if confusion[code].any()
+        },
+        confusion=confusion.tolist(),
+        subjects={name: cell_mean(own) for name, own in by_subject(cells).items()},
+        cells=cells,
+        **pooled_metrics(confusion),
+    )
+
+
+def subjects_below_chance(scores: Scores) -> list[str]:
+    """Subjects who score too low for luck, at 5% over all subjects."""
+    return [
+        name
+        for name, own in by_subject(scores.cells).items()
+        if ndtr((scores.subjects[name] - scores.chance) / counting_error(own)) < 0.05 / len(scores.subjects)
+        and chance_level(own) == scores.chance
+    ]
+
+
+def remarks(models: dict[str, Scores]) -> list[str]:
+    """Sentences on what would mislead a reader of these scores, which share their test windows."""
+    if not models:
+        return []
+    said = []
+    first = next(iter(models.values()))
+    if merged := sum(cell.merged for cell in first.cells):
+        said.append(
+            f"Cells that lacked a class were merged within their subject, giving {merged} merged cells."
+        )
+    if lacking := [
+        name for name, own in by_subject(first.cells).items() if chance_level(own) != first.chance
+    ]:
+        said.append(f"These subjects lack a class, and count only toward the others: {', '.join(lacking)}.")
+    if len(first.subjects) == 1:
+        said.append("One test subject says nothing of how people differ, so the interval is 0 to 1.")
+    for name, scores in models.items():
+        if scores.ci95[1] < scores.chance:
+            said.append(
+                f"{name} is significantly below chance. Check the labels and the order of the classes."
+            )
+        elif low := subjects_below_chance(scores):
+            said.append(
+                f"{name} is significantly below chance for subject {', '.join(low)}. Check their labels."
+            )
+    return said
