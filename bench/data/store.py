@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from bench.data.digests import content_digests
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
 from bench.errors import InputError
 from bench.files import atomic, cache_folder
-from bench.hashing import code_digest, digest, file_digest
+from bench.hashing import code_digest, digest
 
+PIECE_BYTES = 16_000_000  # readers hand over about this much signal at a time
 _TEXT_COLUMNS = (*ID_COLUMNS, "split")
 
 
@@ -45,7 +47,7 @@ class Source:
 
 def stored(source: Source) -> Windows:
     """The source's windows, read now unless this content was stored by this code before."""
-    contents = [(path.name, file_digest(path)) for path in source.files]
+    contents = list(zip([path.name for path in source.files], content_digests(source.files), strict=True))
     key = digest(contents, source.settings, source.classes, code_digest("bench.data"))
     folder = cache_folder("windows") / key
     if not folder.exists():
@@ -130,8 +132,10 @@ def _write(source: Source, folder: Path) -> None:
     description = Description(
         source=source.name,
         sha256=digest(
-            {modality: [writer.hashes[modality].hexdigest(), geometry.model_dump()]
-             for modality, geometry in writer.geometry.items()},
+            {
+                modality: [writer.hashes[modality].hexdigest(), geometry.model_dump()]
+                for modality, geometry in writer.geometry.items()
+            },
             {name: column.tolist() for name, column in columns.items()},
             classes,
         ),

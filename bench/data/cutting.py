@@ -1,0 +1,176 @@
+"""The one path from recordings to windows, with one recording in memory at a time."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.data.options import SELECTING, Options
+from bench.data.preprocess import Clean, clean
+from bench.data.progress import progress
+from bench.data.recordings import Recording, Recordings, Track
+from bench.data.store import PIECE_BYTES, Piece
+from bench.data.survey import Layout, opened, reading, survey
+from bench.data.trials import Shape, Trials, find_trials, windows_per_trial
+from bench.data.windows import Facts, Signal
+from bench.errors import InputError
+
+_LARGE_BYTES = 8e6
+
+
+@dataclass(frozen=True, eq=False)
+class _Cuts:
+    """Where each window lies in one modality's clean samples."""
+
+    clean: Clean
+    shape: Shape
+    stretch: np.ndarray
+    first: np.ndarray  # sample within the stretch
+    baseline: np.ndarray | None  # (N, 2) first and last sample
+    onset: np.ndarray  # seconds from the start of the run
+
+    def faults(self, padded: bool) -> Iterator[tuple[str, np.ndarray]]:
+        """Each reason to drop a window, with a mask of the windows that it concerns."""
+        length, last = self.clean.data.shape[2], self.first + self.shape.samples
+        yield "starts before the recording or epoch", self.first < 0
+        if not padded:
+            yield (
+                f"runs past the end of the recording or epoch ({self.shape.seconds:.3g} s window)",
+                last > length,
+            )
+        first = self.first
+        if self.baseline is not None:
+            yield (
+                "baseline is outside the recording",
+                (self.baseline[:, 0] < 0) | (self.baseline[:, 1] >= length),
+            )
+            first, last = np.minimum(first, self.baseline[:, 0]), np.maximum(last, self.baseline[:, 1])
+        begins, ends = ((self.stretch * length + edge) / self.shape.rate for edge in (first, last))
+        for reason, spans in self.clean.unusable.items():
+            begun = np.searchsorted(np.sort(spans[:, 0]), ends - 1e-6)
+            over = np.searchsorted(np.sort(spans[:, 1]), begins + 1e-6)
+            yield reason, begun > over
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        data = self.clean.data
+        windows = np.zeros((len(rows), data.shape[1], self.shape.samples), np.float32)
+        for window, row in zip(windows, rows, strict=True):
+            stretch = data[self.stretch[row]]
+            part = stretch[:, self.first[row] : self.first[row] + self.shape.samples]
+            window[:, : part.shape[1]] = part
+            if self.baseline is not None:
+                first, last = self.baseline[row]
+                window -= stretch[:, first : last + 1].mean(axis=1, keepdims=True, dtype=np.float64)
+        return windows
+
+
+def pieces(source: Recordings, options: Options, asked: Options) -> Iterator[Piece]:
+    """Every window of a source. `asked` holds the options that the user gave, without the source's own."""
+    layout = survey(source, options, asked)
+    _check_modalities(layout, asked, source.name)
+    changed = {name: value for name, value in asked.given().items() if name not in SELECTING[:2]}
+    settings = ["Options: " + "; ".join(f"{k} = {v}" for k, v in changed.items()) + "."] if changed else []
+    yield Piece(source.name, {}, {}, facts=Facts(notes=[*source.notes, *settings, *layout.notes]))
+    for recording in progress(source.recordings, f"Reading {source.name}"):
+        size = 0
+        for piece in _recording_pieces(recording, source, layout, options):
+            size += sum(signal.data.nbytes for signal in piece.signals.values())
+            yield piece
+        if size > _LARGE_BYTES:
+            gc.collect()  # MNE's objects hold their samples in reference cycles
+
+
+def _check_modalities(layout: Layout, asked: Options, source: str) -> None:
+    for name in asked.given():
+        needs = (
+            "fnirs"
+            if name.endswith("_fnirs")
+            else "eeg"
+            if name in ("band", "notch", "reference", "reject")
+            else ""
+        )
+        if needs and needs not in layout.channels:
+            remedy = "Use band_fnirs" if name == "band" else "Leave it out"
+            raise InputError(f"The option {name} is for {needs} channels, and {source} has none. {remedy}.")
+
+
+def _recording_pieces(
+    recording: Recording, source: Recordings, layout: Layout, options: Options
+) -> Iterator[Piece]:
+    with reading(recording):
+        found = opened(recording, options)
+        tracks = {modality: found[modality] for modality in layout.channels if modality in found}
+        trials = find_trials(recording, tracks or found, layout.classes)
+        labels, cuts = _locate(recording, tracks, trials, source, layout, options)
+    dropped = Counter(trials.dropped)
+    usable = np.ones(len(labels), bool)
+    for reason, mask in (fault for each in cuts.values() for fault in each.faults(source.verbatim)):
+        dropped[reason] += int((usable & mask).sum())
+        usable &= ~mask
+    size = sum(
+        4 * len(layout.channels[modality]) * shape.samples for modality, shape in layout.shapes.items()
+    )
+    kept, most = np.flatnonzero(usable), max(1, PIECE_BYTES // size)
+    for rows in (kept[first : first + most] for first in range(0, len(kept), most)):
+        data = {modality: each.take(rows) for modality, each in cuts.items()}
+        if options.reject:
+            calm = np.ptp(data["eeg"], axis=2).max(axis=1) <= options.reject
+            dropped[f"exceeds {options.reject:g} µV peak to peak"] += int((~calm).sum())
+            rows, data = rows[calm], {modality: windows[calm] for modality, windows in data.items()}
+        signals = {
+            m: Signal(windows, layout.shapes[m].rate, layout.channels[m]) for m, windows in data.items()
+        }
+        onset = next(iter(cuts.values())).onset[rows]
+        yield Piece(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onset})
+    notes = [
+        note
+        for part in (trials, *tracks.values(), *(each.clean for each in cuts.values()))
+        for note in part.notes
+    ]
+    lookahead = max((each.clean.lookahead for each in cuts.values()), default=0.0)
+    yield Piece(recording.name, {}, {}, dropped, Facts(lookahead_seconds=lookahead, notes=notes))
+
+
+def _locate(
+    recording: Recording,
+    tracks: Mapping[str, Track],
+    trials: Trials,
+    source: Recordings,
+    layout: Layout,
+    options: Options,
+) -> tuple[np.ndarray, dict[str, _Cuts]]:
+    """Each window's label, and its place in each modality. Loads the signals if there is a window."""
+    if not len(trials.labels):
+        return trials.labels, {}
+    lead = next(iter(tracks))
+    whole = bool(recording.label) and not tracks[lead].epoched
+    counts = windows_per_trial(trials, whole, layout.shapes[lead], options)
+    trial = np.repeat(np.arange(len(counts)), counts)
+    delay = (np.arange(len(trial)) - (np.cumsum(counts) - counts)[trial]) * (
+        options.step or layout.shapes[lead].seconds
+    )
+    cuts = {}
+    for modality, track in tracks.items():
+        shape, markers = layout.shapes[modality], trials.markers[modality][trial]
+        origin = track.origins(markers)
+        event = trials.times[modality][trial] - origin
+        first = np.round((event + shape.start + delay) * shape.rate).astype(np.int64)
+        baseline = None
+        if options.baseline:
+            # A labelled recording has no event, so each window's own start stands for one.
+            anchor = first if whole else np.round(event * shape.rate).astype(np.int64)
+            baseline = anchor[:, None] + np.round(np.array(options.baseline) * shape.rate).astype(np.int64)
+        stretch = markers if track.epoched else np.zeros_like(markers)
+        samples = clean(
+            track,
+            modality,
+            layout.channels[modality],
+            shape.rate,
+            recording=recording,
+            source=source,
+            options=options,
+        )
+        cuts[modality] = _Cuts(samples, shape, stretch, first, baseline, origin + first / shape.rate)
+    return trials.labels[trial], cuts

@@ -1,0 +1,109 @@
+"""What a user may ask of a source, whether by flag, keyword or study file."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from bench.errors import InputError, unknown_name
+
+DEFAULT_WINDOW = 4.0  # seconds
+DEFAULT_RATE = {"eeg": 120.0, "fnirs": 10.0}  # Hz
+
+
+def _listed(value: Any) -> Any:
+    """`"C3, C4"` and a lone number both mean a list."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [value] if isinstance(value, int | float) else value
+
+
+def _mapped(value: Any) -> Any:
+    """`"T1=left,T2=right"` means a table, and a name on its own stands for itself."""
+    value = _listed(value)
+    if not isinstance(value, list | tuple):
+        return value
+    pairs = [str(entry).rpartition("=") for entry in value]
+    return {(old or new).strip(): new.strip() for old, _, new in pairs}
+
+
+Positive = Annotated[float, Field(gt=0)]
+Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
+Band = Annotated[
+    tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]], BeforeValidator(_listed)
+]
+
+
+class Options(BaseModel):
+    """Times are in seconds and frequencies in Hz. None leaves the choice to the source."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    # Choices that any source can follow.
+    subjects: Names | None = None
+    sessions: Names | None = None
+    events: Annotated[dict[str, str], BeforeValidator(_mapped), Field(min_length=1)] | None = None
+    channels: Names | None = None  # names, kinds such as "eog", or "shared"
+    rename: Annotated[dict[str, str | dict[str, str]], BeforeValidator(_mapped)] = {}  # tables are by subject
+    # Choices that need the recordings.
+    window: Positive | None = None
+    start: float | None = None  # from the event to its first window
+    span: Positive | None = None  # how much of a trial, or of a labelled recording, is cut into windows
+    step: Positive | None = None  # from one window of a trial to the next
+    rate: Annotated[float, Field(gt=0, le=50_000)] | None = None
+    band: Band | None = None  # 0 leaves that side open
+    notch: Annotated[list[Positive], BeforeValidator(_listed)] = []
+    reference: Names | None = None  # "average", or channels
+    baseline: Annotated[tuple[float, float], BeforeValidator(_listed)] | None = None  # from the event
+    bad_channels: Annotated[list[str] | dict[str, Names], BeforeValidator(_listed)] = []
+    reject: Positive | None = None  # microvolts, peak to peak
+    rescale: bool = True  # correct EEG whose header is wrong by a power of 1,000
+    window_fnirs: Positive | None = None
+    start_fnirs: float | None = None
+    rate_fnirs: Annotated[float, Field(gt=0, le=1_000)] | None = None
+    band_fnirs: Band | None = None
+
+    @model_validator(mode="after")
+    def _ranges_rise(self) -> Self:
+        for name in ("band", "band_fnirs"):
+            band = getattr(self, name)
+            if band and (not any(band) or 0 < band[1] <= band[0]):
+                raise ValueError(f"{name} is {list(band)}; give the low edge, then the high one")
+        if self.baseline and self.baseline[0] > self.baseline[1]:
+            raise ValueError(f"baseline is {list(self.baseline)}; give its start, then its end")
+        return self
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+
+# The options that apply to windows which are already cut.
+SELECTING = ("subjects", "sessions", "events", "channels", "rename")
+
+
+def parse_options(values: Mapping[str, Any]) -> Options:
+    for name in values:
+        if name not in Options.model_fields:
+            raise unknown_name("source option", name, Options.model_fields)
+    try:
+        return Options(**{name: value for name, value in values.items() if value is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        if not first["loc"]:
+            raise InputError(f"The option {first['ctx']['error']}.") from None
+        name = str(first["loc"][0])
+        cause = "It takes two numbers" if first["type"] in ("missing", "too_long") else first["msg"]
+        raise InputError(f"The option {name} cannot be {values[name]!r}. {cause}.") from None
+
+
+def check_ids(kind: str, asked: list[str] | None, present: list[str], source: str) -> None:
+    """Ids are opaque: `1` is not `01`, and one that matches nothing is an error."""
+    missing = [name for name in asked or () if name not in present]
+    if missing:
+        known = f"Choose from: {abridged(present, 40)}." if any(present) else f"It has no {kind} ids."
+        raise InputError(f"{source} has no {kind} {', '.join(map(repr, missing))}. {known}")
+
+
+def abridged(names: list[str], most: int = 12) -> str:
+    """A list for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
