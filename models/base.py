@@ -1,0 +1,131 @@
+"""What a decoder is: label-free features of one window, then an estimator that gives a predictor.
+
+Feature functions and predictors are all that inference needs, and the packager copies their source. So
+they use only the competition's libraries and each other, and their top-level names are unique.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from bench.data.metadata import split_by
+from bench.data.windows import Geometry
+
+Layout = Mapping[str, Geometry]  # the modalities that a decoder is given
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`function(x, **options)` maps raw (B, C, T) windows to (B, ...), each row from its own window alone."""
+
+    function: Callable[..., np.ndarray]
+    modality: str
+    options: dict[str, Any] = field(default_factory=dict)  # JSON values
+
+    def __call__(self, windows: np.ndarray) -> np.ndarray:
+        return self.function(windows, **self.options)
+
+
+class Predictor:
+    """A fitted decoder. Subclasses are dataclasses whose fields are arrays, dicts of arrays and JSON values."""
+
+    def reset(self) -> None:
+        """Forget the session. Called before each session's first window."""
+
+    def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(B, classes) probabilities for the session's next B windows, as if they came one at a time."""
+        raise NotImplementedError
+
+
+class Rows:
+    """One side of one fold, in recorded order. Features stay on disk until they are asked for."""
+
+    def __init__(
+        self, features: Mapping[str, np.ndarray], rows: np.ndarray, label: np.ndarray, stream: np.ndarray
+    ) -> None:
+        self._features, self._rows = features, rows
+        self.names = tuple(features)
+        self.label = label  # (N,) class indices
+        self.stream = stream  # (N,) codes of subject and session
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def get(self, name: str, index: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A copy of one feature for the rows at `index`."""
+        return self._features[name][self._rows[index]]
+
+    def take(self, index: np.ndarray | slice) -> dict[str, np.ndarray]:
+        """A copy of every feature for the rows at `index`."""
+        return {name: self.get(name, index) for name in self.names}
+
+    def subset(self, index: np.ndarray) -> "Rows":
+        return Rows(self._features, self._rows[index], self.label[index], self.stream[index])
+
+    def with_features(self, features: Mapping[str, np.ndarray]) -> "Rows":
+        """The same windows with other (N, ...) features."""
+        return Rows(features, np.arange(len(self)), self.label, self.stream)
+
+    def blocks(self, size: int = 128) -> Iterator[slice]:
+        """Slices that cover the rows, for work in bounded memory."""
+        return (slice(first, first + size) for first in range(0, len(self), size))
+
+    def sessions(self) -> list[np.ndarray]:
+        """Each session's indices."""
+        return split_by(np.arange(len(self)), self.stream)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that a fit may see. `validation` is empty unless the decoder stops early."""
+
+    train: Rows
+    validation: Rows
+    classes: int
+    layout: Layout
+    seed: int
+    device: str = "cpu"
+    curve: dict[str, list[float]] = field(default_factory=dict)  # losses by epoch, which a network fills in
+
+
+class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """An unfitted decoder. Its fields are its parameters, and its docstring's first line is its summary."""
+
+    modalities: ClassVar[tuple[str, ...]] = ("eeg",)  # it uses those of these that the data has
+    # Values to select among, the simplest first, as ties go to it. They must not change the features.
+    grid: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    stops_early: ClassVar[bool] = False  # keep the fold's validation rows out of `train`
+    # Its work is in NumPy and uses no global state, so folds can be threads, which start at no cost.
+    threaded: ClassVar[bool] = False
+
+    @property
+    def stateful(self) -> bool:
+        """Whether an answer depends on the session's earlier windows."""
+        return False
+
+    def features(self, layout: Layout) -> dict[str, Feature]:
+        """The features to compute, by name. Raises InputError if the windows do not suit the decoder."""
+        raise NotImplementedError
+
+    def fit(self, training: Training) -> Predictor:
+        raise NotImplementedError
+
+    def candidates(self) -> list[dict[str, Any]]:
+        """The grid's settings. A parameter that the user set is not searched."""
+        grid = {name: values for name, values in self.grid.items() if name not in self.model_fields_set}
+        return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+    @classmethod
+    def fit_each(cls, decoders: Sequence[Self], training: Training) -> Iterator[Predictor]:
+        """Fit several settings to the same rows. Override it where they can share work."""
+        return (decoder.fit(training) for decoder in decoders)
+
+
+def balanced_weights(label: np.ndarray) -> np.ndarray:
+    """(N,) weights with mean 1, under which every class counts equally."""
+    counts = np.bincount(label)
+    return len(label) / (np.count_nonzero(counts) * counts[label])

@@ -1,0 +1,25 @@
+"""What the decoders of one band's covariance have in common."""
+
+import numpy as np
+from pydantic import Field
+
+from bench.models.base import Decoder, Feature, Layout, Rows
+from bench.models.features.signal import band_covariance, usable_band
+
+
+class CovarianceDecoder(Decoder, frozen=True):
+    low: float = Field(8.0, gt=0)  # Hz
+    high: float = Field(30.0, gt=0)
+
+    threaded = True
+
+    def features(self, layout: Layout) -> dict[str, Feature]:
+        eeg = layout["eeg"]
+        options = {"sfreq": eeg.sfreq, "band": usable_band(eeg, self.low, self.high)}
+        return {"covariance": Feature(band_covariance, "eeg", options)}
+
+
+def class_means(rows: Rows, name: str, classes: int) -> np.ndarray:
+    """(classes, ...) arithmetic means of a feature."""
+    share = np.eye(classes)[rows.label].T / np.bincount(rows.label, minlength=classes)[:, None]
+    return np.asarray(sum(np.tensordot(share[:, block], rows.get(name, block), 1) for block in rows.blocks()))

@@ -1,0 +1,1 @@
+"""Label-free functions of one window, and the mathematics under them."""

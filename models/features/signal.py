@@ -1,0 +1,95 @@
+"""Cleaning, filtering and covariance, all within a window."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from bench.data.windows import Geometry
+from bench.errors import InputError
+
+_SATURATION = 1e9  # keeps fourth powers finite; far above any recording, in any unit
+# Up to this many samples, one matrix product filters faster than the recursion does.
+_LONGEST_MATRIX_FILTER = 1024
+
+
+def filled(x: np.ndarray) -> np.ndarray:
+    """(..., T) in float64, with each non-finite sample replaced by the mean of its channel's others."""
+    x = np.array(x, dtype=np.float64)
+    if not np.abs(x).max() < _SATURATION:  # also true of NaN
+        finite = np.isfinite(x)
+        x = np.where(finite, x, 0).clip(-_SATURATION, _SATURATION)
+        x = np.where(finite, x, x.sum(-1, keepdims=True) / np.maximum(finite.sum(-1, keepdims=True), 1))
+    return x
+
+
+def centred(x: np.ndarray) -> np.ndarray:
+    """`filled`, less each channel's mean."""
+    x = filled(x)
+    x -= x.mean(axis=-1, keepdims=True)
+    return x
+
+
+def clipped(x: np.ndarray, limit: float = 500.0) -> np.ndarray:
+    """`centred` in float32, within ±`limit` microvolts: the input of networks that read raw EEG."""
+    return centred(x).clip(-limit, limit).astype(np.float32)
+
+
+def usable_band(geometry: Geometry, low: float, high: float) -> list[float]:
+    """The band in Hz, cut short of the Nyquist frequency."""
+    high = min(high, 0.49 * geometry.sfreq)
+    if high <= low or geometry.samples < 4:
+        raise InputError(
+            f"{geometry.samples} samples at {geometry.sfreq:g} Hz hold nothing above {low:g} Hz. "
+            "Use longer windows or a higher rate."
+        )
+    return [low, high]
+
+
+def _filter_both_ways(x: np.ndarray, sfreq: float, low: float, high: float, design: str) -> np.ndarray:
+    from scipy import signal
+
+    if design == "butterworth":
+        sections = signal.butter(4, [low, high], "bandpass", fs=sfreq, output="sos")
+    else:
+        sections = signal.cheby2(4, 30, [low, high], "bandpass", fs=sfreq, output="sos")
+    # SciPy's default padding, shortened for windows that are shorter still.
+    return signal.sosfiltfilt(sections, x, padlen=min(3 * (2 * len(sections) + 1), x.shape[-1] - 1))
+
+
+@lru_cache(maxsize=16)
+def _filter_matrix(samples: int, sfreq: float, low: float, high: float, design: str) -> np.ndarray:
+    return np.ascontiguousarray(_filter_both_ways(np.eye(samples), sfreq, low, high, design))
+
+
+def bandpass(x: np.ndarray, sfreq: float, low: float, high: float, design: str = "butterworth") -> np.ndarray:
+    """(..., T) through a fourth-order filter in both directions. For "chebyshev", the edges stop 30 dB."""
+    samples = x.shape[-1]
+    if samples > _LONGEST_MATRIX_FILTER:
+        return _filter_both_ways(x, sfreq, low, high, design)
+    return (x.reshape(-1, samples) @ _filter_matrix(samples, sfreq, low, high, design)).reshape(x.shape)
+
+
+def shrunk(covariance: np.ndarray, amount: np.ndarray | float) -> np.ndarray:
+    """(..., C, C) moved by `amount` toward the identity of equal trace. A silent window gives the identity."""
+    channels = covariance.shape[-1]
+    level = np.trace(covariance, axis1=-2, axis2=-1) / channels
+    result = covariance * (1 - np.asarray(amount, covariance.dtype))[..., None, None]
+    diagonal = np.arange(channels)
+    result[..., diagonal, diagonal] += np.where(level > 1e-20, amount * level, 1)[..., None]
+    return result
+
+
+def oas_covariance(x: np.ndarray) -> np.ndarray:
+    """(B, C, T) to (B, C, C) with oracle approximating shrinkage (Chen et al. 2010), so never singular."""
+    channels, samples = x.shape[-2:]
+    x = x - x.mean(axis=-1, keepdims=True)
+    covariance = x @ x.swapaxes(-1, -2) / samples
+    square = np.mean(covariance**2, axis=(-2, -1))
+    level_squared = (np.trace(covariance, axis1=-2, axis2=-1) / channels) ** 2
+    excess = (samples + 1) * (square - level_squared / channels)
+    return shrunk(covariance, (square + level_squared) / np.maximum(excess, square + level_squared + 1e-300))
+
+
+def band_covariance(x: np.ndarray, sfreq: float, band: list[float]) -> np.ndarray:
+    """(B, C, C) covariance in one band."""
+    return oas_covariance(bandpass(centred(x), sfreq, band[0], band[1]))

@@ -1,0 +1,86 @@
+"""EPECT's eigenvalue-guided attention (equations 3 to 7), made into a well-defined function.
+
+With X = U Σ Eᵀ, the paper's X E f(Λ) is U Σ f(Σ²), so whichever of XᵀX and XXᵀ is smaller is decomposed.
+"""
+
+from typing import Any
+
+import torch
+from torch import nn
+
+ATTENTION_EPSILON = 1e-6
+_NULL_SHARE = 1e-10  # of the largest eigenvalue; float32 rounding puts the null space near 1e-14
+_TIED_SHARE = 1e-9  # eigenvalues nearer than this share of the largest count as repeated
+
+
+class DescendingEigh(torch.autograd.Function):
+    """`eigh` with the largest eigenvalue first, and a gradient that is finite where eigenvalues repeat."""
+
+    @staticmethod
+    def forward(context: Any, gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        negated, vectors = torch.linalg.eigh(-gram)
+        values = -negated
+        context.save_for_backward(values, vectors)
+        return values, vectors
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        values, vectors = context.saved_tensors
+        gap = values[..., None, :] - values[..., :, None]
+        tie = (_TIED_SHARE * values[..., :1, None]) ** 2 + 1e-200
+        inner = (vectors.mT @ gradients[1]) * gap / (gap**2 + tie)
+        inner.diagonal(dim1=-2, dim2=-1).copy_(gradients[0])
+        return vectors @ inner @ vectors.mT
+
+
+def reweighted(
+    x: torch.Tensor, exponent: torch.Tensor, shift: torch.Tensor, rotate_back: bool
+) -> torch.Tensor:
+    """X E (Λ + shift)^exponent for (..., T, d) in float64; the result has min(T, d) columns.
+
+    The spectrum is sorted, the null space dropped, and each axis points so that the first frame's
+    coordinate is not negative. `rotate_back` multiplies by Eᵀ, which leaves no basis to choose.
+    """
+    short = x.shape[-2] < x.shape[-1]
+    values, vectors = DescendingEigh.apply(x @ x.mT if short else x.mT @ x)
+    live = values > _NULL_SHARE * values[..., :1] + 1e-30
+    values = torch.where(live, values, 1)
+    gain = torch.where(live, (values + shift) ** exponent, 0)[..., None, :]
+    if rotate_back:
+        function = (vectors * gain) @ vectors.mT
+        return function @ x if short else x @ function
+    if short:
+        gain = gain * values.sqrt()[..., None, :]
+    axes = vectors if short else x @ vectors
+    return axes * torch.where(axes[..., :1, :] < 0, -gain, gain)
+
+
+class FrameAttention(nn.Module):
+    """Multi-head self-attention of `kind` "eigen", "symmetric" (rotated back) or "standard"."""
+
+    def __init__(
+        self, width: int, heads: int, kind: str, alpha: float, beta: float, learn_exponents: bool
+    ) -> None:
+        super().__init__()
+        self.heads, self.kind = heads, kind
+        self.project = nn.Linear(width, 3 * width, bias=False)
+        self.combine = nn.Linear(width, width, bias=False)
+        self.exponents = nn.Parameter(torch.tensor([alpha, beta]), requires_grad=learn_exponents)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """(B, T, width) to the same."""
+        heads = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # (3, B, H, T, d)
+        if self.kind == "standard":
+            query, key, value = heads
+            scale = heads.shape[-1] ** -0.5
+        else:
+            heads = heads.to(torch.float64, memory_format=torch.contiguous_format)
+            alpha, beta = self.exponents.abs().double()  # both stay positive when learned
+            exponent = torch.stack([alpha, alpha, -beta]).view(3, 1, 1, 1)
+            shift = heads.new_tensor([0, 0, ATTENTION_EPSILON]).view(3, 1, 1, 1)
+            query, key, value = reweighted(heads, exponent, shift, self.kind == "symmetric")
+            scale = (heads[1].square().sum(dim=(-2, -1), keepdim=True) + ATTENTION_EPSILON).rsqrt()
+        mixed = ((query @ key.mT * scale).softmax(dim=-1) @ value).to(x.dtype)
+        # The dropped null space contributes zeros, so its columns of the output matrix are left out.
+        weight = self.combine.weight.unflatten(1, (self.heads, -1))[..., : mixed.shape[-1]].flatten(1)
+        return nn.functional.linear(mixed.transpose(1, 2).flatten(2), weight)

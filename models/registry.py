@@ -1,0 +1,60 @@
+"""Decoders by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from bench.errors import InputError, unknown_name
+from bench.models.base import Decoder, Layout
+from bench.plugins import resolve
+
+MODELS = {
+    "spectral": "bench.models.spectral:Spectral",
+    "csp": "bench.models.csp:CSP",
+    "fbcsp": "bench.models.fbcsp:FBCSP",
+    "mdm": "bench.models.mdm:MDM",
+    "riemann": "bench.models.riemann:Riemann",
+    "eegnet": "bench.models.eegnet:EEGNet",
+    "epect": "bench.models.epect:Epect",
+    "chance": "bench.models.chance:Chance",
+    "epect-symmetric": "bench.models.epect:EpectSymmetric",
+    "epect-no-position": "bench.models.epect:EpectNoPosition",
+    "epect-no-conv": "bench.models.epect:EpectNoConv",
+    "transformer": "bench.models.epect:Transformer",
+}
+
+
+def get_decoder(name: str, settings: Mapping[str, Any] | None = None) -> Decoder:
+    """The decoder called `name`, with `settings` for its parameters; values may be text, as typed."""
+    return configure(name, resolve("model", name, MODELS), settings or {})
+
+
+def configure(name: str, decoder_type: type[Decoder], settings: Mapping[str, Any]) -> Decoder:
+    spelling = {field.lower(): field for field in decoder_type.model_fields}
+    values = {spelling.get(key.lower().replace("-", "_"), key): value for key, value in settings.items()}
+    for key in values.keys() - decoder_type.model_fields.keys():
+        raise unknown_name(f"parameter of {name}", key, decoder_type.model_fields)
+    try:
+        return decoder_type(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        setting = f"{name}.{fault['loc'][0]}={fault['input']}" if fault["loc"] else name
+        raise InputError(f"{setting} is not usable: {fault['msg'].removeprefix('Value error, ')}.") from None
+
+
+def choose_layout(name: str, decoder: Decoder, available: Layout, modality: str | None = None) -> Layout:
+    """The modalities that the decoder reads: those it can, of those asked for (default: all there are)."""
+    choices = {"eeg": ["eeg"], "fnirs": ["fnirs"], "both": ["eeg", "fnirs"]}
+    if modality is not None and modality.lower() not in choices:
+        raise unknown_name("modality", modality, choices)
+    asked = list(available) if modality is None else choices[modality.lower()]
+    for absent in set(asked) - set(available):
+        raise InputError(f"--modality {modality} needs {absent}, which the data lacks. Leave --modality out.")
+    layout = {key: available[key] for key in asked if key in decoder.modalities}
+    if not layout:
+        raise InputError(
+            f"{name} needs {' or '.join(decoder.modalities)}, but is given only {' and '.join(asked)}. "
+            "Choose another model (`bench list` shows their modalities) or other data."
+        )
+    return layout
