@@ -1,9 +1,11 @@
 """What audit.json holds, for submissions and for data. Light to import, because the gate reads it."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 Status = Literal["pass", "warn", "fail", "skip"]
 Kind = Literal["submission", "leakage"]
@@ -72,6 +74,7 @@ class AuditResult(BaseModel):
     # How the audit ran: geometry and confinement for a submission, the protocol for leakage.
     settings: dict[str, Any] = {}
     seconds: float = 0.0
+    folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written; not saved
 
     @model_validator(mode="after")
     def _one_result_per_check(self) -> Self:

@@ -10,6 +10,7 @@ from bench.report.junit import junit_xml
 
 def write_audit(audit: AuditResult, folder: Path) -> None:
     """Write audit.json, junit.xml and report.html into `folder`."""
+    audit.folder = folder
     write_text(folder / "audit.json", audit.model_dump_json(indent=2) + "\n")
     write_text(folder / "junit.xml", junit_xml(audit))
     if util.find_spec("bench.report.html"):

@@ -1,10 +1,16 @@
 """Audits in the terminal. A submission's own words are shown as plain text, never as markup."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult
+
+if TYPE_CHECKING:
+    from bench.audits.standings import Standings
 
 _STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
@@ -39,3 +45,38 @@ def verdict(audit: AuditResult) -> str:
     unsettled = [name for name in REQUIRED[audit.kind] if not audit.settled(name)]
     reason = f"fails {', '.join(failed)}" if failed else f"has no verdict from {', '.join(unsettled)}"
     return f"FAILED: {audit.name} {reason}"
+
+
+def print_standings(standings: "Standings", console: Console | None = None) -> None:
+    console = console or Console()
+    table = Table(box=None, pad_edge=False)
+    for title in ("Rank", "95%", "Entry", "Score", "95%", "Verdict", "Near-identical to"):
+        table.add_column(title, overflow="fold")
+    for entry in standings.entries:
+        style = {"pass": "green", "live-faults": "yellow", "fail": "red"}[entry.verdict]
+        table.add_row(
+            str(entry.rank or ""),
+            "{}-{}".format(*entry.rank_ci95) if entry.rank_ci95 else "",
+            plain(entry.name),
+            "" if entry.score is None else f"{entry.score:.3f}",
+            "{:.3f}-{:.3f}".format(*entry.ci95) if entry.ci95 else "",
+            plain(": ".join(filter(None, (entry.verdict, ", ".join(entry.failed)))), style),
+            plain(", ".join(entry.near_identical)),
+        )
+    console.print(table)
+    if standings.data is None:
+        console.print("\nGive --data to score and rank them.")
+    else:
+        kind = "simulated windows" if standings.data["simulated"] else "windows"
+        console.print(
+            f"\nScored on the same {standings.data['windows']} {kind}. Entries that fail take no rank."
+        )
+
+
+def print_progress(audit: AuditResult, kept: bool) -> None:
+    when = "kept from an earlier run" if kept else f"{audit.seconds:.0f} s"
+    Console(stderr=True, soft_wrap=True).print(plain(f"{verdict(audit)} ({when})"))
+
+
+def print_written(folder: Path | None) -> None:
+    Console(soft_wrap=True).print(plain(f"Written to {folder}"))

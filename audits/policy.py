@@ -1,0 +1,47 @@
+"""What the gate demands of an audit, as a TOML file sets it."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
+
+from bench.errors import InputError, unknown_name
+
+RULES_ONLY = "rules-only"
+Score = Annotated[float, Field(ge=0, le=1)]
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Policy(BaseModel, frozen=True, extra="forbid", strict=True, allow_inf_nan=False):
+    required: list[str] = []  # checks that must have run, beside the built-in ones
+    waivers: dict[str, Reason] = {}  # check -> why its failure, warning or skip is accepted
+    rules_only: bool = False  # overlook what would only break in live use
+    warnings_fail: bool = False
+    min_score: Score | None = None  # on all windows
+    min_lower_bound: Score | None = None  # of that score's 95% interval over subjects
+    min_unseen_score: Score | None = None  # on the subjects that the ZIP was not trained on
+    max_latency_ms: float | None = Field(None, gt=0)  # at the 99th percentile
+
+
+def load_policy(policy: str | Path | Policy | None) -> Policy:
+    """The policy in a TOML file, or the one named `rules-only`, or the default."""
+    if policy is None or isinstance(policy, Policy):
+        return policy or Policy()
+    if str(policy).lower() == RULES_ONLY:
+        return Policy(rules_only=True)
+    path = Path(policy).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Give a TOML file as the policy, or {RULES_ONLY}.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+    for key in settings.keys() - Policy.model_fields.keys():
+        raise unknown_name(f"setting in {path}:", key, Policy.model_fields)
+    try:
+        return Policy(**settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        hint = ' Write each waiver under [waivers], as check = "reason".' * (fault["loc"][0] == "waivers")
+        raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.{hint}") from error

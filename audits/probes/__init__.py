@@ -1,0 +1,1 @@
+"""Ways to learn how a model behaves from its labels alone."""

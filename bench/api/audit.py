@@ -1,0 +1,205 @@
+"""`bench.audit`: audit one submission, or rank many."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from bench.api.audit_files import write_audit
+from bench.api.output import output_folder
+from bench.audits.registry import CHECKS
+from bench.audits.result import AuditResult
+from bench.audits.runner import Check, Settings, examine
+from bench.errors import InputError
+from bench.files import atomic, remove, write_text
+from bench.hashing import code_digest, digest, file_digest
+from bench.plugins import resolve
+from bench.report.junit import junit_xml
+from bench.report.spreadsheet import csv_text, write_predictions
+from bench.stats.predictions import Predictions
+from bench.submission.archive import content_digest
+from bench.submission.launcher import GIB, Launcher, Limits, best_confinement
+from bench.submission.sandbox import ENTRY
+from bench.submission.task import task_of
+
+if TYPE_CHECKING:
+    from bench.audits.standings import Standings
+    from bench.data.sources import Data
+
+Progress = Callable[[AuditResult, bool], None]  # a finished audit, and whether it was found already done
+_ANSWERS = "answers.npy"
+
+
+def audit(
+    submissions: str | Path | Sequence[str | Path],
+    data: "Data | None" = None,
+    *,
+    claim: float | None = None,
+    timeout: float = 3600.0,
+    memory: float = 8.0,
+    trusted: bool = False,
+    checks: Sequence[str | Check] = (),
+    seed: int = 0,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> "AuditResult | Standings":
+    """Audit a ZIP or a submission folder, and write audit.json, report.html and junit.xml to `out`.
+
+    A list of ZIPs, or a folder of them, gives `Standings`: each is audited in a folder of its own, within
+    `timeout` seconds and `memory` GiB, and audits that are already in `out` are kept if nothing changed.
+    `checks` are the user's own, as functions or names. `options` shape `data`, as in `bench.load`.
+    """
+    sources, several = _sources(submissions)
+    _check_arguments(data, claim, timeout, memory, several, options)
+    settings = Settings(None, claim, seed, timeout, Limits(memory=int(memory * GIB)), _own_checks(checks))
+    with Launcher(best_confinement(trusted)) as launcher:  # it imports torch while the data loads
+        if data is not None:
+            from bench.data.sources import load
+
+            windows = load(data, **options)
+            settings = replace(settings, data=windows, task=task_of(windows))
+        folder = output_folder(out, "audit")
+        if not several:
+            return _audit_one(sources[0], settings, launcher, folder)
+        audits = {}
+        for name, source in _named(sources).items():
+            kept = _finished(folder / name, _fingerprint(source, settings))
+            audits[name] = kept or _audit_one(
+                source, settings, launcher, output_folder(folder / name, "audit")
+            )
+            if progress:
+                progress(audits[name], kept is not None)
+    return _rank(audits, settings, folder)
+
+
+def _sources(submissions: str | Path | Sequence[str | Path]) -> tuple[list[Path], bool]:
+    """The ZIPs and submission folders that are meant, and whether they were given as a collection."""
+    given = [submissions] if isinstance(submissions, str | Path) else list(submissions)
+    sources: list[Path] = []
+    for path in (Path(text).expanduser() for text in given):
+        if path.is_file() or (path / ENTRY).is_file():
+            sources.append(path)
+        elif not path.is_dir():
+            raise InputError(f"{path} does not exist. Give a ZIP, a submission's folder or a folder of ZIPs.")
+        elif zips := [
+            p for p in path.iterdir() if p.suffix.lower() == ".zip" and p.is_file() and p.name[0] != "."
+        ]:
+            sources += sorted(zips)
+        else:
+            raise InputError(f"{path} holds neither a {ENTRY} nor any ZIP. Check the path.")
+    if not sources:
+        raise InputError("There is nothing to audit. Give at least one ZIP.")
+    several = not isinstance(submissions, str | Path) or sources != [Path(submissions).expanduser()]
+    return list({path.resolve(): path for path in sources}.values()), several
+
+
+def _check_arguments(
+    data: object, claim: float | None, timeout: float, memory: float, several: bool, options: dict[str, Any]
+) -> None:
+    if data is None and (needing := ["claim"] * (claim is not None) + list(options)):
+        raise InputError(f"--{needing[0].replace('_', '-')} needs --data. Name the windows to score on.")
+    if claim is not None and several:
+        raise InputError("A claim belongs to one submission. Audit that ZIP alone to verify it.")
+    if claim is not None and not 0 <= claim <= 1:
+        raise InputError(f"The claim is {claim:g}, but a score lies between 0 and 1. Write 38% as 0.38.")
+    if not 0 < timeout < math.inf:
+        raise InputError(f"The timeout is {timeout:g}. Give a positive number of seconds.")
+    if not 1 <= memory <= 2**20:
+        raise InputError(f"The memory limit is {memory:g} GiB. Give at least 1, which torch alone may need.")
+
+
+def _own_checks(checks: Sequence[str | Check]) -> dict[str, Check]:
+    """Users' checks by id: the function's or entry point's name, with hyphens."""
+    found: dict[str, Check] = {}
+    for given in [checks] if isinstance(checks, str) else checks:
+        function = resolve("check", given, CHECKS) if isinstance(given, str) else given
+        name = given.rpartition(":")[2] if isinstance(given, str) else getattr(given, "__name__", "check")
+        name = name.replace("_", "-")
+        if not callable(function):
+            raise InputError(
+                f"{given} is not a function. A check takes an Examination and gives a CheckResult."
+            )
+        if name.lower() in CHECKS or name in found:
+            raise InputError(f"A check named {name!r} runs already. Give your own another name.")
+        found[name] = function
+    return found
+
+
+def _named(sources: Sequence[Path]) -> dict[str, Path]:
+    """A distinct folder name for each source. ZIPs of one name are told apart by the folders they lie in."""
+    stems = [path.resolve().stem.casefold() for path in sources]
+    named: dict[str, Path] = {}
+    for path, stem in zip(sources, stems, strict=True):
+        parts = [path.resolve().parent.name] * (stems.count(stem) > 1) + [path.resolve().stem]
+        name = base = re.sub(r"[^\w-]", "_", "-".join(parts))
+        while name.casefold() in map(str.casefold, named):
+            name = f"{base}-{digest(name, str(path))[:6]}"
+        named[name] = path
+    return named
+
+
+def _fingerprint(source: Path, settings: Settings) -> str:
+    """A hash of all that an audit depends on, the code of its checks included."""
+    own = {}
+    for name, check in settings.own_checks.items():
+        file = getattr(inspect.getmodule(check), "__file__", None)
+        own[name] = file_digest(Path(file)) if file else repr(check)
+    return digest(
+        content_digest(source),
+        settings.data.description.sha256 if settings.data else None,
+        [settings.claim, settings.seed, settings.seconds, asdict(settings.limits), own],
+        [code_digest(package) for package in ("bench.audits", "bench.submission", "bench.stats")],
+    )
+
+
+def _finished(folder: Path, fingerprint: str) -> AuditResult | None:
+    try:
+        result = AuditResult.model_validate_json((folder / "audit.json").read_bytes())
+    except (OSError, ValidationError):
+        return None
+    whole = (folder / _ANSWERS).is_file() == _was_scored(result)
+    return result if whole and result.settings.get("fingerprint") == fingerprint else None
+
+
+def _was_scored(result: AuditResult) -> bool:
+    score = result.check("score")
+    return score is not None and "score" in score.evidence
+
+
+def _audit_one(source: Path, settings: Settings, launcher: Launcher, folder: Path) -> AuditResult:
+    # An earlier verdict must not outlive an audit that is cut short.
+    for name in ("audit.json", "junit.xml", _ANSWERS, *(f"reproducers/{name}.npz" for name in CHECKS)):
+        remove(folder / name)
+    fingerprint = _fingerprint(source, settings)
+    result, answers = examine(source, settings, launcher, folder)
+    result.settings["fingerprint"] = fingerprint
+    if settings.data and answers is not None and _was_scored(result):
+        with atomic(folder / _ANSWERS) as draft:
+            np.save(draft, answers)
+        table = Predictions.of(settings.data.metadata, np.arange(len(answers)), answers)
+        write_predictions(folder / "predictions.csv", table.classes, {source.stem: table})
+    write_audit(result, folder)
+    return result
+
+
+def _rank(audits: dict[str, AuditResult], settings: Settings, folder: Path) -> "Standings":
+    from bench.audits.standings import standings
+
+    predictions = {
+        name: Predictions.of(data.metadata, np.arange(len(data)), np.load(folder / name / _ANSWERS))
+        for name, result in audits.items()
+        if (data := settings.data) and _was_scored(result)
+    }
+    table = standings(audits, predictions)
+    write_text(folder / "standings.json", table.model_dump_json(indent=2) + "\n")
+    write_text(folder / "standings.csv", csv_text(table.rows()))
+    write_text(folder / "junit.xml", junit_xml(*audits.values()))
+    table.folder = folder
+    return table

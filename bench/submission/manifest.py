@@ -1,0 +1,47 @@
+"""bench.json: what a ZIP that we packaged says of itself. Anyone can edit it, so it never raises a score."""
+
+import math
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from bench.submission.process import SubmissionError
+from bench.submission.task import Task
+
+MANIFEST = "bench.json"
+_MOST_BYTES = 2**22
+_MOST_SAMPLES = 2**20  # per window: 256 channels for 4 s at 1 kHz. Probes hold some hundreds of windows
+
+
+class Manifest(BaseModel):
+    format: Literal[1]
+    model: str
+    parameters: dict[str, Any]
+    seed: int
+    task: Task
+    classes: list[str]  # what the labels 0, 1, ... mean
+    data_sha256: str
+    simulated: bool
+    training_subjects: list[str]
+    holdout_subjects: list[str]
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """The manifest of an unpacked submission, if it has one."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        return None
+    if path.stat().st_size > _MOST_BYTES:
+        raise SubmissionError(f"{MANIFEST} is larger than {_MOST_BYTES >> 20} MiB.")
+    try:
+        manifest = Manifest.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise SubmissionError(f"{MANIFEST} is damaged: {place} {fault['msg']}.") from error
+    if (samples := math.prod(manifest.task.shape)) > _MOST_SAMPLES:
+        raise SubmissionError(
+            f"{MANIFEST} asks for {samples:,} samples a window; the limit is {_MOST_SAMPLES:,}."
+        )
+    return manifest
