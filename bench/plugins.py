@@ -1,15 +1,20 @@
 """Names to objects: built-in registries, entry points, and users' own `file.py:name` or `module:name`."""
 
+import ast
+import site
 import sys
-from collections.abc import Mapping
-from importlib import import_module, util
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib import import_module, invalidate_caches, util
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from bench.errors import InputError, unknown_name
-from bench.hashing import digest
+from bench.hashing import digest, file_digest
+
+_imported: dict[Path, str] = {}  # users' source files, by the hash that each had when it was last loaded
 
 
 def registered(kind: str, built_in: Mapping[str, str]) -> dict[str, str]:
@@ -18,23 +23,33 @@ def registered(kind: str, built_in: Mapping[str, str]) -> dict[str, str]:
     return dict(built_in) | {name: target for name, target in installed.items() if name not in built_in}
 
 
-def resolve(kind: str, name: str, built_in: Mapping[str, str]) -> Any:
-    """The object that a user means by `name`."""
+def locate(kind: str, name: str, built_in: Mapping[str, str]) -> str:
+    """The `module:name` or absolute `file.py:name` that a user means by `name`."""
     if name.lower() in built_in:
-        return load_object(built_in[name.lower()])
-    if ":" in name:
-        return load_object(name)
+        return built_in[name.lower()]
+    if name.endswith(".py"):
+        raise InputError(f"Say which {kind} in {name} you mean, as in {name}:my_{kind}.")
+    location, colon, attribute = name.rpartition(":")
+    if colon:
+        return f"{Path(location).expanduser().resolve()}:{attribute}" if location.endswith(".py") else name
     known = registered(kind, built_in)
     if name not in known:
         raise unknown_name(kind, name, known)
-    return load_object(known[name])
+    return known[name]
 
 
-def load_object(target: str) -> Any:
-    """The object at `path/to/file.py:name` or `package.module:name`."""
+def resolve(kind: str, name: str, built_in: Mapping[str, str]) -> Any:
+    """The object that a user means by `name`."""
+    return load_object(locate(kind, name, built_in))
+
+
+def load_object(target: str, afresh: bool = False) -> Any:
+    """The object at `path/to/file.py:name` or `package.module:name`, as its source is now."""
     location, _, name = target.rpartition(":")
     try:
-        module = _load_file(Path(location)) if location.endswith(".py") else _load_module(location)
+        if not location.startswith("bench.") or location.endswith(".py"):
+            _forget_edited(location, afresh)
+        module = _load_file(Path(location)) if location.endswith(".py") else import_module(location)
     except InputError:
         raise
     except Exception as error:
@@ -44,30 +59,80 @@ def load_object(target: str) -> Any:
     return getattr(module, name)
 
 
-def _load_module(name: str) -> ModuleType:
-    # A console script does not have the working folder on its path, though users expect it there.
-    if not name.startswith("bench.") and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    return import_module(name)
+def source_digest(target: str) -> str:
+    """A hash of the target's code, the user's own modules that it imports, and its libraries' installs."""
+    own, libraries = _sources(target.rpartition(":")[0])
+    # A library's folder also changes when Python adds bytecode to it, so its first file stands for it.
+    marks = (root / "__init__.py" if root.is_dir() else root for root in sorted(libraries))
+    installs = [(mark, mark.stat().st_mtime_ns) for mark in marks if mark.exists()]
+    return digest(target, list(own.values()), installs)
 
 
 def _load_file(path: Path) -> ModuleType:
-    """Run a file as a module named after its content, so that an edit is seen and no name is shadowed."""
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Give a path from the working folder, {Path.cwd()}.")
-    path = path.resolve()
-    source = path.read_bytes()
-    name = f"_bench_plugin_{digest(str(path), source.hex())[:16]}"
+    """Import a file under a name of its own, so that it shadows nothing and nothing shadows it."""
+    name = f"_bench_plugin_{digest(path.resolve())[:16]}"
     if name not in sys.modules:
-        spec = util.spec_from_file_location(name, path)
-        assert spec is not None
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # for the file's own neighbours
-        module = sys.modules[name] = util.module_from_spec(spec)
+        spec = util.spec_from_file_location(name, path.resolve())
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = util.module_from_spec(spec)
         try:
-            # Compiled afresh: cached bytecode misses an edit that keeps the size and the second.
-            exec(compile(source, path, "exec"), vars(module))
+            spec.loader.exec_module(sys.modules[name])
         except BaseException:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _forget_edited(location: str, afresh: bool) -> None:
+    """Drop the user's modules if any has changed, as happens in a notebook or a long-lived worker."""
+    own, _ = _sources(location)
+    if afresh or any(_imported.get(path, content) != content for path, content in own.items()):
+        for name, module in list(sys.modules.items()):
+            if name != "__main__" and Path(getattr(module, "__dict__", {}).get("__file__") or "") in own:
+                del sys.modules[name]
+    for path, content in own.items():
+        if _imported.get(path) != content:
+            with suppress(OSError):  # bytecode misses an edit that keeps the file's size and second
+                Path(util.cache_from_source(str(path))).unlink()
+    _imported.update(own)
+
+
+def _sources(location: str) -> tuple[dict[Path, str], set[Path]]:
+    """Hashes of the user's files that `location` reaches by imports, and the installed modules they name."""
+    is_file = location.endswith(".py")
+    if is_file and not Path(location).is_file():
+        raise InputError(f"{location} does not exist. Give a path from the working folder.")
+    # Users expect their file's neighbours, or else the working folder, to be importable.
+    folder = str(Path(location).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)
+    invalidate_caches()
+    installed = [*site.getsitepackages(), site.getusersitepackages()]
+    waiting = [Path(location).resolve()] if is_file else _roots(location)
+    own: dict[Path, str] = {}
+    libraries: set[Path] = set()
+    while waiting:
+        root = waiting.pop()
+        for path in sorted(root.rglob("*.py")) if root.is_dir() else [root]:
+            if path.suffix == ".py" and path not in own:
+                own[path] = file_digest(path)
+                imported = sorted({root for name in _imports(path) for root in _roots(name)})
+                libraries |= {root for root in imported if any(map(root.is_relative_to, installed))}
+                waiting += [root for root in imported if root not in libraries]
+    return own, libraries
+
+
+def _imports(path: Path) -> Iterator[str]:
+    with suppress(SyntaxError, ValueError):  # importing it will tell
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module
+
+
+def _roots(module: str) -> list[Path]:
+    """The file or folders of a module's top-level package, found without importing it."""
+    top = module.partition(".")[0]
+    spec = None if top in {*sys.stdlib_module_names, "bench", "__main__", ""} else util.find_spec(top)
+    return [Path(root) for root in spec.submodule_search_locations or [spec.origin] if root] if spec else []

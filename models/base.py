@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import BaseModel
 
-from bench.data.metadata import split_by
+from bench.data.metadata import Metadata
 from bench.data.windows import Geometry
 
 Layout = Mapping[str, Geometry]  # the modalities that a decoder is given
@@ -31,7 +31,7 @@ class Feature:
 
 
 class Predictor:
-    """A fitted decoder. Subclasses are dataclasses whose fields are arrays, dicts of arrays and JSON values."""
+    """A fitted decoder. Subclasses are dataclasses of arrays, dicts of arrays and JSON values."""
 
     def reset(self) -> None:
         """Forget the session. Called before each session's first window."""
@@ -45,12 +45,21 @@ class Rows:
     """One side of one fold, in recorded order. Features stay on disk until they are asked for."""
 
     def __init__(
-        self, features: Mapping[str, np.ndarray], rows: np.ndarray, label: np.ndarray, stream: np.ndarray
+        self, features: Mapping[str, np.ndarray], rows: np.ndarray, metadata: Metadata | None = None
     ) -> None:
-        self._features, self._rows = features, rows
+        self._features, self._rows, self._metadata = features, rows, metadata
         self.names = tuple(features)
-        self.label = label  # (N,) class indices
-        self.stream = stream  # (N,) codes of subject and session
+
+    @property
+    def metadata(self) -> Metadata:
+        """Labels and ids of these rows alone. Test rows have none."""
+        assert self._metadata is not None
+        return self._metadata
+
+    @property
+    def label(self) -> np.ndarray:
+        """(N,) class indices."""
+        return self.metadata.label
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -64,11 +73,11 @@ class Rows:
         return {name: self.get(name, index) for name in self.names}
 
     def subset(self, index: np.ndarray) -> "Rows":
-        return Rows(self._features, self._rows[index], self.label[index], self.stream[index])
+        return Rows(self._features, self._rows[index], self.metadata.select(index))
 
     def with_features(self, features: Mapping[str, np.ndarray]) -> "Rows":
         """The same windows with other (N, ...) features."""
-        return Rows(features, np.arange(len(self)), self.label, self.stream)
+        return Rows(features, np.arange(len(self)), self._metadata)
 
     def blocks(self, size: int = 128) -> Iterator[slice]:
         """Slices that cover the rows, for work in bounded memory."""
@@ -76,7 +85,15 @@ class Rows:
 
     def sessions(self) -> list[np.ndarray]:
         """Each session's indices."""
-        return split_by(np.arange(len(self)), self.stream)
+        return self.metadata.streams(np.arange(len(self)))
+
+
+class RemotePredictor(Predictor):
+    """A fitted decoder in another process, which streams whole sessions there."""
+
+    def stream(self, sessions: Sequence[Rows]) -> list[np.ndarray]:
+        """Each session's (N, classes) probabilities, from fresh state and one window at a time."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,18 +43,20 @@ def configure(name: str, decoder_type: type[Decoder], settings: Mapping[str, Any
         raise InputError(f"{setting} is not usable: {fault['msg'].removeprefix('Value error, ')}.") from None
 
 
-def choose_layout(name: str, decoder: Decoder, available: Layout, modality: str | None = None) -> Layout:
-    """The modalities that the decoder reads: those it can, of those asked for (default: all there are)."""
+def choose_layout(
+    name: str, readable: tuple[str, ...], available: Layout, modality: str | None = None
+) -> Layout:
+    """The `readable` modalities among those asked for (default: all there are)."""
     choices = {"eeg": ["eeg"], "fnirs": ["fnirs"], "both": ["eeg", "fnirs"]}
     if modality is not None and modality.lower() not in choices:
         raise unknown_name("modality", modality, choices)
     asked = list(available) if modality is None else choices[modality.lower()]
     for absent in set(asked) - set(available):
         raise InputError(f"--modality {modality} needs {absent}, which the data lacks. Leave --modality out.")
-    layout = {key: available[key] for key in asked if key in decoder.modalities}
+    layout = {key: available[key] for key in asked if key in readable}
     if not layout:
         raise InputError(
-            f"{name} needs {' or '.join(decoder.modalities)}, but is given only {' and '.join(asked)}. "
+            f"{name} needs {' or '.join(readable)}, but is given only {' and '.join(asked)}. "
             "Choose another model (`bench list` shows their modalities) or other data."
         )
     return layout

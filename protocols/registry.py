@@ -1,6 +1,8 @@
 """Protocols by name, and the checks that every protocol's folds must pass."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +25,9 @@ def canonical_name(name: str) -> str:
     return spelling if spelling in PROTOCOLS else name
 
 
-def get_protocol(name: str) -> Protocol:
+def get_protocol(name: str | Protocol | Callable[..., Any]) -> Protocol:
     """A built-in protocol, or a user's function of (metadata, seed) that gives folds."""
-    found = resolve("protocol", canonical_name(name), PROTOCOLS)
+    found = resolve("protocol", canonical_name(name), PROTOCOLS) if isinstance(name, str) else name
     if not (isinstance(found, Protocol) or callable(found)):
         raise InputError(f"Protocol {name} must be a function of (metadata, seed) that returns folds.")
     return found if isinstance(found, Protocol) else Protocol(found)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -57,6 +57,12 @@ class Metadata:
 
     def __len__(self) -> int:
         return len(self.label)
+
+    def select(self, rows: np.ndarray) -> "Metadata":
+        """The entries at `rows`."""
+        return replace(
+            self, **{name: getattr(self, name)[rows] for name in ("label", *ID_COLUMNS, "split", "onset")}
+        )
 
     @property
     def reach(self) -> float:

@@ -1,5 +1,7 @@
 """All the statistics of one model's predictions, and what a reader should be told about them."""
 
+from collections.abc import Mapping
+
 from pydantic import BaseModel
 from scipy.special import ndtr
 
@@ -64,7 +66,7 @@ def subjects_below_chance(scores: Scores) -> list[str]:
     ]
 
 
-def remarks(models: dict[str, Scores]) -> list[str]:
+def remarks(models: Mapping[str, Scores]) -> list[str]:
     """Sentences on what would mislead a reader of these scores, which share their test windows."""
     if not models:
         return []

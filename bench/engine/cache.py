@@ -1,0 +1,93 @@
+"""Keeping the cache within its limit, without taking anything from a run that is under way."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bench.errors import InputError
+from bench.files import cache_folder, remove
+
+REMAKEABLE = ("features", "windows", "folds", "digests")  # evicted in this order: folds are small and dear
+KINDS = (*REMAKEABLE, "downloads")
+_DEFAULT_GIGABYTES = 20
+_ABANDONED_SECONDS = 86_400  # a partial file this old belongs to a process that was killed
+
+
+@dataclass(frozen=True)
+class Item:
+    path: Path
+    bytes: int
+    used: float  # seconds since the epoch
+
+
+def limit_bytes() -> int:
+    text = os.environ.get("BENCH_CACHE_LIMIT") or str(_DEFAULT_GIGABYTES)
+    try:
+        return int(float(text) * 1e9)
+    except (ValueError, OverflowError):
+        raise InputError(f"BENCH_CACHE_LIMIT is {text!r}. Set it to a number of gigabytes.") from None
+
+
+def items(kind: str) -> list[Item]:
+    """What the cache holds of one kind, the least recently used first."""
+    found = []
+    for path in cache_folder(kind).iterdir():
+        with suppress(FileNotFoundError):  # another run has just renamed or removed it
+            files = [file.stat() for file in [path, *(path.rglob("*") if path.is_dir() else ())]]
+            found.append(
+                Item(path, sum(file.st_size for file in files), max(file.st_mtime for file in files))
+            )
+    return sorted(found, key=lambda item: item.used)
+
+
+def _oldest_lease() -> float:
+    """When the longest-running live run began. Whatever it needs, it has touched since."""
+    oldest = float("inf")
+    for path in cache_folder("leases").glob("*.lock"):
+        try:
+            with FileLock(path, timeout=0):
+                pass
+            path.unlink(missing_ok=True)  # its holder was killed
+        except Timeout:
+            oldest = min(oldest, float(path.name.partition("-")[0]))
+    return oldest
+
+
+def evict(limit: int, kinds: tuple[str, ...] = REMAKEABLE) -> int:
+    """Remove what no live run needs until at most `limit` bytes remain. Returns the bytes freed."""
+    held = [item for kind in kinds for item in items(kind)]
+    excess, freed, busy_since = sum(item.bytes for item in held) - limit, 0, _oldest_lease()
+    for item in held:
+        abandoned = item.path.name.startswith(".partial") and time.time() - item.used > _ABANDONED_SECONDS
+        if (freed < excess or abandoned) and item.used < busy_since:
+            with suppress(OSError):
+                # Renamed first, so that a folder is never seen half deleted.
+                remove(item.path.rename(item.path.with_name(f".partial-{uuid.uuid4().hex}")))
+                freed += item.bytes
+    return freed
+
+
+@contextmanager
+def lease(*needed: Path) -> Iterator[None]:
+    """Protect `needed`, and whatever is used within the block, from eviction; then trim the cache."""
+    limit = limit_bytes()
+    # File times can lag the clock by a tick, which is two seconds on some file systems.
+    path = cache_folder("leases") / f"{time.time() - 2:.0f}-{uuid.uuid4().hex}.lock"
+    try:
+        with FileLock(path):
+            for item in needed:
+                if not item.exists():
+                    raise InputError(
+                        "These windows have been cleared from the cache. Load their source again."
+                    )
+                os.utime(item)
+            yield
+            evict(limit)
+    finally:
+        path.unlink(missing_ok=True)

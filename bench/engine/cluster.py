@@ -1,0 +1,69 @@
+"""The same jobs on Dask's distributed scheduler. Workers need this version of bench, but no shared disk."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bench.data.metadata import Metadata
+from bench.engine.features import open_feature
+from bench.engine.job import Failure, Job, Outcome, run_job
+from bench.engine.threads import one_thread_each
+from bench.engine.workers import FeaturePaths, Finished
+from bench.errors import InputError
+from bench.hashing import code_digest
+
+_CONNECT_SECONDS = 10
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def _code() -> list[str]:
+    return [code_digest("bench.models"), code_digest("bench.engine")]
+
+
+def _run_on_worker(
+    job: Job, metadata: Metadata, features: Mapping[str, np.ndarray], code: list[str]
+) -> Outcome | Failure:
+    if code != _code():
+        return Failure("a Dask worker has another version of bench; install the same one everywhere")
+    # Torch's random state and the thread limits belong to the process, which a worker's threads share.
+    with _ONE_AT_A_TIME, one_thread_each():
+        return run_job(job, metadata, features)
+
+
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from None
+
+
+def run_on_cluster(
+    jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, address: str
+) -> Iterator[Finished]:
+    """Each job with its outcome, as it ends. Each feature goes to each worker once."""
+    with connect(address) as client:
+        from distributed import as_completed
+
+        client.wait_for_workers(1)
+        files = list({path for job in jobs for path in paths[job.entry.name].values()})
+        # Copied to every worker, so that one worker's death loses nothing; later workers fetch from their peers.
+        shared, *arrays = client.scatter([metadata, *map(open_feature, files)], broadcast=True, hash=False)
+        sent = dict(zip(files, arrays, strict=True))
+        submitted = {}
+        for job in jobs:
+            features = {name: sent[path] for name, path in paths[job.entry.name].items()}
+            submitted[client.submit(_run_on_worker, job, shared, features, _code(), pure=False)] = job
+        for future in as_completed(submitted, loop=client.loop):
+            try:
+                outcome = future.result()
+            except Exception as error:
+                outcome = Failure(f"the cluster lost the fold ({type(error).__name__}: {error})")
+            yield submitted[future], outcome

@@ -1,0 +1,37 @@
+"""Progress bars with the time remaining, on standard error and only in a terminal."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, Self
+
+
+class Bars:
+    def __init__(self) -> None:
+        self._progress: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._progress:
+            self._progress.stop()
+
+    def add(self, description: str, total: int) -> Callable[[int], None]:
+        """A new bar, unless there is nothing to do; the result advances it."""
+        if not total or not sys.stderr.isatty():
+            return lambda count: None
+        if self._progress is None:
+            from rich import console, progress
+
+            self._progress = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeRemainingColumn(elapsed_when_finished=True),
+                console=console.Console(stderr=True),
+                speed_estimate_period=86_400,  # a fold can take hours
+                transient=True,
+            )
+            self._progress.start()
+        task = self._progress.add_task(description, total=total)
+        return lambda count: self._progress.advance(task, count)

@@ -1,0 +1,61 @@
+"""Jobs on this machine's cores: in threads where the decoder allows, else in processes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+
+from bench.data.metadata import Metadata
+from bench.engine.job import Failure, Job, Outcome, run_job
+from bench.engine.threads import one_thread_each
+
+Finished = tuple[Job, Outcome | Failure]
+FeaturePaths = Mapping[str, Mapping[str, Path]]  # by model, then by feature
+
+_ATTEMPTS = 2  # of a job on its own, before its worker's death is laid to the model
+
+
+def _numbered(
+    number: int, job: Job, metadata: Metadata, paths: Mapping[str, Path]
+) -> tuple[int, Outcome | Failure]:
+    return number, run_job(job, metadata, paths)
+
+
+def _pool(
+    jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, backend: str, workers: int
+) -> Iterator[Finished]:
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(workers, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    calls = (delayed(_numbered)(n, job, metadata, paths[job.entry.name]) for n, job in enumerate(jobs))
+    with one_thread_each():
+        for number, outcome in parallel(calls):
+            yield jobs[number], outcome
+
+
+def run_locally(
+    jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, workers: int
+) -> Iterator[Finished]:
+    """Each job with its outcome, as it ends. Workers map the features from disk, and so share them."""
+    if threaded := [job for job in jobs if job.entry.threaded]:
+        yield from _pool(threaded, metadata, paths, "threading", workers)
+    waiting = [job for job in jobs if not job.entry.threaded]
+    while waiting:
+        try:
+            for job, outcome in _pool(list(waiting), metadata, paths, "loky", workers):
+                waiting.remove(job)
+                yield job, outcome
+        except BrokenExecutor:
+            # A dead worker takes the pool with it. Trying the oldest job alone finds out whose fault it was.
+            if waiting:
+                job = waiting.pop(0)
+                yield job, _alone(job, metadata, paths, workers)
+
+
+def _alone(job: Job, metadata: Metadata, paths: FeaturePaths, workers: int) -> Outcome | Failure:
+    for _ in range(_ATTEMPTS):
+        try:
+            [(_, outcome)] = _pool([job], metadata, paths, "loky", workers)
+            return outcome
+        except BrokenExecutor:
+            continue
+    return Failure("its worker process died, from a crash or for lack of memory")

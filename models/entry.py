@@ -1,0 +1,68 @@
+"""A model entered in a run: a recipe from which any process can build the same decoder."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from bench.errors import InputError
+from bench.hashing import digest
+from bench.models.base import Decoder, Layout
+from bench.models.registry import MODELS, choose_layout, get_decoder
+from bench.plugins import locate, source_digest
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    target: Any  # a registry name, a `file.py:name` or the like, or a user's object
+    settings: Mapping[str, Any]
+    layout: Layout
+    classes: int
+    identity: str = ""  # changes whenever the model's answers could
+    threaded: bool = False
+
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.target, str) and self.target in MODELS
+
+    def build(self) -> Decoder:
+        if self.built_in:
+            return get_decoder(self.target, self.settings)
+        from bench.models.users.adapt import user_decoder
+
+        return user_decoder(self.name, self.target, self.settings, self.layout, self.classes)
+
+
+def enter(
+    name: str,
+    target: Any,
+    settings: Mapping[str, Any],
+    available: Layout,
+    classes: int,
+    modality: str | None = None,
+) -> Entry:
+    """Resolve a model and check that it suits the data. Raises InputError, before anything is fitted."""
+    target, code = _resolved(target)
+    entry = Entry(name, target, settings, choose_layout(name, tuple(available), available, modality), classes)
+    decoder = entry.build()
+    layout = choose_layout(name, decoder.modalities, available, modality)
+    try:
+        used = {feature.modality for feature in decoder.features(layout).values()}
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    layout = {key: geometry for key, geometry in layout.items() if key in used}
+    identity = digest(name, code, repr(decoder.model_dump()), repr(decoder.candidates()), list(layout))
+    return replace(entry, layout=layout, identity=identity, threaded=entry.built_in and decoder.threaded)
+
+
+def _resolved(target: Any) -> tuple[Any, str]:
+    """The target in a form that means the same in any folder, and a hash of its code."""
+    if not isinstance(target, str):
+        return target, uuid.uuid4().hex  # an object's code cannot be told, so its folds are never reused
+    if target.lower() in MODELS:
+        return target.lower(), target.lower()
+    if target.startswith("braindecode:"):
+        return target, target
+    target = locate("model", target, MODELS)
+    return target, source_digest(target)

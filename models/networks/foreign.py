@@ -1,0 +1,37 @@
+"""A user's own torch module, as the training loop and the engine need it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from bench.models.base import Predictor
+
+
+class ForeignNetwork(nn.Module):
+    def __init__(self, module: nn.Module, scale: float) -> None:
+        super().__init__()
+        self.module, self.scale = module, scale
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        logits = self.module(x / self.scale)
+        # Some architectures answer for each crop of the window.
+        return logits.flatten(2).mean(dim=2) if logits.ndim > 2 else logits
+
+
+@dataclass(eq=False)
+class ForeignPredictor(Predictor):
+    network: nn.Module
+    device: str
+
+    def reset(self) -> None:
+        for module in self.network.to(self.device).modules():
+            if callable(reset_state := getattr(module, "reset_state", None)):
+                reset_state()
+
+    def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        with torch.no_grad():
+            logits = self.network(torch.tensor(features["signal"], device=self.device))
+        return logits.double().softmax(dim=1).cpu().numpy()
