@@ -78,7 +78,8 @@ def check(exam: Examination) -> CheckResult:
     return CheckResult(
         id="adversarial",
         status="fail",
-        summary=f"It fails on {len(faults)} of {len(bad)} kinds of corrupt window. Given {name}: {fault.problem}",
+        summary=f"It fails on {len(faults)} of {len(bad)} kinds of corrupt window. "
+        f"Given {name}: {fault.problem}",
         advice="Replace non-finite samples, clip the rest, and add a floor before any logarithm or inverse. "
         "Keep such windows out of any running statistics.",
         evidence=evidence,

@@ -30,7 +30,7 @@ _CURES = {
     r"cannot be deep-copied": (
         "Each session gets a deep copy. Keep locks, open files and non-leaf tensors out of the model."
     ),
-    r"(?i)cuda|nvidia": 'The audit runs on the CPU. Use meta["device"], and pass it to torch.load as map_location.',
+    r"(?i)cuda|nvidia": 'Audits use the CPU. Use meta["device"], also as the map_location of torch.load.',
     r"Solver has no name|not a subclass": "Write `class Solver(CompetSolver)`, with a `name` that is text.",
     r"must define load_model": "Define load_model(self, meta), and return the model from it.",
     r"no attribute 'predict'": "load_model must return an object that has predict(X).",

@@ -13,7 +13,7 @@ from bench.audits.examination import CannotJudge, Examination
 from bench.audits.probes import signals
 from bench.audits.probes.asking import INVALID
 from bench.audits.result import CheckResult, Scope, Status
-from bench.submission.model import BadAnswer, Session
+from bench.submission.model import Session
 from bench.submission.process import Raised, Solver, SubmissionError
 from bench.submission.sandbox import ENTRY
 
@@ -193,7 +193,7 @@ def _devices(exam: Examination, windows: np.ndarray) -> list[Finding]:
     try:
         with exam.load(device="meta") as model:
             model.stream(windows[:1])
-    except (Raised, BadAnswer) as error:
+    except SubmissionError as error:
         if re.search(r"Use Tensor.cpu\(\)|same device|expected device|should be the same", str(error)):
             summary = "It failed when its input was not on the CPU, and on the server that is on a GPU."
             return [

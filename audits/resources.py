@@ -38,8 +38,8 @@ def check(exam: Examination) -> CheckResult:
     if not exam.latencies:
         raise CannotJudge(exam.obstacle or "No window was timed.")
     figures = (
-        f"Loads in {exam.load_seconds:.2f} s; {median:.1f} ms a window, {slowest:.1f} ms at the 99th percentile; "
-        f"{evidence['peak_memory_mb']:.0f} MB at most."
+        f"Loads in {exam.load_seconds:.2f} s; {median:.1f} ms a window, "
+        f"{slowest:.1f} ms at the 99th percentile; {evidence['peak_memory_mb']:.0f} MB at most."
     )
     advice = "Use a smaller model, or do less for each window."
     if median > 1000 * exam.task.seconds:

@@ -20,7 +20,7 @@ from bench.submission.launcher import Launcher, Limits
 from bench.submission.manifest import read_manifest
 from bench.submission.process import SubmissionError
 from bench.submission.sandbox import Sandbox
-from bench.submission.task import PROTEUS, Task, task_of
+from bench.submission.task import PROTEUS, Task
 
 Check = Callable[[Examination], CheckResult]
 
@@ -35,7 +35,7 @@ class Settings:
     seconds: float = 3600.0  # the time budget
     limits: Limits = field(default_factory=Limits)
     own_checks: Mapping[str, Check] = field(default_factory=dict)
-    task: Task = PROTEUS  # used if neither the data nor the ZIP gives one
+    task: Task = PROTEUS  # that of `data`; without data, a ZIP that we packaged overrides it
 
 
 def examine(
@@ -50,7 +50,7 @@ def examine(
             manifest = read_manifest(folder)
         except SubmissionError as error:
             problem = str(error)
-        task = task_of(settings.data) if settings.data else manifest.task if manifest else settings.task
+        task = manifest.task if manifest and not settings.data else settings.task
         with Sandbox(folder, launcher, settings.limits, settings.seconds) as sandbox:
             exam = Examination(
                 source,

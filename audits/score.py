@@ -46,7 +46,7 @@ def check(exam: Examination) -> CheckResult:
     verdict, overstated = "", False
     if exam.claim is not None:
         verified = _verifies(exam.claim, whole, parts)
-        overstated = not verified and exam.claim > whole.score
+        overstated = not verified and bool(exam.claim > whole.score)
         evidence |= {"claim": exam.claim, "claim_verified": verified}
         verdict = f"The claim of {exam.claim:g} is {'verified' if verified else 'not what was measured'}."
         if not verified:
@@ -55,8 +55,8 @@ def check(exam: Examination) -> CheckResult:
         id="score",
         status="fail" if overstated else "warn" if warnings else "pass",
         summary=" ".join(filter(None, [_figures(data, whole, parts), verdict, *warnings])),
-        advice="The claim may come from other windows, batched prediction or a pooled metric. Claim the streamed "
-        "mean over cells." * overstated,
+        advice="The claim may come from other windows, batched prediction or a pooled metric. "
+        "Claim the streamed mean over cells." * overstated,
         evidence=evidence,
         reproducer=exam.audit_again("score") if overstated else "",
     )

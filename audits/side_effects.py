@@ -40,5 +40,5 @@ def check(exam: Examination) -> CheckResult:
         )
     if exam.obstacle:
         raise CannotJudge(exam.obstacle)
-    summary = f"No write to its folder and no use of the network was seen, in {len(exam.sandbox.processes)} processes."
+    summary = "It was not seen to write to its folder or to use the network."
     return CheckResult(id="side-effects", status="pass", summary=summary, evidence=evidence)

@@ -37,7 +37,7 @@ def check(exam: Examination) -> CheckResult:
             evidence={"batch_sizes": compared, "refusal": refusals[min(refusals)]},
         )
     evidence = {"batch_sizes": compared, **exam.sensitivity()}
-    summary = f"Batches of 2, 3, 7 and whole sessions equal single windows, at {evidence['boundary_probes']} probes."
+    summary = f"Batches of {len(_SIZES)} sizes equal single windows at {evidence['boundary_probes']} probes."
     return CheckResult(id="streaming", status="pass", summary=summary, evidence=evidence)
 
 

@@ -20,7 +20,7 @@ from bench.submission.model import Model
 # The first clears float32 rounding; the others are for models of lower precision.
 _MARGINS = (3e-4, 3e-3, 3e-2)
 # (length, positions of the edges): early cut points, and some with a long past and a far future.
-_LAYOUTS = ((12, range(12)), (40, (0, 1, 4, 9, 15, 22, 29, 36)))
+_LAYOUTS = ((12, range(12)), (64, (0, 1, 4, 9, 15, 24, 38, 60)))
 
 Oracle = Callable[[np.ndarray], int]  # the class of a window that would come next
 

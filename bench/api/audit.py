@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,15 +19,15 @@ from bench.audits.result import AuditResult
 from bench.audits.runner import Check, Settings, examine
 from bench.errors import InputError
 from bench.files import atomic, remove, write_text
-from bench.hashing import code_digest, digest, file_digest
-from bench.plugins import resolve
+from bench.hashing import code_digest, digest
+from bench.plugins import resolve, source_digest
 from bench.report.junit import junit_xml
 from bench.report.spreadsheet import csv_text, write_predictions
 from bench.stats.predictions import Predictions
 from bench.submission.archive import content_digest
 from bench.submission.launcher import GIB, Launcher, Limits, best_confinement
 from bench.submission.sandbox import ENTRY
-from bench.submission.task import task_of
+from bench.submission.task import task_of_windows
 
 if TYPE_CHECKING:
     from bench.audits.standings import Standings
@@ -58,13 +59,15 @@ def audit(
     """
     sources, several = _sources(submissions)
     _check_arguments(data, claim, timeout, memory, several, options)
+    if seed < 0:
+        raise InputError(f"--seed {seed} is not usable. Give 0 or more.")
     settings = Settings(None, claim, seed, timeout, Limits(memory=int(memory * GIB)), _own_checks(checks))
     with Launcher(best_confinement(trusted)) as launcher:  # it imports torch while the data loads
         if data is not None:
             from bench.data.sources import load
 
             windows = load(data, **options)
-            settings = replace(settings, data=windows, task=task_of(windows))
+            settings = replace(settings, data=windows, task=task_of_windows(windows))
         folder = output_folder(out, "audit")
         if not several:
             return _audit_one(sources[0], settings, launcher, folder)
@@ -149,8 +152,8 @@ def _fingerprint(source: Path, settings: Settings) -> str:
     """A hash of all that an audit depends on, the code of its checks included."""
     own = {}
     for name, check in settings.own_checks.items():
-        file = getattr(inspect.getmodule(check), "__file__", None)
-        own[name] = file_digest(Path(file)) if file else repr(check)
+        file = getattr(inspect.getmodule(check), "__file__", "")
+        own[name] = source_digest(f"{file}:{name}") if file.endswith(".py") else uuid.uuid4().hex
     return digest(
         content_digest(source),
         settings.data.description.sha256 if settings.data else None,

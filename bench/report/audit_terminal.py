@@ -10,19 +10,23 @@ from rich.text import Text
 from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult
 
 if TYPE_CHECKING:
+    from bench.audits.gate import GateResult
     from bench.audits.standings import Standings
+    from bench.submission.manifest import Manifest
 
 _STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
 
 def plain(text: str, style: str = "") -> Text:
     """`text` without the control characters by which it could redraw the terminal."""
-    return Text("".join(c if c.isprintable() or c == "\n" else " " for c in text), style)
+    return Text("".join(c if c.isprintable() else " " for c in text), style)
 
 
 def print_audit(audit: AuditResult, console: Console | None = None) -> None:
     """Every check, then each failure's cure under what it endangers, then the verdict."""
     console = console or Console()
+    if audit.kind == "submission":
+        console.print(plain(_conditions(audit)), end="\n\n")
     table = Table("Check", "Status", "Finding", box=None, pad_edge=False)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     table.columns[2].overflow = "fold"
@@ -34,7 +38,18 @@ def print_audit(audit: AuditResult, console: Console | None = None) -> None:
             console.print(Text(f"\n{title}", "bold"))
             for check in failed:
                 console.print(plain(f"  {check.id}: {check.advice or check.summary}"))
-    console.print(plain(f"\n{verdict(audit)}", _STYLES["pass" if audit.passed else "fail"]))
+    console.print()
+    console.print(plain(verdict(audit), _STYLES["pass" if audit.passed else "fail"]))
+
+
+def _conditions(audit: AuditResult) -> str:
+    task, confinement = audit.settings["task"], audit.settings["confinement"]
+    origin = {"data": "the data's", "zip": "as the ZIP declares", "default": "PROTEUS's"}
+    return (
+        f"{len(task['ch_names'])} channels x {task['n_times']} samples at {task['sfreq']:g} Hz, "
+        f"{task['n_classes']} classes ({origin[audit.settings['task_from']]}); "
+        + ("not confined" if confinement == "none" else f"confined by {confinement}")
+    )
 
 
 def verdict(audit: AuditResult) -> str:
@@ -71,6 +86,24 @@ def print_standings(standings: "Standings", console: Console | None = None) -> N
         console.print(
             f"\nScored on the same {standings.data['windows']} {kind}. Entries that fail take no rank."
         )
+
+
+def print_gate(gate: "GateResult") -> None:
+    console = Console(soft_wrap=True)
+    for note in gate.notes:
+        console.print(plain(f"note: {note}", _STYLES["warn"]))
+    for reason in gate.reasons:
+        console.print(plain(f"fail: {reason}", _STYLES["fail"]))
+    console.print(plain("PASSED" if gate.passed else "FAILED", _STYLES["pass" if gate.passed else "fail"]))
+
+
+def print_package(path: Path, sha256: str, manifest: "Manifest", notes: list[str]) -> None:
+    kind = "simulated subjects" if manifest.simulated else "subjects"
+    held_out = f", without {', '.join(manifest.holdout_subjects)}" if manifest.holdout_subjects else ""
+    trained = f"Trained {manifest.model} on {len(manifest.training_subjects)} {kind}{held_out}."
+    for line in (trained, *notes, f"SHA-256 {sha256}"):
+        Console(soft_wrap=True).print(plain(line))
+    print_written(path)
 
 
 def print_progress(audit: AuditResult, kept: bool) -> None:

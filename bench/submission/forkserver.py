@@ -22,6 +22,7 @@ from typing import Any
 from bench.submission import landlock, linux, namespaces, seccomp
 
 _DEVICES = [Path("/dev", name) for name in ("null", "zero", "random", "urandom")]
+_MOST_THREADS = 4096  # a backstop between two looks of the watchdog; counted for each user namespace
 Request = dict[str, Any]
 
 
@@ -48,11 +49,10 @@ def main() -> None:
 
 def probe(confinement: str, scratch: str) -> None:
     """Exit with 0 if this kind of confinement works here."""
-    request = {"confinement": confinement, "scratch": scratch, "readable": [], "writable": []}
-    request_with_limits: Request = request | {"memory": 2**32, "disk": 2**20}
+    request: Request = {"confinement": confinement, "scratch": scratch, "readable": [], "writable": []}
     if confinement == "namespaces":
         namespaces.enter()
-    sys.exit(_wait(_fork(_confine, request_with_limits)))
+    sys.exit(_wait(_fork(_confine, request | {"memory": 2**32, "disk": 2**20})))
 
 
 def _fork(function: Callable[..., int | None], *arguments: Any, closing: int | None = None) -> int:
@@ -121,11 +121,9 @@ def _confine(request: Request) -> None:
     if shared:
         landlock.restrict([*readable, Path("/proc/self")], [*writable, scratch, *_DEVICES])
     seccomp.restrict(shared)
-    for limit, most in (
-        (resource.RLIMIT_DATA, request["memory"]),
-        (resource.RLIMIT_FSIZE, request["disk"]),
-        (resource.RLIMIT_CORE, 0),
-    ):
+    limits = {resource.RLIMIT_DATA: request["memory"], resource.RLIMIT_FSIZE: request["disk"]}
+    limits |= {resource.RLIMIT_CORE: 0} | ({} if shared else {resource.RLIMIT_NPROC: _MOST_THREADS})
+    for limit, most in limits.items():
         hard = resource.getrlimit(limit)[1]
         most = most if hard == resource.RLIM_INFINITY else min(most, hard)
         resource.setrlimit(limit, (most, most))

@@ -1,6 +1,7 @@
 """Starts workers in the best confinement that this machine offers."""
 
 import json
+import os
 import platform
 import socket
 import subprocess
@@ -11,7 +12,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from os import close, pipe
 from pathlib import Path
 from typing import IO, Literal, Protocol, Self
 
@@ -155,17 +155,17 @@ class _Forked:
     """A confined worker. Its supervisor ends it when our end of the lifeline closes."""
 
     def __init__(self, control: socket.socket, request: dict[str, object], confinement: Confinement) -> None:
-        (their_in, requests), (replies, their_out), (output, their_err) = pipe(), pipe(), pipe()
-        self.requests: IO[bytes] = open(requests, "wb")  # noqa: SIM115
-        self.replies: IO[bytes] = open(replies, "rb")  # noqa: SIM115
-        self.output: IO[bytes] = open(output, "rb", buffering=0)  # noqa: SIM115
+        (their_in, requests), (replies, their_out), (output, their_err) = (os.pipe() for _ in range(3))
+        self.requests: IO[bytes] = os.fdopen(requests, "wb")
+        self.replies: IO[bytes] = os.fdopen(replies, "rb")
+        self.output: IO[bytes] = os.fdopen(output, "rb", buffering=0)
         self._lifeline, theirs = socket.socketpair()
         descriptors = [their_in, their_out, their_err, theirs.detach()]
         try:
             socket.send_fds(control, [json.dumps(request).encode()], descriptors)
         finally:
             for descriptor in descriptors:
-                close(descriptor)
+                os.close(descriptor)
         self._news = self._lifeline.makefile("rb")
         self._supervisor = int(self._news.readline())
         self._has_init = confinement == "namespaces"

@@ -35,6 +35,7 @@ _NUMBERS: dict[str, tuple[int | None, int | None]] = {
     "listen": (50, 201),
     "lremovexattr": (198, 15),
     "lsetxattr": (189, 6),
+    "memfd_create": (319, 279),
     "mount": (165, 40),
     "mount_setattr": (442, 442),
     "mq_open": (240, 180),

@@ -1,6 +1,5 @@
 """bench.json: what a ZIP that we packaged says of itself. Anyone can edit it, so it never raises a score."""
 
-import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +10,8 @@ from bench.submission.task import Task
 
 MANIFEST = "bench.json"
 _MOST_BYTES = 2**22
-_MOST_SAMPLES = 2**20  # per window: 256 channels for 4 s at 1 kHz. Probes hold some hundreds of windows
+# Probes hold some hundreds of windows. This allows 256 channels for 4 s at 1 kHz.
+_MOST_CHANNELS, _MOST_SAMPLES = 512, 2**20
 
 
 class Manifest(BaseModel):
@@ -40,8 +40,10 @@ def read_manifest(folder: Path) -> Manifest | None:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
         raise SubmissionError(f"{MANIFEST} is damaged: {place} {fault['msg']}.") from error
-    if (samples := math.prod(manifest.task.shape)) > _MOST_SAMPLES:
+    channels, samples = manifest.task.shape
+    if channels > _MOST_CHANNELS or channels * samples > _MOST_SAMPLES:
         raise SubmissionError(
-            f"{MANIFEST} asks for {samples:,} samples a window; the limit is {_MOST_SAMPLES:,}."
+            f"{MANIFEST} asks for windows of {channels:,} x {samples:,}. "
+            f"The limits are {_MOST_CHANNELS} channels and {_MOST_SAMPLES:,} values."
         )
     return manifest

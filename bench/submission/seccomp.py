@@ -8,16 +8,18 @@ import struct
 
 from bench.submission import linux
 
+# The last two hold memory that no limit would count.
 _ALWAYS_DENIED = """
     add_key keyctl request_key bpf io_uring_setup perf_event_open unshare setns
     ptrace process_vm_readv process_vm_writev pidfd_getfd
+    memfd_create shmget
 """
 # Without namespaces the worker shares the user's network, processes and System V objects.
 # It also stays in its process group, by which its children are found and ended.
 _DENIED_WHEN_SHARED = """
     connect bind listen accept accept4 sendmsg sendmmsg setsid setpgid
     kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal
-    shmget shmat shmctl semget semctl msgget msgsnd msgrcv msgctl mq_open
+    shmat shmctl semget semctl msgget msgsnd msgrcv msgctl mq_open
 """
 # Landlock does not guard a file's attributes. These succeed and do nothing, so that copying still works.
 _IGNORED_WHEN_SHARED = """

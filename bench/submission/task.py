@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from bench.data.windows import Windows
+from bench.data.windows import Geometry, Windows
 from bench.errors import InputError
 
 _MOST_CLASSES = 1000
@@ -32,12 +32,15 @@ _PROTEUS_CHANNELS = """
 PROTEUS = Task(n_classes=3, sfreq=120.0, ch_names=tuple(_PROTEUS_CHANNELS.split()), n_times=480)
 
 
-def task_of(windows: Windows) -> Task:
+def task_of(eeg: Geometry, classes: int) -> Task:
+    return Task(n_classes=classes, sfreq=eeg.sfreq, ch_names=eeg.channels, n_times=eeg.samples)
+
+
+def task_of_windows(windows: Windows) -> Task:
     """The task that a source's EEG poses."""
     name, classes = windows.description.source, len(windows.metadata.classes)
     if "eeg" not in windows.geometry:
         raise InputError(f"{name} has no EEG, which is all that a submission is given. Choose other data.")
     if not 2 <= classes <= _MOST_CLASSES:
         raise InputError(f"{name} has {classes} classes. A submission needs from 2 to {_MOST_CLASSES}.")
-    eeg = windows.geometry["eeg"]
-    return Task(n_classes=classes, sfreq=eeg.sfreq, ch_names=eeg.channels, n_times=eeg.samples)
+    return task_of(windows.geometry["eeg"], classes)

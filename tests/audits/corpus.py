@@ -78,7 +78,7 @@ class Model(torch.nn.Module):
             self.filters = torch.nn.Conv1d(meta["n_chans"], 16, 9, bias=False)
         self.norm = torch.nn.BatchNorm1d(16)
         self.drop = torch.nn.Dropout(0.3)
-        self.w = torch.nn.Parameter(torch.tensor(np.load(meta["submission_dir"] / "weights.npz")["w"][:16]).float())
+        self.w = torch.nn.Parameter(torch.tensor(Base(meta).w[:16]))
         self.to(DTYPE).MODE()
 
     def predict(self, X):
@@ -264,7 +264,7 @@ FAULTY = {
         + method("""
             def __init__(self, meta):
                 path = meta["submission_dir"] / "model.npz"
-                self.w = np.load(path)["w"] if path.exists() else np.random.default_rng(0).normal(size=(24, 3))
+                self.w = np.load(path)["w"] if path.exists() else np.sin(np.arange(72)).reshape(24, 3)
         """),
         weights="None",
         fails="contract",
@@ -314,7 +314,7 @@ FAULTY = {
         fails="determinism",
     ),
     "weights drawn at load": Case(
-        "def Model(meta):\n    m = Base(meta)\n    m.w += 0.01 * torch.randn(m.w.shape).numpy()\n    return m",
+        "def Model(meta):\n    m = Base(meta)\n    m.w += 0.01 * torch.randn(24, 3).numpy()\n    return m",
         fails="determinism",
     ),
     "seeded once": Case(
@@ -409,9 +409,7 @@ FAULTY = {
     ),
     "own copy, never reset": Case(
         model(*RECENTRE, base="Stepwise")
-        + method(
-            "\nn = mean = 0\ndef reset_state(self):\n    pass\ndef __deepcopy__(self, memo):\n    return self\n"
-        ),
+        + method("\nn = mean = 0\nreset_state = lambda self: None\n__deepcopy__ = lambda self, memo: self\n"),
         fails="session-isolation",
     ),
     "state in a file": Case(

@@ -1,1 +1,1 @@
-"""Stand-ins for the packages that submissions import on the server. Workers have this folder on their path."""
+"""Stand-ins for the packages that submissions import on the server. This folder is on a worker's path."""

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.cli.options import Device, Jobs, Seed, Set
+from bench.cli.source_options import DataOption, with_source_options
+
+
+@with_source_options
+def command(
+    model: Annotated[str, typer.Option(metavar="M", help="A decoder from `bench list`.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The ZIP to write.")],
+    data: DataOption = "simulated",
+    settings: Set = None,
+    holdout: Annotated[
+        list[str] | None, typer.Option(metavar="SUBJECT,...", help="Keep these subjects out of training.")
+    ] = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    jobs: Jobs = None,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Train a decoder and write it as a competition submission."""
+    from bench.api.package import package
+    from bench.report.audit_terminal import print_package
+
+    held = ",".join(holdout or ())
+    made = package(
+        model, data, out=out, set=settings, holdout=held, seed=seed, device=device, jobs=jobs, **options
+    )
+    print_package(made.path, made.sha256, made.manifest, made.notes)

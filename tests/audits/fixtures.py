@@ -1,0 +1,26 @@
+"""Fixtures for the tests that run submissions."""
+
+import os
+from contextlib import nullcontext
+from functools import cache
+
+import pytest
+
+from bench.submission.launcher import Launcher, best_confinement
+
+# The corpus over five seeds, and every decoder from real data: many minutes.
+EVERYTHING = bool(os.environ.get("BENCH_TEST_EVERYTHING"))
+
+
+@cache
+def _launcher():
+    """One for the whole test process; its fork servers end with it."""
+    return Launcher(best_confinement(trusted=True))
+
+
+@pytest.fixture
+def launcher(monkeypatch):
+    """A launcher that has imported torch already, and which `bench.audit` uses too."""
+    monkeypatch.setattr("bench.api.audit.Launcher", lambda confinement: nullcontext(_launcher()))
+    monkeypatch.setattr("bench.api.audit.best_confinement", lambda trusted: _launcher().confinement)
+    return _launcher()

@@ -1,0 +1,1 @@
+from tests.audits.fixtures import launcher  # noqa: F401
