@@ -102,7 +102,9 @@ def _recording_pieces(
     with reading(recording):
         found = opened(recording, options)
         tracks = {modality: found[modality] for modality in layout.channels if modality in found}
-        trials = find_trials(recording, tracks or found, layout.classes)
+        if not tracks:
+            return
+        trials = find_trials(recording, tracks, layout.classes)
         labels, cuts = _locate(recording, tracks, trials, source, layout, options)
     dropped = Counter(trials.dropped)
     usable = np.ones(len(labels), bool)
@@ -144,6 +146,10 @@ def _locate(
     """Each window's label, and its place in each modality. Loads the signals if there is a window."""
     if not len(trials.labels):
         return trials.labels, {}
+    if missing := layout.channels.keys() - tracks.keys():
+        raise InputError(
+            f"it has no {missing.pop()} signal. Add its file, or choose one modality with --channels."
+        )
     lead = next(iter(tracks))
     whole = bool(recording.label) and not tracks[lead].epoched
     counts = windows_per_trial(trials, whole, layout.shapes[lead], options)

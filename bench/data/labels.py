@@ -43,4 +43,9 @@ def check_events(events: Mapping[str, str], found: Mapping[str, int], keys: set[
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    return abridged([f"{name} ({counts[name]:,})" for name in natural_sorted(counts)], 30) or "none"
+    return (
+        abridged(
+            [f"{name} ({counts[name]:,})" if counts[name] else name for name in natural_sorted(counts)], 30
+        )
+        or "none"
+    )

@@ -18,6 +18,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def listed_names(value: Any) -> list[str]:
+    return [str(name) for name in _listed(value)]
+
+
 def _mapped(value: Any) -> Any:
     """`"T1=left,T2=right"` means a table, and a name on its own stands for itself."""
     value = _listed(value)

@@ -39,6 +39,8 @@ def clean(
     """Load and preprocess the channels `names` of a track, which is used up."""
     signal, electric = track.signal, modality == "eeg"
     own = {channel_key(name): name for name in signal.ch_names}
+    if missing := [name for name in names if channel_key(name) not in own]:
+        raise InputError(f"it lacks {abridged(missing)}. Leave them out with --bad-channels.")
     wanted = [own[channel_key(name)] for name in names]
     bad = _bad_channels(signal, own, recording, source, options)
     # A reference or an interpolation draws on electrodes that may not be kept.

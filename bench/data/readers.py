@@ -45,11 +45,7 @@ def companions(path: Path) -> list[Path]:
     return [path, *sorted({other for other in others if other != path and other.is_file()})]
 
 
-def open_file(path: Path) -> dict[str, Track]:
-    return watched(lambda: _read(path), path.name)
-
-
-def watched(read: Callable[[], Any], name: str) -> dict[str, Track]:
+def watched(read: Callable[[], Any], name: str, markers: list[Marker] | None = None) -> dict[str, Track]:
     """The tracks of what `read` returns, with a note wherever MNE warns that data is missing."""
     import mne
 
@@ -57,10 +53,12 @@ def watched(read: Callable[[], Any], name: str) -> dict[str, Track]:
         warnings.simplefilter("always")
         signal = read()
     losses = [f"{name} looks cut short: {each.message}" for each in caught if _LOSS.search(str(each.message))]
-    return {kind: replace(track, notes=[*track.notes, *losses]) for kind, track in tracks(signal).items()}
+    return {
+        kind: replace(track, notes=[*track.notes, *losses]) for kind, track in tracks(signal, markers).items()
+    }
 
 
-def _read(path: Path) -> Any:
+def read_signal(path: Path) -> Any:
     import mne
 
     suffix = "".join(path.suffixes[-2:]).lower()
@@ -74,9 +72,10 @@ def _read(path: Path) -> Any:
         return mne.read_epochs_eeglab(path)  # MNE's way of saying that the file holds epochs
 
 
-def tracks(signal: Any) -> dict[str, Track]:
-    """An MNE Raw or Epochs object, which this may change, by modality."""
-    markers = _epoch_markers(signal) if hasattr(signal, "event_id") else _raw_markers(signal)
+def tracks(signal: Any, markers: list[Marker] | None = None) -> dict[str, Track]:
+    """An MNE Raw or Epochs object, which this may change, by modality. `markers` replace its own."""
+    if markers is None:
+        markers = _epoch_markers(signal) if hasattr(signal, "event_id") else _raw_markers(signal)
     types = dict(zip(signal.ch_names, signal.get_channel_types(), strict=True))
     optical = [name for name, kind in types.items() if kind in _FNIRS_TYPES]
     if not optical:
@@ -93,7 +92,10 @@ def _haemoglobin(signal: Any, markers: list[Marker]) -> Track:
     if "hbo" in signal or "hbr" in signal:
         return Track(signal, markers)
     signal = nirs.optical_density(signal) if "fnirs_cw_amplitude" in signal else signal
+    marked = {name.split()[0] for name in signal.info["bads"]}
+    signal.info["bads"] = []
     signal = nirs.beer_lambert_law(signal, ppf=6.0)
+    signal.info["bads"] = [name for name in signal.ch_names if name.split()[0] in marked]
     # MNE measures change from the whole recording's mean, which a live system cannot know.
     first_second = max(1, round(signal.info["sfreq"]))
     signal.apply_function(lambda channel: channel - channel[:first_second].mean(), picks="all")

@@ -29,7 +29,8 @@ class Track:
     signal: Any  # MNE Raw, best not yet loaded, or Epochs; in volts or mol/L
     markers: Sequence[Marker]  # in time order; for Epochs, one per epoch
     notes: Sequence[str] = ()
-    dropped: Mapping[str, int] = field(default_factory=dict)  # trials that the reader left out, by reason
+    lost: Sequence[tuple[str, str]] = ()  # the name of each marker that the reader left out, and why
+    paired: bool = False  # whether its markers match the other modality's one to one
 
     @property
     def epoched(self) -> bool:
@@ -114,7 +115,7 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
     return Source(
         name=source.name,
         read=read,
-        files=[path for each in source.recordings for path in each.files],
+        files=list(dict.fromkeys(path for each in source.recordings for path in each.files)),
         settings=[listing, options.given(), asked.given(), source.settings, list(source.notes)],
         classes=classes,
     )

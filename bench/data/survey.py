@@ -87,9 +87,11 @@ def survey(source: Recordings, options: Options, asked: Options) -> Layout:
     kinds = {name: kind for header in headers for name, kind in header.kinds.items()}
     channels.check_asked(kinds, options, source.name)
     classes, notes = _vocabulary(headers, options, asked, source.name)
-    used = [header for header in headers if header.windows]
-    idle = [header.recording.name for header in headers if not header.windows]
-    if not any(header.chosen for header in headers):
+    wanted = {modality for header in headers for modality in header.chosen}
+    relevant = [header for header in headers if wanted & header.shapes.keys()]
+    used = [header for header in relevant if header.windows]
+    idle = [header.recording.name for header in relevant if not header.windows]
+    if not wanted:
         raise InputError(
             f"{source.name} has no EEG or fNIRS channel. Choose from {abridged(list(kinds))} with --channels."
         )
@@ -184,7 +186,11 @@ def _mismatch(
             recordings[header.recording.subject, difference].append(header.recording.name)
     lines = [f"  subject {who} ({abridged(names, 2)}) {what}" for (who, what), names in recordings.items()]
     lines[20:] = [f"  and {len(lines) - 20} more"] if len(lines) > 20 else []
-    keep = f"keep the {shared} that all have with --channels shared, " if shared else ""
+    keep = (
+        f"keep the {shared} that all have with --channels shared, "
+        if shared
+        else "choose some with --channels, "
+    )
     return InputError(
         f"The recordings differ in their channels. Most have {abridged(usual)}, but\n"
         + "\n".join(lines)

@@ -80,7 +80,8 @@ def find_trials(recording: Recording, tracks: Mapping[str, Track], classes: Mapp
     kept = np.flatnonzero(labels != "")
     times = np.array([markers[index].onset for index in kept], float)
     durations = np.array([markers[index].duration for index in kept], float)
-    trials = Trials(labels[kept], durations, {modality: times}, {modality: kept}, Counter(lead.dropped))
+    lost = Counter(reason for name, reason in lead.lost if event_key(name) in classes)
+    trials = Trials(labels[kept], durations, {modality: times}, {modality: kept}, lost)
     if not lead.epoched:
         _drop_simultaneous(trials, times)
     if len(tracks) > 1 and len(trials.labels):
@@ -109,6 +110,10 @@ def _timeline(track: Track, classes: Mapping[str, str]) -> tuple[np.ndarray, lis
 def _align_trials(trials: Trials, tracks: Mapping[str, Track], classes: Mapping[str, str]) -> None:
     """Give each trial its fNIRS marker."""
     times, names = _timeline(tracks["fnirs"], classes)
+    if tracks["fnirs"].paired:
+        trials.markers["fnirs"] = trials.markers["eeg"]
+        trials.times["fnirs"] = times[trials.markers["eeg"]]
+        return
     classed = np.flatnonzero(np.isin(names, trials.labels))
     candidates = classed if set(names) >= set(trials.labels) else np.arange(len(times))
     found = pair(

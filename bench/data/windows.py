@@ -64,6 +64,25 @@ class Description(Facts):
     flat_channel_windows: int
 
 
+class Session(BaseModel):
+    """What one subject's session holds."""
+
+    subject: str
+    session: str
+    runs: int
+    contexts: list[str]
+    splits: list[str]
+    classes: dict[str, int]  # windows per class
+
+
+class DataSummary(Description):
+    """A description with the detail that `bench data` adds."""
+
+    found: int  # windows, whether kept or dropped
+    by_session: list[Session]
+    file: Path | None = None  # the windows file, if one was written
+
+
 @dataclass(frozen=True, eq=False)
 class Windows:
     """A stored source. Signals stay on disk and are mapped on demand, so workers share them."""

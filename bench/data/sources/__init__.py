@@ -16,15 +16,25 @@ from bench.plugins import load_object, registered, resolve
 DEFAULT_SOURCE = "simulated"
 
 # Each function returns Recordings, which take every option, or a Source or Windows, which are already
-# cut. Its keyword parameters are options of its own.
+# cut. Its keyword-only parameters are options of its own; one called `options` receives them all.
 # NAME[:ARGUMENT] -> function(argument, ...)
 NAMED = {
     "simulated": "bench.data.sources.simulated:simulated",
     "eegmat": "bench.data.sources.eegmat:eegmat",
+    "proteus": "bench.data.sources.proteus:proteus",
+    "shin2017-mi": "bench.data.sources.shin2017:imagery",
+    "shin2017-ma": "bench.data.sources.shin2017:arithmetic",
+    "shin2018-nback": "bench.data.sources.shin2018:nback",
+    "shin2018-dsr": "bench.data.sources.shin2018:dsr",
+    "shin2018-wg": "bench.data.sources.shin2018:word_generation",
+    "moabb": "bench.data.sources.moabb:moabb",
 }
 # A file's suffix -> function(path, ...)
 FILES = {
     ".npz": "bench.data.sources.npz:windows_file",
+    ".csv": "bench.data.sources.manifest:manifest",
+    ".tsv": "bench.data.sources.manifest:manifest",
+    ".toml": "bench.data.sources.study:study",
 }
 FOLDER = "bench.data.sources.bids:bids"
 
@@ -42,8 +52,9 @@ def prepare(data: Data, options: Mapping[str, Any], base: Path = Path()) -> Sour
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, str | Path):
         function, arguments = _locate(str(data), base)
-        own = _own_options(function, options, str(data))
-        made = function(*arguments, **own)
+        takes_all = "options" in _keywords(function)
+        own = options if takes_all else _own_options(function, options, str(data))
+        made = function(*arguments, **({"options": own} if takes_all else own))
         if not isinstance(made, Source | Recordings | Windows):
             raise InputError(
                 f"{data} gave a {type(made).__name__}, not windows. "
@@ -70,7 +81,10 @@ def _locate(text: str, base: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]
         return load_object(FOLDER), (path,)
     if path.is_file():
         if path.suffix.lower() not in FILES:
-            raise InputError(f"{path} is not a source. Give a folder or a file ending in {', '.join(FILES)}.")
+            raise InputError(
+                f"{path} is not a source: give a BIDS folder or a file ending in {', '.join(FILES)}. "
+                "Recordings are listed in a manifest, a CSV file with the columns path and subject."
+            )
         return load_object(FILES[path.suffix.lower()]), (path,)
     known = registered("source", NAMED)
     if name in known:
@@ -94,18 +108,21 @@ def _plug_in(target: Any, argument: str, text: str) -> tuple[Callable[..., Any],
     """A user's source is windows, or a function that returns them."""
     if not callable(target):
         return lambda: target, ()
-    try:
-        inspect.signature(target).bind(*filter(None, [argument]))
-    except TypeError:
-        return target, (argument,)
-    return target, (argument,) if argument else ()
+    parameters = inspect.signature(target).parameters.values()
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if argument and not positional:
+        raise InputError(f"The source {text} takes no argument. Leave out the colon and what follows it.")
+    return target, (argument,) if argument or any(p.default is p.empty for p in positional) else ()
+
+
+def _keywords(function: Callable[..., Any]) -> list[str]:
+    return [p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY]
 
 
 def _own_options(function: Callable[..., Any], options: Mapping[str, Any], text: str) -> dict[str, Any]:
     """The options that a source's function takes itself."""
-    parameters = inspect.signature(function).parameters.values()
-    named = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    named = _keywords(function)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(function).parameters.values())
     own = {}
     for name, value in options.items():
         # `subjects=5` is a count, for a source that makes its subjects; ids come as text or in lists.
@@ -113,5 +130,5 @@ def _own_options(function: Callable[..., Any], options: Mapping[str, Any], text:
         if name in named or (takes_any and (count or name not in Options.model_fields)):
             own[name] = value
         elif name not in Options.model_fields:
-            raise unknown_name(f"option for {text}:", name, [*named, *Options.model_fields])
+            raise unknown_name(f"option for {Path(text).name}:", name, [*named, *Options.model_fields])
     return own

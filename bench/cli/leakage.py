@@ -1,0 +1,49 @@
+"""`bench leakage`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bench.cli.source_options import DataOption, with_source_options
+
+
+@with_source_options
+def command(
+    data: DataOption = "simulated",
+    protocol: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The split to audit.  [default: the source's own, else loso]"),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write the audit's files.")] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="The decoder for permutation and inflation.  [default: spectral]"),
+    ] = None,
+    parameters: Annotated[
+        list[str] | None, typer.Option("--set", metavar="MODEL.PARAM=VALUE", help="A parameter of --model.")
+    ] = None,
+    permutations: Annotated[int, typer.Option(metavar="N", help="How often to permute the labels.")] = 10,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seed of the permutations and shuffles.")] = 0,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Workers.  [default: every core]")] = None,
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Check a dataset and its split for leakage and confounds."""
+    from bench.api.leakage import leakage
+    from bench.report.audit_terminal import print_audit, print_written
+
+    audit = leakage(
+        data,
+        protocol,
+        out=out,
+        model=model,
+        set=parameters,
+        permutations=permutations,
+        seed=seed,
+        jobs=jobs,
+        **options,
+    )
+    print_audit(audit)
+    print_written(audit.folder)
+    raise typer.Exit(0 if audit.passed else 1)
