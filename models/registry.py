@@ -22,6 +22,11 @@ MODELS = {
     "epect-no-position": "bench.models.epect:EpectNoPosition",
     "epect-no-conv": "bench.models.epect:EpectNoConv",
     "transformer": "bench.models.epect:Transformer",
+    "cnn": "bench.models.baselines:CNN",
+    "lstm": "bench.models.baselines:LSTM",
+    "cnn-lstm": "bench.models.baselines:CNNLSTM",
+    "svm": "bench.models.svm:SVM",
+    "forest": "bench.models.forest:Forest",
 }
 
 
