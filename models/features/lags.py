@@ -8,23 +8,26 @@ EEGNET_KERNEL = 64  # samples in a temporal filter
 
 
 def lag_moments(x: np.ndarray) -> np.ndarray:
-    """(B, 1 + K + K(K+1)/2): the number of outputs, the lag means m, and the upper triangle of the lag Gram G.
+    """(B, 1 + K + K(K+1)/2): the count of outputs, the lag means m, and the lag Gram matrix G's upper half.
 
     A kernel w, slid over every channel with K/2 zeros each side, gives mean w·m and second moment wᵀGw.
     """
     batch, channels, samples = x.shape
-    padded = np.pad(x, ((0, 0), (0, 0), (EEGNET_KERNEL // 2, EEGNET_KERNEL // 2 + EEGNET_KERNEL)))
-    length, count = samples + EEGNET_KERNEL, channels * (samples + 1)
-    head = padded[..., :length]
-    # totals[b, d, u] sums x[t] x[t + d] over channels and t < u; the last row sums x[t] itself.
-    totals = np.zeros((batch, EEGNET_KERNEL + 1, length + 1))
-    for lag in range(EEGNET_KERNEL):
-        totals[:, lag, 1:] = np.einsum("bct,bct->bt", head, padded[..., lag : lag + length])
-    totals[:, -1, 1:] = head.sum(axis=1)
-    totals.cumsum(axis=-1, out=totals)
-    means = (totals[..., samples + 1 :] - totals[..., :EEGNET_KERNEL]) / count
-    row, column = np.triu_indices(EEGNET_KERNEL)
-    return np.hstack([np.full((batch, 1), count), means[:, -1], means[:, column - row, row]], dtype=x.dtype)
+    size, count = EEGNET_KERNEL, channels * (samples + 1)
+    blocks = -(-(samples + size) // size)
+    padded = np.pad(x, ((0, 0), (0, 0), (size // 2, (blocks + 1) * size - samples - size // 2)))
+    # Each block of K samples against itself and the next holds every product at a lag below K.
+    pairs = np.lib.stride_tricks.sliding_window_view(padded, 2 * size, axis=-1)[:, :, ::size].swapaxes(1, 2)
+    products = pairs[..., :size].swapaxes(-1, -2) @ pairs  # (B, blocks, K, 2K)
+    by_lag = np.lib.stride_tricks.sliding_window_view(products.reshape(batch, blocks, -1), size, axis=-1)
+    # totals[b, u, d] sums x[t] x[t + d] over channels and t < u; the last column sums x[t] itself.
+    totals = np.zeros((batch, blocks * size + 1, size + 1))
+    totals[:, 1:, :-1] = by_lag[:, :, :: 2 * size + 1].reshape(batch, -1, size)
+    totals[:, 1:, -1] = padded[..., :-size].sum(axis=1)
+    totals.cumsum(axis=1, out=totals)
+    means = (totals[:, samples + 1 : samples + 1 + size] - totals[:, :size]) / count
+    row, column = np.triu_indices(size)
+    return np.hstack([np.full((batch, 1), count), means[..., -1], means[:, row, column - row]], dtype=x.dtype)
 
 
 def clipped_lag_moments(x: np.ndarray) -> np.ndarray:

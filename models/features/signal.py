@@ -8,8 +8,6 @@ from bench.data.windows import Geometry
 from bench.errors import InputError
 
 _SATURATION = 1e9  # keeps fourth powers finite; far above any recording, in any unit
-# Up to this many samples, one matrix product filters faster than the recursion does.
-_LONGEST_MATRIX_FILTER = 1024
 
 
 def filled(x: np.ndarray) -> np.ndarray:
@@ -45,32 +43,26 @@ def usable_band(geometry: Geometry, low: float, high: float) -> list[float]:
     return [low, high]
 
 
-def _filter_both_ways(x: np.ndarray, sfreq: float, low: float, high: float, design: str) -> np.ndarray:
+@lru_cache(maxsize=64)
+def _filter_sections(sfreq: float, low: float, high: float, design: str) -> np.ndarray:
     from scipy import signal
 
     if design == "butterworth":
-        sections = signal.butter(4, [low, high], "bandpass", fs=sfreq, output="sos")
-    else:
-        sections = signal.cheby2(4, 30, [low, high], "bandpass", fs=sfreq, output="sos")
-    # SciPy's default padding, shortened for windows that are shorter still.
-    return signal.sosfiltfilt(sections, x, padlen=min(3 * (2 * len(sections) + 1), x.shape[-1] - 1))
-
-
-@lru_cache(maxsize=16)
-def _filter_matrix(samples: int, sfreq: float, low: float, high: float, design: str) -> np.ndarray:
-    return np.ascontiguousarray(_filter_both_ways(np.eye(samples), sfreq, low, high, design))
+        return signal.butter(4, [low, high], "bandpass", fs=sfreq, output="sos")
+    return signal.cheby2(4, 30, [low, high], "bandpass", fs=sfreq, output="sos")
 
 
 def bandpass(x: np.ndarray, sfreq: float, low: float, high: float, design: str = "butterworth") -> np.ndarray:
     """(..., T) through a fourth-order filter in both directions. For "chebyshev", the edges stop 30 dB."""
-    samples = x.shape[-1]
-    if samples > _LONGEST_MATRIX_FILTER:
-        return _filter_both_ways(x, sfreq, low, high, design)
-    return (x.reshape(-1, samples) @ _filter_matrix(samples, sfreq, low, high, design)).reshape(x.shape)
+    from scipy import signal
+
+    sections = _filter_sections(sfreq, low, high, design)
+    # SciPy's default padding, shortened for windows that are shorter still.
+    return signal.sosfiltfilt(sections, x, padlen=min(3 * (2 * len(sections) + 1), x.shape[-1] - 1))
 
 
 def shrunk(covariance: np.ndarray, amount: np.ndarray | float) -> np.ndarray:
-    """(..., C, C) moved by `amount` toward the identity of equal trace. A silent window gives the identity."""
+    """(..., C, C) moved by `amount` toward the identity of equal trace. Silence gives the identity."""
     channels = covariance.shape[-1]
     level = np.trace(covariance, axis1=-2, axis2=-1) / channels
     result = covariance * (1 - np.asarray(amount, covariance.dtype))[..., None, None]

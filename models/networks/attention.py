@@ -9,43 +9,46 @@ import torch
 from torch import nn
 
 ATTENTION_EPSILON = 1e-6
-_NULL_SHARE = 1e-10  # of the largest eigenvalue; float32 rounding puts the null space near 1e-14
+_NULL_SHARE = 1e-10  # of the largest eigenvalue; rounding X to float32 puts the null space near 1e-14
 _TIED_SHARE = 1e-9  # eigenvalues nearer than this share of the largest count as repeated
 
 
-class DescendingEigh(torch.autograd.Function):
-    """`eigh` with the largest eigenvalue first, and a gradient that is finite where eigenvalues repeat."""
+class GramEigen(torch.autograd.Function):
+    """Descending eigenvalues and the eigenvectors of XXᵀ, with a gradient that is finite where they repeat.
+
+    The decomposition is always in float64: in float32, rounding would pass for a small eigenvalue.
+    """
 
     @staticmethod
-    def forward(context: Any, gram: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        negated, vectors = torch.linalg.eigh(-gram)
-        values = -negated
-        context.save_for_backward(values, vectors)
-        return values, vectors
+    def forward(context: Any, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        precise = x.double()
+        negated, vectors = torch.linalg.eigh((precise @ precise.mT).neg_())
+        values, vectors = -negated, vectors.to(x.dtype, memory_format=torch.contiguous_format)
+        context.save_for_backward(x, values, vectors)
+        return values.to(x.dtype), vectors
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
-        values, vectors = context.saved_tensors
+        x, values, vectors = context.saved_tensors
         gap = values[..., None, :] - values[..., :, None]
-        tie = (_TIED_SHARE * values[..., :1, None]) ** 2 + 1e-200
-        inner = (vectors.mT @ gradients[1]) * gap / (gap**2 + tie)
+        tie = (_TIED_SHARE * values[..., :1, None]) ** 2 + 1e-60
+        inner = (vectors.mT @ gradients[1]) * (gap / (gap * gap + tie)).to(x.dtype)
         inner.diagonal(dim1=-2, dim2=-1).copy_(gradients[0])
-        return vectors @ inner @ vectors.mT
+        # The transposes are of symmetric matrices, and choose torch's faster kernel for small products.
+        return vectors @ (inner + inner.mT).mT @ vectors.mT @ x
 
 
-def reweighted(
-    x: torch.Tensor, exponent: torch.Tensor, shift: torch.Tensor, rotate_back: bool
-) -> torch.Tensor:
-    """X E (Λ + shift)^exponent for (..., T, d) in float64; the result has min(T, d) columns.
+def reweighted(x: torch.Tensor, exponent: torch.Tensor, shift: torch.Tensor, rotate_back: bool) -> torch.Tensor:
+    """X E (Λ + shift)^exponent for (..., T, d); the result has min(T, d) columns.
 
     The spectrum is sorted, the null space dropped, and each axis points so that the first frame's
     coordinate is not negative. `rotate_back` multiplies by Eᵀ, which leaves no basis to choose.
     """
     short = x.shape[-2] < x.shape[-1]
-    values, vectors = DescendingEigh.apply(x @ x.mT if short else x.mT @ x)
-    live = values > _NULL_SHARE * values[..., :1] + 1e-30
+    values, vectors = GramEigen.apply(x if short else x.mT)
+    live = values > _NULL_SHARE * values[..., :1] + 1e-20
     values = torch.where(live, values, 1)
-    gain = torch.where(live, (values + shift) ** exponent, 0)[..., None, :]
+    gain = (((values + shift).log() * exponent).exp() * live)[..., None, :]
     if rotate_back:
         function = (vectors * gain) @ vectors.mT
         return function @ x if short else x @ function
@@ -58,9 +61,7 @@ def reweighted(
 class FrameAttention(nn.Module):
     """Multi-head self-attention of `kind` "eigen", "symmetric" (rotated back) or "standard"."""
 
-    def __init__(
-        self, width: int, heads: int, kind: str, alpha: float, beta: float, learn_exponents: bool
-    ) -> None:
+    def __init__(self, width: int, heads: int, kind: str, alpha: float, beta: float, learn_exponents: bool) -> None:
         super().__init__()
         self.heads, self.kind = heads, kind
         self.project = nn.Linear(width, 3 * width, bias=False)
@@ -69,18 +70,19 @@ class FrameAttention(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """(B, T, width) to the same."""
-        heads = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # (3, B, H, T, d)
+        # Queries, keys and values of every head at once: (3, B, heads, T, d).
+        heads = self.project(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).contiguous()
         if self.kind == "standard":
             query, key, value = heads
             scale = heads.shape[-1] ** -0.5
         else:
-            heads = heads.to(torch.float64, memory_format=torch.contiguous_format)
-            alpha, beta = self.exponents.abs().double()  # both stay positive when learned
+            alpha, beta = self.exponents.abs()  # both stay positive when learned
             exponent = torch.stack([alpha, alpha, -beta]).view(3, 1, 1, 1)
             shift = heads.new_tensor([0, 0, ATTENTION_EPSILON]).view(3, 1, 1, 1)
             query, key, value = reweighted(heads, exponent, shift, self.kind == "symmetric")
             scale = (heads[1].square().sum(dim=(-2, -1), keepdim=True) + ATTENTION_EPSILON).rsqrt()
-        mixed = ((query @ key.mT * scale).softmax(dim=-1) @ value).to(x.dtype)
+        # Scores are held as (keys, queries): torch's softmax is slow along a short last axis.
+        mixed = (key @ query.mT * scale).softmax(dim=-2).mT @ value
         # The dropped null space contributes zeros, so its columns of the output matrix are left out.
         weight = self.combine.weight.unflatten(1, (self.heads, -1))[..., : mixed.shape[-1]].flatten(1)
         return nn.functional.linear(mixed.transpose(1, 2).flatten(2), weight)

@@ -8,6 +8,7 @@ each window's lag moments.
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,8 +38,18 @@ def filter_each_map(x: torch.Tensor, kernels: torch.Tensor) -> torch.Tensor:
     return torch.fft.irfft(torch.fft.rfft(x, size) * response, size)[..., : samples + 1]
 
 
-def pooled_mean(x: torch.Tensor, size: int) -> torch.Tensor:
-    return nn.functional.avg_pool1d(x, size)
+class FastElu(torch.autograd.Function):
+    """ELU through `exp`, which on a CPU is ten times as fast as torch's `expm1` and is also the slope."""
+
+    @staticmethod
+    def forward(context: Any, x: torch.Tensor) -> torch.Tensor:
+        slope = x.clamp(-80, 0).exp_()  # further down are subnormal numbers, which are slow
+        context.save_for_backward(slope)
+        return torch.maximum(x, slope - 1)
+
+    @staticmethod
+    def backward(context: Any, *gradients: torch.Tensor) -> torch.Tensor:
+        return gradients[0] * context.saved_tensors[0]
 
 
 class FastEEGNet(nn.Module):
@@ -67,7 +78,7 @@ class FastEEGNet(nn.Module):
     def _temporal_statistics(
         self, kernels: torch.Tensor, lags: torch.Tensor | None
     ) -> tuple[torch.Tensor, ...]:
-        """Mean and variance of each temporal filter's output: the batch's in training, else the running ones."""
+        """Each temporal filter's output mean and variance: the batch's in training, else running ones."""
         norm = dict(self.bnorm_temporal.named_buffers())
         if not self.training:
             return norm["running_mean"], norm["running_var"]
@@ -88,17 +99,17 @@ class FastEEGNet(nn.Module):
         return mean.to(kernels), variance.to(kernels)
 
     def represent(self, x: torch.Tensor, lags: torch.Tensor | None = None) -> torch.Tensor:
-        """(B, C, T) to the (B, features) that the classifier sees. Training needs the windows' `lag_moments`."""
+        """(B, C, T) to the (B, features) that the classifier sees. Training needs `lag_moments`."""
         kernels, spatial = self.conv_temporal.weight.flatten(1), self.conv_spatial.weight.flatten(1)
         mean, variance = self._temporal_statistics(kernels, lags)
         gain = self.bnorm_temporal.weight * (variance + self.bnorm_temporal.eps).rsqrt()
         offset = (self.bnorm_temporal.bias - gain * mean).repeat_interleave(2) * spatial.sum(dim=1)
         x = torch.bmm(spatial.expand(len(x), -1, -1), x)
         x = filter_each_map(x, (gain[:, None] * kernels).repeat_interleave(2, dim=0)) + offset[:, None]
-        x = self.drop(pooled_mean(nn.functional.elu(self.bnorm_1(x)), 4))
+        x = self.drop(nn.functional.avg_pool1d(FastElu.apply(self.bnorm_1(x)), 4))
         x = filter_each_map(x, self.conv_separable_depth.weight.flatten(1))
         x = torch.bmm(self.conv_separable_point.weight.flatten(1).expand(len(x), -1, -1), x)
-        return self.drop(pooled_mean(nn.functional.elu(self.bnorm_2(x)), 8)).flatten(1)
+        return self.drop(nn.functional.avg_pool1d(FastElu.apply(self.bnorm_2(x)), 8)).flatten(1)
 
     def forward(self, x: torch.Tensor, lags: torch.Tensor | None = None) -> torch.Tensor:
         weight, bias = self.final_layer.parameters()

@@ -111,7 +111,7 @@ def fit_network(
     settings: NetworkDecoder,
     training: Training,
 ) -> nn.Module:
-    """A trained network, on the CPU. Its `forward` takes the features of `train` in order, and gives logits."""
+    """A trained network, on the CPU. It takes the features of `train` in order, and gives logits."""
     device = torch.device(training.device)
     with repeatable(training.seed, device):
         network = build().to(device)
