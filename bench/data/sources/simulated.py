@@ -109,8 +109,9 @@ def _eeg(
     peak = 10 + 0.7 * person.standard_normal()
     rhythm = np.exp(-(((frequency - peak) / 1.5) ** 2)) + 0.15 * np.exp(-(((frequency - 2 * peak) / 3) ** 2))
     sources = 10 * _noise(random, (len(label), count), samples, 1 / np.maximum(frequency, 1))
-    amplitude = random.lognormal(math.log(7), 0.3, (len(label), count))
-    amplitude[np.arange(len(label)), label % count] *= math.exp(-0.55 * effect)
+    amplitude = random.lognormal(math.log(5), 0.3, (len(label), count))
+    amplitude[:, : cohort.classes] *= 4  # as with the mu rhythm, those that tasks weaken stand out
+    amplitude[np.arange(len(label)), label % count] *= math.exp(-0.42 * effect)
     sources += amplitude[..., None].astype(np.float32) * _noise(random, (len(label), count), samples, rhythm)
 
     # Volume conduction, common to all, then what a person and a session add to it.
