@@ -18,12 +18,16 @@ _PUBLIC = {
     "describe": "bench.api.describe",
     "list": "bench.api.list",
     "cache": "bench.api.cache",
+    "check_decoder": "bench.api.conformance",
     "load": "bench.data.sources",
     "from_arrays": "bench.data.sources.arrays",
     "from_epochs": "bench.data.sources.epochs",
     "Windows": "bench.data.windows",
     "Decoder": "bench.models.base",
+    "Feature": "bench.models.base",
+    "Predictor": "bench.models.base",
     "Fold": "bench.protocols.folds",
+    "Protocol": "bench.protocols.folds",
     "InputError": "bench.errors",
 }
 # `list` is left out so that a star import does not hide the built-in.

@@ -37,5 +37,7 @@ class LiteralAttention(nn.Module):
             q, k, v = h @ w_q.T, h @ w_k.T, h @ w_v.T
             scores = self.reweight(q, alpha, 0) @ self.reweight(k, alpha, 0).mT
             trace = (k.mT @ k).diagonal(dim1=1, dim2=2).sum(dim=1)[:, None, None]
-            outputs.append((scores / (trace + EPSILON).sqrt()).softmax(dim=-1) @ self.reweight(v, -beta, EPSILON))
+            outputs.append(
+                (scores / (trace + EPSILON).sqrt()).softmax(dim=-1) @ self.reweight(v, -beta, EPSILON)
+            )
         return torch.cat(outputs, dim=-1) @ self.fast.combine.weight.T

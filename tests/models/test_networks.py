@@ -62,7 +62,19 @@ def test_epect_trains_with_finite_gradients(frames, fill, kind):
     # Without dropout, position and padding, constant input keeps every frame equal: the worst case.
     plain = fill is torch.randn
     network = EpectNetwork(
-        10, 3, 128, 0.3 * plain, 2, 256, plain, plain, heads=8, kind=kind, alpha=0.5, beta=0.5, learn_exponents=True
+        10,
+        3,
+        128,
+        0.3 * plain,
+        2,
+        256,
+        plain,
+        plain,
+        heads=8,
+        kind=kind,
+        alpha=0.5,
+        beta=0.5,
+        learn_exponents=True,
     )
     optimiser, x, label = Adam(network, 1e-3), fill(4, frames, 10), torch.tensor([0, 1, 2, 0])
     for _ in range(3):
@@ -105,7 +117,9 @@ def test_eegnet_is_braindecodes(channels, samples):
     torch.testing.assert_close(*outputs)
     for output in outputs:
         nn.functional.cross_entropy(output, label).backward()
-    torch.testing.assert_close(*({name: p.grad for name, p in net.named_parameters()} for net in (ours, theirs)))
+    torch.testing.assert_close(
+        *({name: p.grad for name, p in net.named_parameters()} for net in (ours, theirs))
+    )
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
     theirs.load_state_dict(ours.state_dict())
     torch.testing.assert_close(ours.eval()(x), theirs.eval()(x))
@@ -139,5 +153,8 @@ def test_training_stops_early_and_keeps_the_best_checkpoint(patience):
     network = fit_network(lambda: nn.Linear(30, 2), training.train, training.validation, settings, training)
     losses = training.curve["validation"]
     assert len(losses) == (np.argmin(losses) + 1 + patience if patience else 30)
-    logits, label = network(torch.tensor(training.validation.get("x"))), torch.tensor(training.validation.label)
+    logits, label = (
+        network(torch.tensor(training.validation.get("x"))),
+        torch.tensor(training.validation.label),
+    )
     assert nn.functional.cross_entropy(logits, label).item() == pytest.approx(min(losses), rel=1e-5)
