@@ -17,6 +17,7 @@ MODELS = {
     "riemann": "bench.models.riemann:Riemann",
     "eegnet": "bench.models.eegnet:EEGNet",
     "epect": "bench.models.epect:Epect",
+    "adaptive": "bench.models.adaptive:Adaptive",
     "chance": "bench.models.chance:Chance",
     "epect-symmetric": "bench.models.epect:EpectSymmetric",
     "epect-no-position": "bench.models.epect:EpectNoPosition",

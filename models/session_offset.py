@@ -1,0 +1,110 @@
+"""A session's offset in a classifier's scores, inferred without labels.
+
+A window of class k scores `separation` × e_k + offset + noise. The mean score alone cannot tell an offset
+from an excess of one class, and subtracting it ruins a long block. So each of many class mixes is taken in
+turn: it implies an offset, and is weighed by how usual that offset is and how well the scores then fall
+into classes. Only the set of recent scores counts, never their order, and the final answer gives every
+class the same prior.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.models.base import balanced_weights
+from bench.models.linear import softmax
+
+_NOISE_SCALES = (0.6, 0.85, 1.2, 1.7)  # a session's noise, relative to that in training
+_NOISE_PRIOR = (0.25, 0.35, 0.3, 0.1)
+_OFFSET_FREEDOM = 4  # of Student's t: a new cap or a dead channel moves scores further than training showed
+# Scores are neither independent nor Gaussian, so their shape never counts for more than this many windows.
+_MOST_EVIDENCE = 24
+_EVEN_PRIOR = 0.3  # that the classes are equally frequent
+_OUTLIER = 4.0  # noise deviations, beyond the distance between classes
+
+
+@dataclass(eq=False)
+class OffsetModel:
+    """Scores are (K,) vectors that sum to zero, in units of the noise's standard deviation."""
+
+    separation: float
+    offset_variance: float  # between sessions
+    mixes: np.ndarray  # (H, K) class proportions; the first is even
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """(K,) for the last of a session's (N, K) scores."""
+        newest, scores = scores[-1], self._inliers(scores)
+        count, classes = scores.shape
+        mean = scores.mean(axis=0)
+        offsets = mean - self.separation * (self.mixes - 1 / classes)
+        size = np.sum(offsets**2, axis=1)
+        surprise = np.log1p(size / (_OFFSET_FREEDOM * (self.offset_variance + 1 / count)))
+        evidence = self._fit(scores - mean) - (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
+        evidence[0] += np.log(_EVEN_PRIOR / (1 - _EVEN_PRIOR) * (len(self.mixes) - 1))
+        # The mean of a few windows is noisy, so the offset is shrunk toward zero.
+        variance = (_OFFSET_FREEDOM * self.offset_variance + size) / (_OFFSET_FREEDOM + classes - 1)
+        offsets *= (variance / (variance + 1 / count))[:, None]
+        return softmax(evidence) @ softmax(self.separation * (newest - offsets))
+
+    def _inliers(self, scores: np.ndarray) -> np.ndarray:
+        distance = np.abs(scores - np.median(scores, axis=0)).max(axis=1)
+        near = distance <= max(self.separation + _OUTLIER, _OUTLIER * np.median(distance))
+        return scores[near]
+
+    def _fit(self, deviations: np.ndarray) -> np.ndarray:
+        """(H,) log likelihood of each mix, given the (N, K) deviations of scores from their mean."""
+        count, classes = deviations.shape
+        variance = np.square(_NOISE_SCALES)[:, None, None]
+        # About the mean, class k lies at separation × (e_k - mix). Its density splits into a factor of the
+        # window and a factor of the mix, so that one product sums over classes for every pair of them.
+        own = self.separation * deviations / variance
+        corners = np.eye(classes) - self.mixes[:, None]
+        place = np.log(self.mixes) - self.separation**2 * np.sum(corners**2, axis=2) / (2 * variance)
+        own_top, place_top = own.max(axis=2, keepdims=True), place.max(axis=2, keepdims=True)
+        density = np.exp(own - own_top) @ np.exp(place - place_top).swapaxes(1, 2)
+        shared = own_top.sum(axis=1, keepdims=True) - np.sum(deviations**2) / (2 * variance)
+        shared -= (count - 1) * (classes - 1) * np.log(variance) / 2
+        fit = np.log(density + 1e-300).sum(axis=1) + count * place_top[..., 0] + shared[:, 0]
+        return np.logaddexp.reduce(fit / (1 + count / _MOST_EVIDENCE) + np.log(_NOISE_PRIOR)[:, None], axis=0)
+
+
+def class_mixes(classes: int) -> np.ndarray:
+    """(H, K) proportions from even to nearly pure, which favour no class."""
+    if classes == 2:  # quantiles of Jeffreys's prior
+        first = np.sin(np.pi / 2 * (np.arange(16) + 0.5) / 16) ** 2
+        uneven = np.column_stack([first, 1 - first])
+    else:
+        draws = np.random.default_rng(0).dirichlet(np.full(classes, 0.5), max(24 // classes, 4))
+        draws = np.vstack([draws, draws[:, ::-1], np.eye(classes)[[0, 0]]])
+        uneven = np.vstack([np.roll(draws, shift, axis=1) for shift in range(classes)])
+    return np.vstack([np.full(classes, 1 / classes), 0.995 * uneven + 0.005 / classes])
+
+
+def fit_offset_model(
+    scores: np.ndarray, label: np.ndarray, sessions: list[np.ndarray]
+) -> tuple[OffsetModel, float]:
+    """The model of (N, K) held-out scores, and the noise deviation that they must be divided by."""
+    classes = scores.shape[1]
+    ideal, weight = np.eye(classes)[label] - 1 / classes, balanced_weights(label)
+    # Mostly from contrasts within sessions; the remainder serves where a session holds a single class.
+    contrast = less_session_means(ideal, sessions, 0.95) * weight[:, None]
+    separation = np.vdot(contrast, scores) / np.vdot(contrast, ideal)
+    residual = scores - separation * ideal
+    within = less_session_means(residual, sessions, 1.0)
+    freedom = (len(scores) - len(sessions)) * (classes - 1)
+    # One more observation, of the scores' whole spread, keeps the noise positive in the smallest data.
+    noise = np.sqrt((np.sum(within**2) + np.mean(scores**2) + 1e-12) / (freedom + 1))
+    offsets = np.array([residual[session].mean(axis=0) for session in sessions]) / noise
+    # Likewise one more session, with an offset as large as the noise.
+    variance = (np.sum(offsets**2) / (classes - 1) + 1) / (len(sessions) + 1)
+    return OffsetModel(max(float(separation / noise), 0.1), float(variance), class_mixes(classes)), float(
+        noise
+    )
+
+
+def less_session_means(x: np.ndarray, sessions: list[np.ndarray], share: float) -> np.ndarray:
+    """(N, ...) values less a share of their session's mean."""
+    x = x.copy()
+    for session in sessions:
+        x[session] -= share * x[session].mean(axis=0)
+    return x
