@@ -78,6 +78,10 @@ def cell_mean(cells: Sequence[Cell]) -> float:
     return _from_totals(_totals(cells))
 
 
+def subject_scores(cells: Sequence[Cell]) -> dict[str, float]:
+    return {name: cell_mean(own) for name, own in by_subject(cells).items()}
+
+
 def without_each_subject(cells: Sequence[Cell]) -> np.ndarray:
     """(S,) scores, each with one subject left out; empty for a single subject."""
     totals = np.array([_totals(own) for own in by_subject(cells).values()])

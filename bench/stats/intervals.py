@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from bench.stats.cells import Cell, cell_mean, counting_error, without_each_subject
-
-# Nadeau and Bengio's factor reaches 1.58 for three subjects, more than coverage needs (tests/stats).
-_MOST_WIDENING = 1.45
+from bench.stats.cells import Cell, cell_mean, counting_error, subject_scores, without_each_subject
 
 
 @dataclass(frozen=True)
@@ -36,28 +34,28 @@ class Estimate:
         return float(2 * stdtr(max(self.subjects - 1, 1), -abs(self.value - null) / self.standard_error))
 
 
-def widening(subjects: int) -> float:
-    """How much folds that share training data inflate a standard error (Nadeau and Bengio 2003)."""
-    return min(float(np.sqrt(1 + subjects / (subjects - 1))), _MOST_WIDENING)
-
-
-def jackknife(value: float, left_out: np.ndarray, refitted: bool, fallback: float) -> Estimate:
-    """`value` with the error implied by its (S,) leave-one-subject-out values.
+def jackknife(
+    value: float, left_out: np.ndarray, refitted: bool, fallback: float, own: ArrayLike = ()
+) -> Estimate:
+    """`value` with its error, from its (S,) values without each subject and, if refitted, for each alone.
 
     `fallback` stands in when all subjects agree exactly, as at ceiling: that is not certainty.
     """
     subjects = len(left_out)
     if subjects < 2:
         return Estimate(value, np.inf, 1)
-    error = float(np.sqrt((subjects - 1) * np.var(left_out)))
-    if error < 1e-12:
-        error = fallback
-    return Estimate(value, error * (widening(subjects) if refitted else 1), subjects)
+    variance = (subjects - 1) * np.var(left_out)
+    if refitted:
+        # Nadeau and Bengio (2003) add var / (S - 1) for folds that share training data. With var / S the
+        # interval is sqrt(2) times as wide for any S, which covers as well (docs/statistics.md).
+        variance += np.var(np.asarray(own), ddof=1) / subjects
+    return Estimate(value, float(np.sqrt(variance)) if variance > 1e-24 else fallback, subjects)
 
 
 def estimate_score(cells: Sequence[Cell], refitted: bool) -> Estimate:
     """`refitted`: each subject was scored by a model that was trained on the other test subjects."""
-    return jackknife(cell_mean(cells), without_each_subject(cells), refitted, counting_error(cells))
+    own = np.array([*subject_scores(cells).values()])
+    return jackknife(cell_mean(cells), without_each_subject(cells), refitted, counting_error(cells), own)
 
 
 def cell_bootstrap(scores: Sequence[float], seed: int = 0, resamples: int = 2000) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from pydantic import BaseModel
 
-from bench.stats.cells import Cell, by_subject, cell_mean, counting_error, without_each_subject
+from bench.stats.cells import Cell, cell_mean, counting_error, subject_scores, without_each_subject
 from bench.stats.intervals import jackknife
 
 
@@ -27,14 +27,14 @@ def paired_difference(
     names: tuple[str, str], first: Sequence[Cell], second: Sequence[Cell], refitted: bool
 ) -> Difference:
     identical = list(first) == list(second)
+    gaps = np.subtract(*([*subject_scores(cells).values()] for cells in (first, second)))
     estimate = jackknife(
         cell_mean(first) - cell_mean(second),
         without_each_subject(first) - without_each_subject(second),
         refitted,
         fallback=0.0 if identical else float(np.sqrt(2)) * counting_error(first),
+        own=gaps,
     )
-    theirs = by_subject(second)
-    gaps = np.array([cell_mean(own) - cell_mean(theirs[name]) for name, own in by_subject(first).items()])
     p = estimate.p_value(0)
     return Difference(
         first=names[0],

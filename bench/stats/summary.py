@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 from scipy.special import ndtr
 
-from bench.stats.cells import Cell, by_subject, cell_mean, chance_level, count_cells, counting_error
+from bench.stats.cells import (
+    Cell,
+    by_subject,
+    cell_mean,
+    chance_level,
+    count_cells,
+    counting_error,
+    subject_scores,
+)
 from bench.stats.intervals import cell_bootstrap, estimate_score
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
 from bench.stats.predictions import Predictions
@@ -50,7 +58,7 @@ def summarise(predictions: Predictions, refitted: bool, seed: int = 0) -> Scores
             if confusion[code].any()
         },
         confusion=confusion.tolist(),
-        subjects={name: cell_mean(own) for name, own in by_subject(cells).items()},
+        subjects=subject_scores(cells),
         cells=cells,
         **pooled_metrics(confusion),
     )
