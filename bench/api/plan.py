@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.audits.leakage.screen import screen
 from bench.data.windows import Windows
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import (
@@ -31,7 +32,8 @@ def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
     metadata, chosen = windows.metadata, get_protocol(protocol)
     folds = make_folds(chosen, metadata, seed)
     check_folds(folds, metadata)
-    findings: list[str] = []
+    folds, findings = screen(windows, folds, chosen.separates)
+    check_folds(folds, metadata)  # purging may have taken a class away
     tested = np.concatenate([fold.test for fold in folds])
     name = canonical_name(protocol) if isinstance(protocol, str) else chosen.split.__name__
     if name == "cross-session" and (absent := set(metadata.subjects) - set(metadata.subject[tested])):

@@ -1,7 +1,8 @@
 """The `bench` command. Each subcommand is a thin file that imports its work only when called."""
 
 import sys
-from importlib import import_module, util
+from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    if util.find_spec(f"bench.cli.{_name}"):
+    if (Path(__file__).parent / f"{_name}.py").exists():
         app.command(_name)(import_module(f"bench.cli.{_name}").command)
 
 

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from bench.errors import InputError
 from bench.files import cache_folder, remove
 
-REMAKEABLE = ("features", "windows", "folds", "digests")  # evicted in this order: folds are small and dear
+REMAKEABLE = ("features", "windows", "leakage", "digests", "folds")  # evicted in this order: folds are small and dear
 KINDS = (*REMAKEABLE, "downloads")
 _DEFAULT_GIGABYTES = 20
 _ABANDONED_SECONDS = 86_400  # a partial file this old belongs to a process that was killed

@@ -1,0 +1,22 @@
+"""`bench cache`: what is kept between runs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.engine.cache import KINDS, REMAKEABLE, evict, items, limit_bytes
+from bench.files import cache_folder
+
+
+@dataclass(frozen=True)
+class CacheState:
+    folder: Path
+    limit: int  # bytes, downloads aside
+    bytes: dict[str, int]  # by kind
+    freed: int
+
+
+def cache(clear: bool = False, downloads: bool = False) -> CacheState:
+    """The cache's contents. `clear` first removes all that no live run needs; datasets only with `downloads`."""
+    freed = evict(0, KINDS if downloads else REMAKEABLE) if clear else 0
+    sizes = {kind: sum(item.bytes for item in items(kind)) for kind in KINDS}
+    return CacheState(cache_folder(), limit_bytes(), sizes, freed)
