@@ -19,6 +19,7 @@ from bench.models.features.profiles import (
     haemodynamic_profile,
     slow_waves,
 )
+from bench.models.linear import spread
 from bench.models.session_offset import OffsetModel, fit_offset_model
 from bench.models.stacking import blend_weights, fit_view, stacking_targets
 
@@ -29,14 +30,12 @@ _CHANGE_BANDS = ((1, 8), (8, 14), (14, 30))
 _SPECTRUM_EDGES = (1, 2, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 18, 20, 22, 25, 28, 32, 36, 41, 47, 58)
 _SLOW_COSINES, _FNIRS_COSINES = 24, 3
 _LARGEST_GROUP = 48  # channels; larger montages are dealt into groups, which keeps the cost linear in them
-_FNIRS_RANGE = 4.0  # robust standard deviations
 
 
 @dataclass(eq=False)
 class AdaptivePredictor(Predictor):
     weights: dict[str, np.ndarray]  # (D, K) for each feature
     biases: dict[str, np.ndarray]  # (K,)
-    ranges: dict[str, np.ndarray]  # (2, D) bounds of the features that have none of their own
     offset: OffsetModel
     memory: int
 
@@ -49,8 +48,7 @@ class AdaptivePredictor(Predictor):
 
     def _scores(self, name: str, x: np.ndarray) -> np.ndarray:
         """(B, K); zeros for a window with no signal."""
-        bounded = x.clip(*self.ranges[name]) if name in self.ranges else x
-        return (bounded @ self.weights[name] + self.biases[name]) * x.any(axis=1, keepdims=True)
+        return (x @ self.weights[name] + self.biases[name]) * x.any(axis=1, keepdims=True)
 
     def _answer(self, score: np.ndarray) -> np.ndarray:
         if not score.any():
@@ -83,16 +81,14 @@ class Adaptive(Decoder, frozen=True):
     def fit(self, training: Training) -> Predictor:
         train, targets = training.train, stacking_targets(training.train.metadata, training.classes)
         widths = {name: train.get(name, slice(1)).shape[1] for name in train.names}
-        views, fits, ranges = [], [], {}
+        views, fits = [], []
         for name, feature in self.features(training.layout).items():
             for columns in _view_columns(feature, widths[name], training.layout):
-                x, unit = _view_values(train, name, columns), np.ones(len(columns))
-                if feature.modality == "fnirs":
-                    bounds, unit = _robust_range(x)
-                    ranges.setdefault(name, np.zeros((2, widths[name])))[:, columns] = bounds
-                    x = (x.clip(*bounds) / unit).astype(np.float32)
+                x = _view_values(train, name, columns)
+                # The columns of an EEG view share a natural scale; means and slopes do not.
+                unit = spread(x) if feature.modality == "fnirs" else np.ones(len(columns))
                 views.append((name, columns, unit))
-                fits.append(fit_view(x, targets))
+                fits.append(fit_view(x / unit.astype(np.float32), targets))
 
         held_out = np.stack([fit.held_out for fit in fits], axis=-1)
         blend = blend_weights(held_out, targets)
@@ -103,7 +99,7 @@ class Adaptive(Decoder, frozen=True):
         for (name, columns, unit), fit, share in zip(views, fits, blend / noise, strict=True):
             weights[name][columns] += share * fit.weights / unit[:, None]
             biases[name] += share * fit.bias
-        return AdaptivePredictor(weights, biases, ranges, offset, self.memory)
+        return AdaptivePredictor(weights, biases, offset, self.memory)
 
 
 def _eeg_features(eeg: Geometry) -> Iterator[tuple[str, Feature]]:
@@ -166,10 +162,3 @@ def _view_values(rows: Rows, name: str, columns: np.ndarray) -> np.ndarray:
     if silent.any() and not silent.all():
         x[silent] = x[~silent].mean(axis=0)
     return x
-
-
-def _robust_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(2, D) bounds and (D,) standard deviations that a few wild windows do not move."""
-    low, middle, high = np.quantile(x.astype(np.float64), [0.1, 0.5, 0.9], axis=0)
-    deviation = (high - low) / 2.56
-    return middle + np.outer([-_FNIRS_RANGE, _FNIRS_RANGE], deviation), np.where(deviation > 0, deviation, 1)

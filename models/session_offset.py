@@ -19,7 +19,10 @@ _NOISE_PRIOR = (0.25, 0.35, 0.3, 0.1)
 _OFFSET_FREEDOM = 4  # of Student's t: a new cap or a dead channel moves scores further than training showed
 # Scores are neither independent nor Gaussian, so their shape never counts for more than this many windows.
 _MOST_EVIDENCE = 24
-_EVEN_PRIOR = 0.3  # that the classes are equally frequent
+# Windows after which an even mix is as likely as all others together. A short stretch is often one block.
+_EVEN_AFTER = 64
+_REDUNDANCY = (2.0, 8.0)  # bounds on the number of windows that are worth one independent window
+_LEAST_SEPARATION = 0.1  # so that a classifier that did worse than chance is not turned round
 _OUTLIER = 4.0  # noise deviations, beyond the distance between classes
 
 
@@ -28,7 +31,8 @@ class OffsetModel:
     """Scores are (K,) vectors that sum to zero, in units of the noise's standard deviation."""
 
     separation: float
-    offset_variance: float  # between sessions
+    offset_scale: float  # squared, of the t distribution of sessions' offsets
+    redundancy: float  # neighbouring windows share noise, so their mean is this many times as variable
     mixes: np.ndarray  # (H, K) class proportions; the first is even
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
@@ -38,12 +42,12 @@ class OffsetModel:
         mean = scores.mean(axis=0)
         offsets = mean - self.separation * (self.mixes - 1 / classes)
         size = np.sum(offsets**2, axis=1)
-        surprise = np.log1p(size / (_OFFSET_FREEDOM * (self.offset_variance + 1 / count)))
+        surprise = np.log1p(size / (_OFFSET_FREEDOM * (self.offset_scale + 1 / count)))
         evidence = self._fit(scores - mean) - (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
-        evidence[0] += np.log(_EVEN_PRIOR / (1 - _EVEN_PRIOR) * (len(self.mixes) - 1))
+        evidence[0] += np.log(count / _EVEN_AFTER * (len(self.mixes) - 1))
         # The mean of a few windows is noisy, so the offset is shrunk toward zero.
-        variance = (_OFFSET_FREEDOM * self.offset_variance + size) / (_OFFSET_FREEDOM + classes - 1)
-        offsets *= (variance / (variance + 1 / count))[:, None]
+        variance = (_OFFSET_FREEDOM * self.offset_scale + size) / (_OFFSET_FREEDOM + classes - 1)
+        offsets *= (variance / (variance + self.redundancy / count))[:, None]
         return softmax(evidence) @ softmax(self.separation * (newest - offsets))
 
     def _inliers(self, scores: np.ndarray) -> np.ndarray:
@@ -75,8 +79,10 @@ def class_mixes(classes: int) -> np.ndarray:
         uneven = np.column_stack([first, 1 - first])
     else:
         draws = np.random.default_rng(0).dirichlet(np.full(classes, 0.5), max(24 // classes, 4))
-        draws = np.vstack([draws, draws[:, ::-1], np.eye(classes)[[0, 0]]])
+        draws = np.vstack([draws, draws[:, ::-1]])
         uneven = np.vstack([np.roll(draws, shift, axis=1) for shift in range(classes)])
+    pure = np.tile(np.eye(classes), (len(uneven) // classes // 2, 1))  # a third of the prior
+    uneven = np.vstack([uneven, pure])
     return np.vstack([np.full(classes, 1 / classes), 0.995 * uneven + 0.005 / classes])
 
 
@@ -94,12 +100,24 @@ def fit_offset_model(
     freedom = (len(scores) - len(sessions)) * (classes - 1)
     # One more observation, of the scores' whole spread, keeps the noise positive in the smallest data.
     noise = np.sqrt((np.sum(within**2) + np.mean(scores**2) + 1e-12) / (freedom + 1))
-    offsets = np.array([residual[session].mean(axis=0) for session in sessions]) / noise
-    # Likewise one more session, with an offset as large as the noise.
-    variance = (np.sum(offsets**2) / (classes - 1) + 1) / (len(sessions) + 1)
-    return OffsetModel(max(float(separation / noise), 0.1), float(variance), class_mixes(classes)), float(
-        noise
+    correlation = np.vdot(within[1:], within[:-1]) / (noise**2 * (freedom + 1))  # of neighbours
+    redundancy = float(np.clip((1 + correlation) / (1 - correlation), *_REDUNDANCY))
+    scale = _offset_scale(residual / noise, sessions, redundancy)
+    model = OffsetModel(
+        max(float(separation / noise), _LEAST_SEPARATION), scale, redundancy, class_mixes(classes)
     )
+    return model, float(noise)
+
+
+def _offset_scale(residual: np.ndarray, sessions: list[np.ndarray], redundancy: float) -> float:
+    """The squared scale of sessions' mean residuals, beyond what the noise of a mean explains."""
+    excess = sum(
+        np.sum(residual[session].mean(axis=0) ** 2) / (residual.shape[1] - 1) - redundancy / len(session)
+        for session in sessions
+    )
+    # One more session, with an offset as large as the noise, stands in for those that few data do not show.
+    variance = (max(excess, 0) + 1) / (len(sessions) + 1)
+    return float(variance * (1 - 2 / _OFFSET_FREEDOM))
 
 
 def less_session_means(x: np.ndarray, sessions: list[np.ndarray], share: float) -> np.ndarray:

@@ -8,7 +8,7 @@ from bench.models.features.spd import spd_function, upper_triangle
 _LOUDEST_CHANNEL = 6.0  # times the median channel's amplitude, so a loose electrode cannot drown the others
 # Of the mean over channels, which holds the reference's noise. The rest stays, as small montages need it.
 _COMMON_MODE_REMOVED = 0.8
-_TRACE_SHRINKAGE = 0.01
+_TRACE_SHRINKAGE = 0.005
 _LEAST_POWER = 1e-6  # relative to the window's level
 
 
@@ -98,7 +98,14 @@ def slow_waves(x: np.ndarray, channels: list[int], count: int) -> np.ndarray:
 
 
 def haemodynamic_profile(x: np.ndarray, count: int) -> np.ndarray:
-    """(B, (count + 2) × C): each fNIRS channel's mean, `count` cosines and standard deviation."""
+    """(B, (count + 2) × C): each fNIRS channel's mean, `count` cosines and standard deviation.
+
+    All are relative to the median channel's deviation, so they have no unit, and large values are compressed.
+    """
     x = filled(x)
-    columns = [x.mean(axis=-1, keepdims=True), cosine_coefficients(x, count), x.std(axis=-1, keepdims=True)]
-    return _unless_silent(np.diff(x), np.concatenate(columns, axis=-1).swapaxes(1, 2))
+    deviation = x.std(axis=-1, keepdims=True)
+    size = np.median(deviation, axis=1, keepdims=True) + 0.01 * deviation.mean(axis=1, keepdims=True) + 1e-100
+    profile = np.concatenate(
+        [x.mean(axis=-1, keepdims=True), cosine_coefficients(x, count), deviation], axis=-1
+    )
+    return _unless_silent(np.diff(x), np.arcsinh(profile / (2 * size)).swapaxes(1, 2))
