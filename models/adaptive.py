@@ -83,12 +83,14 @@ class Adaptive(Decoder, frozen=True):
         widths = {name: train.get(name, slice(1)).shape[1] for name in train.names}
         views, fits = [], []
         for name, feature in self.features(training.layout).items():
-            for columns in _view_columns(feature, widths[name], training.layout):
+            for view in _views(feature, widths[name], training.layout):
+                columns, grid = np.unique(view, return_inverse=True)
                 x = _view_values(train, name, columns)
                 # The columns of an EEG view share a natural scale; means and slopes do not.
                 unit = spread(x) if feature.modality == "fnirs" else np.ones(len(columns))
-                views.append((name, columns, unit))
-                fits.append(fit_view(x / unit.astype(np.float32), targets))
+                for fit in fit_view(x / unit.astype(np.float32), grid, targets):
+                    views.append((name, columns, unit))
+                    fits.append(fit)
 
         held_out = np.stack([fit.held_out for fit in fits], axis=-1)
         blend = blend_weights(held_out, targets)
@@ -141,18 +143,19 @@ def _resolved_bands(bands: Sequence[tuple[int, int]], samples: int, sfreq: float
     return [list(band) for band in bands if band[0] < 0.45 * sfreq and resolved(band)]
 
 
-def _view_columns(feature: Feature, width: int, layout: Layout) -> list[np.ndarray]:
-    """The columns of each view of a feature."""
-    columns = np.arange(width)
-    if feature.modality == "fnirs":  # the means and slopes; the deviations; everything
-        channels = len(layout["fnirs"].channels)
-        return [columns[: 2 * channels], columns[-channels:], columns]
+def _views(feature: Feature, width: int, layout: Layout) -> list[np.ndarray]:
+    """Each view of a feature, as a matrix of column numbers."""
+    channels = len(feature.options.get("channels", layout[feature.modality].channels))
     if feature.function not in (band_logarithms, band_changes):
-        return [columns]
-    by_band = columns.reshape(len(feature.options["bands"]), -1)
+        by_kind = np.arange(width).reshape(-1, channels)
+        # Of fNIRS: the means and slopes; the deviations; everything.
+        return [by_kind[:2], by_kind[-1:], by_kind] if feature.modality == "fnirs" else [by_kind]
+    row, column = np.triu_indices(channels)
+    square = np.empty((channels, channels), dtype=int)
+    square[row, column] = square[column, row] = np.arange(len(row))
+    bands = [start + square for start in range(0, width, len(row))]
     # The diagonals of all bands make a small view, which few windows suffice to fit.
-    diagonal = np.equal(*np.triu_indices(len(feature.options["channels"])))
-    return [*by_band, by_band[:, diagonal].ravel()]
+    return [*bands, np.array([band.diagonal() for band in bands])]
 
 
 def _view_values(rows: Rows, name: str, columns: np.ndarray) -> np.ndarray:

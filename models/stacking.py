@@ -15,6 +15,7 @@ _PENALTY = 3.0  # times a window's squared length
 # avoid the directions in which people differ; the blend should judge what is left after adaptation.
 _CENTRING_OF_VIEWS, _CENTRING_OF_BLEND = 0.3, 0.7
 _LONGEST_WINDOW = 4.0  # times the median squared length; a longer one is an artefact, and weighs less
+_INTERCEPT = 2.0  # a constant feature, large enough to be nearly free of the penalty
 _BLEND_PRIOR = (10.0, 0.01)  # the pull toward equal weights: a constant, and a part for each window
 
 
@@ -57,25 +58,71 @@ def inner_folds(metadata: Metadata) -> list[np.ndarray]:
     return split_by(rows, stretch)
 
 
-def fit_view(x: np.ndarray, targets: Targets) -> ViewFit:
-    """Class-balanced ridge regression on (N, D) float32 features, whose common scale does not matter."""
+def fit_view(x: np.ndarray, grid: np.ndarray, targets: Targets) -> list[ViewFit]:
+    """Class-balanced ridge regression on (N, D) float32 features, and its low-rank version.
+
+    `grid` lays the D columns out as a matrix, such as bands × channels. Their common scale does not matter.
+    """
     centre = x.mean(axis=0, dtype=np.float64).astype(np.float32)
     x = x - centre
     length = np.einsum("nd,nd->n", x, x, dtype=np.float64)
     typical = max(np.median(length), 1e-3 * length.mean(), 1e-12)
-    # The last column is the intercept, large enough to be nearly free of the penalty.
-    x = np.hstack([x / np.float32(np.sqrt(typical)), np.full((len(x), 1), 2, np.float32)])
+    x /= np.float32(np.sqrt(typical))
     root = np.sqrt(targets.weight / np.maximum(length / (_LONGEST_WINDOW * typical), 1))[:, None]
     design, goal = (
         less_session_means(values, targets.sessions, _CENTRING_OF_VIEWS) * root.astype(np.float32)
-        for values in (x, targets.values.astype(np.float32))
+        for values in (
+            np.pad(x, [(0, 0), (0, 1)], constant_values=_INTERCEPT),
+            targets.values.astype(np.float32),
+        )
     )
-    *partial, whole = _ridge_solutions(design, goal, targets.folds)
-    held_out = np.empty_like(targets.values)
-    for fold, solution in zip(targets.folds, partial, strict=True):
-        held_out[fold] = x[fold] @ solution
-    weights = whole[:-1].astype(np.float64) / np.sqrt(typical)
-    return ViewFit(weights, 2 * whole[-1] - centre @ weights, held_out)
+    solutions = np.stack(list(_ridge_solutions(design, goal, targets.folds)), axis=1)  # (D + 1, F + 1, K)
+    plain, plain_bias = solutions[:-1], _INTERCEPT * solutions[-1]
+    plain_scores = np.tensordot(x, plain, 1) + plain_bias
+    sharp = low_rank(plain, grid)
+    sharp_scores = np.tensordot(x, sharp, 1)
+    gain, sharp_bias = _matching(sharp_scores, plain_scores, targets.folds)
+
+    def view_fit(weights: np.ndarray, bias: np.ndarray, scores: np.ndarray) -> ViewFit:
+        held_out = np.empty_like(targets.values)
+        for number, fold in enumerate(targets.folds):
+            held_out[fold] = scores[fold, number]
+        whole = weights[:, -1].astype(np.float64) / np.sqrt(typical)
+        return ViewFit(whole, bias[-1] - centre @ whole, held_out)
+
+    return [
+        view_fit(plain, plain_bias, plain_scores),
+        view_fit(gain * sharp, sharp_bias, gain * sharp_scores + sharp_bias),
+    ]
+
+
+def low_rank(weights: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """(D, ..., K) weights, each class's taken as a matrix whose singular values are then cubed.
+
+    A task changes few sources, so the large singular values hold the signal, and the many small ones noise.
+    """
+    # A symmetric matrix is stored as a triangle, where an entry that stands for two is √2 times as large.
+    _, first, uses = np.unique(grid, return_index=True, return_counts=True)
+    matrices = (np.moveaxis(weights, 0, -1) / np.sqrt(uses))[..., grid]
+    cubed = matrices @ (matrices.swapaxes(-1, -2) @ matrices)
+    # Each class keeps its length, lest the strongest class silence the others.
+    before, after = (np.linalg.norm(m, axis=(-2, -1))[..., None] for m in (matrices, cubed))
+    flat = cubed.reshape(*cubed.shape[:-2], -1)[..., first] * np.sqrt(uses) * before / (after + 1e-300)
+    return np.moveaxis(flat - flat.mean(axis=-2, keepdims=True), -1, 0).astype(weights.dtype)
+
+
+def _matching(
+    scores: np.ndarray, model: np.ndarray, folds: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and bias that give (N, F + 1, K) scores the model's spread and mean on each fit's own rows."""
+    fitted = np.ones((*scores.shape[:2], 1), dtype=bool)
+    for number, fold in enumerate(folds):
+        fitted[fold, number] = False
+    have, want = (
+        np.var(s, axis=0, where=fitted, dtype=float).sum(axis=1, keepdims=True) for s in (scores, model)
+    )
+    gain = np.sqrt(want / (have + 1e-30))
+    return gain, np.mean(model - gain * scores, axis=0, where=fitted)
 
 
 def _ridge_solutions(x: np.ndarray, goal: np.ndarray, folds: list[np.ndarray]) -> Iterator[np.ndarray]:

@@ -90,9 +90,9 @@ def channel_spectra(x: np.ndarray, channels: list[int], sfreq: float, bands: lis
 
 
 def slow_waves(x: np.ndarray, channels: list[int], count: int) -> np.ndarray:
-    """(B, C × count) time course of each channel, relative to its typical size and with blinks compressed."""
+    """(B, count × C) time course of each channel, relative to its typical size and with blinks compressed."""
     x = _rereferenced(x, channels)
-    waves = cosine_coefficients(x, count)
+    waves = cosine_coefficients(x, count).swapaxes(1, 2)
     size = 2 * np.median(np.abs(waves), axis=(1, 2)) + 1e-6 * x.std(axis=(1, 2)) + 1e-100
     return _unless_silent(x, np.arcsinh(waves / size[:, None, None]))
 
