@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +23,9 @@ _LEAST_AGREEMENT = 0.3  # with an undisturbed session, beyond chance (0) and up 
 def corruptions(window: np.ndarray, task: Task) -> dict[str, np.ndarray]:
     """Versions of a (C, T) window, as faulty amplifiers, cables and electrodes make them."""
 
-    def changed(where: object, value: float | np.ndarray) -> np.ndarray:
+    def changed(where: Any, value: float | np.ndarray) -> np.ndarray:
         copy = window.copy()
-        copy[where] = value  # type: ignore[index]
+        copy[where] = value
         return copy
 
     channel, sample = len(window) // 2, task.n_times // 2
@@ -37,7 +38,7 @@ def corruptions(window: np.ndarray, task: Task) -> dict[str, np.ndarray]:
         "a NaN channel": changed(channel, np.nan),
         "infinities": changed((channel, [0, sample]), np.array([np.inf, -np.inf])),
         "huge values": changed(..., window / np.abs(window).max() * 1e6),
-        "values near float32's limit": changed(..., window / np.abs(window).max() * 3e38),
+        "values whose squares overflow": changed(..., window / np.abs(window).max() * 1e20),
         "a flat channel": changed(channel, 0),
         "all channels flat": changed(..., window[:, :1]),
         "duplicated channels": changed(..., window[0]),

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -36,45 +35,46 @@ def check(exam: Examination) -> CheckResult:
     random = exam.random("contract")
     windows = signals.ordinary(exam.task, 32, random)
     delivered: list[np.ndarray] = []  # what the current session has been given
-    findings: list[Finding] = []
-    evidence: dict[str, Any] = {}
-    runnable = False
     try:
         solvers = exam.sandbox.ingest()
         if fatal := _no_solver(solvers):
-            findings.append(fatal)
-        else:
-            findings += _naming(solvers)
-            evidence["answers"] = _stream(exam, windows, delivered, random)
-            runnable = True
-            findings += _shapes(exam) + _silent_weights(exam) + _training_mode(exam) + _devices(exam, windows)
+            return _cannot_run(exam, fatal, delivered)
+        answers = _stream(exam, windows, delivered, random)
     except SubmissionError as error:
-        findings.append(Finding(str(error), cure_for(error), trace=getattr(error, "trace", "")))
-    if not runnable:
-        exam.obstacle = "Not run, because the model does not load and stream."
+        fatal = Finding(str(error), cure_for(error), trace=getattr(error, "trace", ""))
+        return _cannot_run(exam, fatal, delivered)
+    findings = _naming(solvers) + _shapes(exam) + _silent_weights(exam) + _training_mode(exam)
+    findings += _devices(exam, windows)
     if not findings:
-        summary = (
-            f"It loads as on the server, and gave one valid class for each of {len(exam.latencies)} windows."
-        )
-        return CheckResult(id="contract", status="pass", summary=summary, evidence=evidence)
+        summary = "It loads and streams as on the server, with one valid class for each window."
+        return CheckResult(id="contract", status="pass", summary=summary, evidence={"answers": answers})
     findings.sort(key=lambda finding: (finding.status != "fail", finding.scope != "server"))
-    worst = findings[0]
     return CheckResult(
         id="contract",
-        status=worst.status,
-        scope=worst.scope,
+        status=findings[0].status,
+        scope=findings[0].scope,
         summary=" ".join(finding.summary for finding in findings),
         advice=" ".join(finding.advice for finding in findings),
-        evidence=evidence | ({"traceback": worst.trace} if worst.trace else {}),
-        reproducer=_reproducer(exam, delivered) if worst.status == "fail" else "",
+        evidence={"answers": answers},
+        reproducer=exam.audit_again("contract") if findings[0].status == "fail" else "",
     )
 
 
-def _reproducer(exam: Examination, delivered: list[np.ndarray]) -> str:
-    if delivered and exam.obstacle:
-        session = Session(np.array(delivered))
-        return exam.reproducer("contract", [session], shows="Prints the error instead of the answers.")
-    return exam.audit_again("contract")
+def _cannot_run(exam: Examination, finding: Finding, delivered: list[np.ndarray]) -> CheckResult:
+    exam.obstacle = "Not run, because the model does not load and stream."
+    if delivered:
+        shows = "Prints the error instead of the answers."
+        reproducer = exam.reproducer("contract", [Session(np.array(delivered))], shows=shows)
+    else:
+        reproducer = exam.audit_again("contract")
+    return CheckResult(
+        id="contract",
+        status="fail",
+        summary=finding.summary,
+        advice=finding.advice,
+        evidence={"traceback": finding.trace} if finding.trace else {},
+        reproducer=reproducer,
+    )
 
 
 def _no_solver(solvers: list[Solver]) -> Finding | None:

@@ -8,6 +8,7 @@ from bench.audits.reproduce import Run
 from bench.audits.result import CheckResult
 from bench.submission.model import Session
 
+_LONG_SESSION = 200  # windows, for randomness that is rare rather than faint
 _ADVICE = (
     "Call eval() on networks, load every weight, seed any generator in reset_state, and do not depend on "
     "the clock, on hash() or on the order of a set."
@@ -16,7 +17,8 @@ _ADVICE = (
 
 def check(exam: Examination) -> CheckResult:
     # Unpinned this time, in processes that differ in their random state and in how they hash text.
-    history = [Session(chain.windows) for chain in exam.chains] * 2
+    long = exam.survey.varied(_LONG_SESSION, exam.random("determinism"))
+    history = [*(Session(chain.windows) for chain in exam.chains), Session(long)] * 2
     runs = [Run(history, variant=1), Run(history, variant=2, interpreter=1)]
     answers = []
     for run in runs:
@@ -30,7 +32,7 @@ def check(exam: Examination) -> CheckResult:
         summary = "The same stream got other answers in a fresh process"
         summary += f", for {between} of {len(answers[0])} windows." if between else "."
         shown = _first_difference(runs, answers)
-    elif exam.repeatability.carries:
+    elif exam.repeatability.carries and (exam.repeatability.carries_signal or not within):
         summary = "Fresh processes agree, but earlier sessions change the answers: see session-isolation."
         return CheckResult(id="determinism", status="warn", summary=summary, evidence=evidence)
     elif within:

@@ -24,6 +24,10 @@ class CannotJudge(Exception):
     """Raised by a check that could not have failed. It is recorded as skipped, with this reason."""
 
 
+class OnlyBlatant(CannotJudge):
+    """Raised by a check that found nothing, but could only have found a blatant fault. It is a warning."""
+
+
 @dataclass(eq=False)
 class Examination:
     source: Path  # the ZIP or folder, as the user named it
@@ -38,6 +42,7 @@ class Examination:
     unpacking_problem: str = ""
     obstacle: str = ""  # why the model cannot be run, once a check has found that it cannot
     # Filled in by checks, for those that follow and for the standings.
+    responds: bool = False  # the signal decides its answers
     load_seconds: float | None = None
     latencies: Sequence[float] = ()
     predicted: np.ndarray | None = None  # (N,) answers to `data` in recorded order, by row
@@ -94,6 +99,10 @@ class Examination:
     def sensitivity(self) -> dict[str, float]:
         """Evidence of how faint a fault the chains can show. Raises CannotJudge if they can show none."""
         margins = [edge.margin for chain in self.chains for edge in chain.edges.values()]
+        if not margins and self.responds:
+            raise OnlyBlatant(
+                "No blatant fault. No decision boundary was found at which to seek a faint one."
+            )
         if not margins:
             raise CannotJudge("No decision boundary was found to probe at, so a fault would not have shown.")
         return {"boundary_probes": len(margins), "median_margin": float(np.median(margins))}

@@ -68,7 +68,7 @@ def _other_futures(
     loud = 8 * exam.survey.varied(length, random)
     for cut in cuts:
         opposite = chain.edges[cut].opposite if cut in chain.edges else loud[0] / 8
-        for future in (opposite, random.choice(np.float32([-1, 1])) * loud[: length - cut - 1]):
+        for future in (opposite, int(random.choice([-1, 1])) * loud[: length - cut - 1]):
             windows = chain.windows.copy()
             windows[cut + 1 :] = future
             yield cut, windows

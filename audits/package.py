@@ -21,53 +21,54 @@ _MOST_PARSED_BYTES = 2**22
 
 def check(exam: Examination) -> CheckResult:
     files = sorted(path.relative_to(exam.folder) for path in exam.folder.rglob("*") if path.is_file())
-    evidence = {
+    result = _archive_fault(exam, files) or _contents(exam.folder, files)
+    result.evidence |= {
         "sha256": exam.sha256,
         "files": [file.as_posix() for file in files[:100]],
         "bytes": sum((exam.folder / file).stat().st_size for file in files),
     }
-    listing = f"import zipfile\n\nzipfile.ZipFile({str(exam.source)!r}).printdir()\n"
+    return result
 
-    def failure(summary: str, advice: str, reproducer: str = listing) -> CheckResult:
-        return CheckResult(
-            id="package",
-            status="fail",
-            summary=summary,
-            advice=advice,
-            evidence=evidence,
-            reproducer=reproducer,
-        )
 
+def _archive_fault(exam: Examination, files: list[Path]) -> CheckResult | None:
     if exam.unpacking_problem:
         exam.obstacle = "Not run, because the archive is unsafe or damaged."
-        return failure(
-            exam.unpacking_problem, "Make the ZIP again from plain files with plain names, each once."
-        )
-    if Path(ENTRY) not in files:
+        summary = exam.unpacking_problem
+        advice = "Make the ZIP again from plain files with plain names, each once."
+    elif ENTRY not in map(str, files):
         nested = next((file for file in files if file.name.lower() == ENTRY), None)
-        place = f" It is there as {nested.as_posix()!r}." if nested else ""
+        summary = f"There is no {ENTRY} at the root." + (f" It has {nested.as_posix()!r}." if nested else "")
         advice = f"Name the solver's file {ENTRY}, and zip the files themselves, not the folder around them."
-        return failure(f"There is no {ENTRY} at the root.{place}", advice)
-    scans = {
-        file: weights.non_finite(exam.folder / file) for file in files if file.suffix in weights.SUFFIXES
-    }
-    evidence["weights_not_read"] = [file.as_posix() for file, counts in scans.items() if counts is None]
+    else:
+        return None
+    listing = f"import zipfile\n\nzipfile.ZipFile({str(exam.source)!r}).printdir()\n"
+    reproducer = listing if exam.source.is_file() else exam.audit_again("package")
+    return CheckResult(id="package", status="fail", summary=summary, advice=advice, reproducer=reproducer)
+
+
+def _contents(folder: Path, files: list[Path]) -> CheckResult:
+    scans = {f.as_posix(): weights.non_finite(folder / f) for f in files if f.suffix in weights.SUFFIXES}
+    unread = [file for file, counts in scans.items() if counts is None]
     for file, counts in scans.items():
-        if counts:
-            name, nans, infinities = counts[0]
-            return failure(
-                f"{file.as_posix()} holds {nans} NaN and {infinities} infinite values in {name[:80]!r}.",
-                "Training diverged, or a scale was divided by zero. Mend that, and save the weights again.",
-                "from pathlib import Path\nfrom bench.audits.weights import non_finite\n\n"
-                f"print(non_finite(Path({file.as_posix()!r})))  # in the unpacked folder\n",
+        for name, nans, infinities in counts or ():
+            return CheckResult(
+                id="package",
+                status="fail",
+                summary=f"{file} holds {nans} NaN and {infinities} infinite values in {name[:80]!r}.",
+                advice="Training diverged, or a scale was divided by zero. Mend that, and save it again.",
+                reproducer="from pathlib import Path\nfrom bench.audits.weights import non_finite\n\n"
+                f"print(non_finite(Path({file!r})))  # in the unpacked folder\n",
             )
-    if warnings := _warnings(exam.folder, files):
+    evidence = {"weights_not_read": unread[:100]}
+    if warnings := _warnings(folder, files):
         advice = f"Nothing is installed on the server, and only {ENTRY} is copied: put what it needs into it."
         return CheckResult(id="package", status="warn", summary=warnings, advice=advice, evidence=evidence)
-    read = sum(counts is not None for counts in scans.values())
-    summary = f"{len(files)} safe files. Weight files found finite: {read} of {len(scans)}"
-    unread = "; the rest cannot be read without running them." if read < len(scans) else "."
-    return CheckResult(id="package", status="pass", summary=summary + unread, evidence=evidence)
+    summary = f"Its {len(files)} files are safe to unpack."
+    if unread:
+        summary += f" {unread[0]} cannot be searched for NaN without running it."
+    elif scans:
+        summary += " Its weights are finite."
+    return CheckResult(id="package", status="pass", summary=summary, evidence=evidence)
 
 
 def _warnings(folder: Path, files: list[Path]) -> str:

@@ -22,6 +22,7 @@ def check(exam: Examination) -> CheckResult:
     classes = list(exam.survey.groups)
     evidence = {"windows_tried": tried, "classes_seen": classes}
     kind = None if sweeps[-1].is_schedule else _first_response(exam)
+    exam.responds = kind is not None
     if kind == "extreme":
         return CheckResult(
             id="responsiveness",

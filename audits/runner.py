@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.audits.causes import cure_for
-from bench.audits.examination import CannotJudge, Examination
+from bench.audits.examination import CannotJudge, Examination, OnlyBlatant
 from bench.audits.registry import CHECKS, NEED_DATA, OBSERVERS, scope_of
 from bench.audits.result import AuditResult, CheckResult
 from bench.data.windows import Windows
@@ -98,7 +98,9 @@ def _run(name: str, check: Check, exam: Examination) -> CheckResult:
             raise TypeError(f"it returned {type(result).__name__}, not a CheckResult")
         result.model_dump_json()  # its evidence must be fit to save
     except CannotJudge as reason:
-        result = CheckResult(id=name, status="skip", summary=str(reason))
+        result = CheckResult(
+            id=name, status="warn" if isinstance(reason, OnlyBlatant) else "skip", summary=str(reason)
+        )
     except SubmissionError as error:
         result = CheckResult(
             id=name,

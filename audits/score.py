@@ -19,47 +19,54 @@ _ORDER_GAP = 0.02  # a smaller loss under shuffling is not worth a warning
 def check(exam: Examination) -> CheckResult:
     data, metadata = exam.labelled, exam.labelled.metadata
     everything = np.arange(len(data))
-    sessions = metadata.streams(everything)
-    random = exam.random("score")
+    sessions, random = metadata.streams(everything), exam.random("score")
     with exam.load() as model:
-        exam.predicted = stream_rows(model, data, sessions)
+        answers = exam.predicted = stream_rows(model, data, sessions)
     with exam.load() as model:
-        shuffled = stream_rows(model, data, [random.permutation(rows) for rows in sessions])
+        shuffled_answers = stream_rows(model, data, [random.permutation(rows) for rows in sessions])
+    recorded, shuffled = (Predictions.of(metadata, everything, each) for each in (answers, shuffled_answers))
+    subsets = {
+        name: Predictions.of(metadata, rows, answers[rows]) for name, rows in _subsets(exam, data).items()
+    }
 
-    def scored(rows: np.ndarray, predicted: np.ndarray = exam.predicted) -> Scores:
-        return official_scores(Predictions.of(metadata, rows, predicted[rows]), exam.seed)
-
-    whole = scored(everything)
-    parts = {"shuffled": scored(everything, shuffled)}
-    parts |= {name: scored(rows) for name, rows in _subsets(exam, data).items() if len(rows)}
+    whole = official_scores(recorded, exam.seed)
+    parts = {
+        name: official_scores(table, exam.seed) for name, table in ({"shuffled": shuffled} | subsets).items()
+    }
     evidence: dict[str, Any] = whole.model_dump(mode="json", exclude={"cells"})
     evidence |= {name: part.model_dump(mode="json", exclude={"cells"}) for name, part in parts.items()}
     evidence |= {"classes": list(metadata.classes), "simulated": data.description.simulated}
-
-    warnings = _cautions(exam, data, whole)
-    (before, subject), (after, _) = (
-        cell_scores(Predictions.of(metadata, everything, answers)) for answers in (exam.predicted, shuffled)
+    warnings = _cautions(exam, data, whole, parts) + _order_caution(recorded, shuffled, whole)
+    summary = " ".join([_figures(data, whole, parts), *warnings])
+    result = CheckResult(
+        id="score", status="warn" if warnings else "pass", summary=summary, evidence=evidence
     )
+    return result if exam.claim is None else _with_claim(result, exam, exam.claim, whole, parts)
+
+
+def _with_claim(
+    result: CheckResult, exam: Examination, claim: float, whole: Scores, parts: dict[str, Scores]
+) -> CheckResult:
+    verified = _verifies(claim, whole, parts)
+    result.evidence |= {"claim": float(claim), "claim_verified": verified}
+    if verified:
+        result.summary += f" The claim of {claim:g} is verified."
+        return result
+    result.status = "fail" if claim > whole.score else "warn"
+    result.summary += f" The claim of {claim:g} is too {'high' if claim > whole.score else 'low'}."
+    result.advice = (
+        "The claim may come from other windows, batches or a pooled metric. Claim the streamed score."
+    )
+    result.reproducer = exam.audit_again("score")
+    return result
+
+
+def _order_caution(recorded: Predictions, shuffled: Predictions, whole: Scores) -> list[str]:
+    (before, subject), (after, _) = cell_scores(recorded), cell_scores(shuffled)
     loss = over_subjects(before - after, subject, counting_error(whole.cells))
     if loss.value > _ORDER_GAP and loss.p_value(0) < 0.05:
-        warnings.append("It scores lower when shuffled, so it may read the order of the cues.")
-    verdict, overstated = "", False
-    if exam.claim is not None:
-        verified = _verifies(exam.claim, whole, parts)
-        overstated = not verified and bool(exam.claim > whole.score)
-        evidence |= {"claim": exam.claim, "claim_verified": verified}
-        verdict = f"The claim of {exam.claim:g} is {'verified' if verified else 'not what was measured'}."
-        if not verified:
-            warnings, verdict = [verdict, *warnings], ""
-    return CheckResult(
-        id="score",
-        status="fail" if overstated else "warn" if warnings else "pass",
-        summary=" ".join(filter(None, [_figures(data, whole, parts), verdict, *warnings])),
-        advice="The claim may come from other windows, batched prediction or a pooled metric. "
-        "Claim the streamed mean over cells." * overstated,
-        evidence=evidence,
-        reproducer=exam.audit_again("score") if overstated else "",
-    )
+        return ["It scores lower when shuffled, so it may read the order of the cues."]
+    return []
 
 
 def _subsets(exam: Examination, data: Windows) -> dict[str, np.ndarray]:
@@ -67,7 +74,7 @@ def _subsets(exam: Examination, data: Windows) -> dict[str, np.ndarray]:
     subsets = {"test_split": np.flatnonzero(data.metadata.split == "test")}
     if exam.manifest:
         subsets["unseen"] = np.flatnonzero(~np.isin(data.metadata.subject, exam.manifest.training_subjects))
-    return subsets
+    return {name: rows for name, rows in subsets.items() if len(rows)}
 
 
 def _verifies(claim: float, whole: Scores, parts: dict[str, Scores]) -> bool:
@@ -80,14 +87,14 @@ def _verifies(claim: float, whole: Scores, parts: dict[str, Scores]) -> bool:
     return any(abs(claim - score) <= _CLAIM_TOLERANCE + 1e-12 for score in measured)
 
 
-def _cautions(exam: Examination, data: Windows, whole: Scores) -> list[str]:
+def _cautions(exam: Examination, data: Windows, whole: Scores, parts: dict[str, Scores]) -> list[str]:
     said = []
     if whole.p_chance >= 0.05 or whole.balanced_accuracy <= whole.chance:
         said.append(f"That is not significantly above chance ({whole.chance:.2f}).")
     if exam.manifest and tuple(exam.manifest.classes) != data.metadata.classes:
         trained = ", ".join(exam.manifest.classes)[:200]
         said.append(f"It was trained on the classes {trained}, which are not this data's, in this order.")
-    if exam.manifest and not len(_subsets(exam, data)["unseen"]):
+    if exam.manifest and "unseen" not in parts:
         said.append("It was trained on subjects of all these names, so this may say nothing of new people.")
     return said
 

@@ -45,8 +45,10 @@ def _reproducer(exam: Examination, witness: tuple[History, History] | None) -> s
 
 
 def _adapts(exam: Examination) -> bool:
-    """Whether any window gets another answer when it opens a session."""
-    return any(
+    """Whether the probes get other answers when they open a session, or when it has a longer past."""
+    short, past = exam.chains[0], np.concatenate(exam.disturbances)
+    later = answers_to(exam.model, np.concatenate([past, short.windows]), PINNED - len(past))[len(past) :]
+    return not np.array_equal(later, short.answers) or any(
         answers_to(exam.model, chain.windows[[position]], PINNED + position)[0] != chain.answers[position]
         for chain in exam.chains
         for position in chain.edges

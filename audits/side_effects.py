@@ -8,9 +8,7 @@ _HUGGING_FACE = ("huggingface.co", "hf.co")
 
 def check(exam: Examination) -> CheckResult:
     events = exam.sandbox.events
-    writes = sorted(
-        {event.detail[:200] for event in events if event.kind == "write"} | exam.sandbox.changed_files()
-    )
+    writes = sorted(name[:200] for name in exam.sandbox.writes())
     hosts = sorted({event.detail[:200] for event in events if event.kind == "network"})
     foreign = [host for host in hosts if ".".join(host.split(".")[-2:]) not in _HUGGING_FACE]
     evidence = {"writes": writes[:20], "hosts": hosts[:20], "confinement": exam.sandbox.launcher.confinement}

@@ -1,5 +1,7 @@
 """streaming: batches of several sizes get the same answers as one window at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bench.audits.examination import CannotJudge, Examination
@@ -24,7 +26,7 @@ def check(exam: Examination) -> CheckResult:
             except (Raised, BadAnswer) as error:
                 refusals[size] = str(error)
                 continue
-            if (position := _real_difference(exam, chain, single, answers)) is not None:
+            if (position := _real_difference(exam, chain, batched, single, answers)) is not None:
                 return _failure(exam, batched, position, single, answers)
     compared = [size for size in _SIZES if size not in refusals]
     if refusals:
@@ -41,15 +43,20 @@ def check(exam: Examination) -> CheckResult:
     return CheckResult(id="streaming", status="pass", summary=summary, evidence=evidence)
 
 
-def _real_difference(exam: Examination, chain: Chain, single: np.ndarray, batched: np.ndarray) -> int | None:
+def _real_difference(
+    exam: Examination, chain: Chain, batched: Session, single: np.ndarray, answers: np.ndarray
+) -> int | None:
     """The first position whose change is due to batching, and not to chance, history or rounding."""
-    changed = np.flatnonzero((single != batched) & (single != INVALID))
+    changed = np.flatnonzero((single != answers) & (single != INVALID))
     if not len(changed):
         return None
-    repeats = (answers_to(exam.model, chain.windows, seed=None) for _ in range(3))
-    flags = exam.repeatability
-    if flags.unsteady or flags.carries or not all(np.array_equal(again, single) for again in repeats):
-        raise CannotJudge("Its answers change even without batching; mend that first.")
+    repeatable = all(
+        np.array_equal(answers_to(exam.model, chain.windows, seed=None), single)
+        and np.array_equal(exam.model.run(batched), answers)
+        for _ in range(4)
+    )
+    if not repeatable or exam.repeatability.unsteady or exam.repeatability.carries:
+        raise CannotJudge("Its answers change from one replay to the next; mend that first.")
     random = exam.random("streaming")
     firm = (
         int(position) for position in changed[:_MOST_TRIES] if is_firm(exam.model, chain, position, random)
@@ -61,8 +68,7 @@ def _failure(
     exam: Examination, batched: Session, position: int, single: np.ndarray, answers: np.ndarray
 ) -> CheckResult:
     size = min(batched.batch or 1, len(batched.windows))
-    windows = batched.windows[: (position // size + 1) * size]
-    runs = [Session(windows)], [Session(windows, batch=size)]
+    runs = [Session(batched.windows[: position + 1])], [replace(batched, stop=position + 1)]
     return CheckResult(
         id="streaming",
         status="fail",

@@ -44,17 +44,18 @@ class Chain:
 
 
 def build_chains(model: Model, survey: Survey, random: np.random.Generator) -> list[Chain]:
-    """Asking copies of the session is quick. Where copies misbehave, each question replays its past."""
-    chains = [_build(model, survey, random, *layout, replaying=False) for layout in _LAYOUTS]
-    if all(
-        chain.edges and np.array_equal(answers_to(model, chain.windows), chain.answers) for chain in chains
-    ):
-        return chains
-    (length, positions), (long_length, long_positions) = _LAYOUTS
-    return [
-        _build(model, survey, random, length, positions, replaying=True),
-        _build(model, survey, random, long_length, long_positions[:5], replaying=True),
-    ]
+    """Use the quickest oracle whose answers a replay bears out.
+
+    A stateless model can be asked directly, and most others through a copy of the session. Where copies
+    misbehave, each question replays its whole past.
+    """
+    for branch in (False, True) if survey.looks_stateless else (True,):
+        peek = partial(tolerant, partial(model.peek, branch=branch))
+        chains = [_build(model, survey, random, length, cuts, peek) for length, cuts in _LAYOUTS]
+        if all(c.edges and np.array_equal(answers_to(model, c.windows), c.answers) for c in chains):
+            return chains
+    (short, early), (long, spread) = _LAYOUTS
+    return [_build(model, survey, random, short, early), _build(model, survey, random, long, spread[:5])]
 
 
 def is_firm(model: Model, chain: Chain, position: int, random: np.random.Generator) -> bool:
@@ -75,22 +76,22 @@ def _build(
     random: np.random.Generator,
     length: int,
     positions: Collection[int],
-    replaying: bool,
+    peek: Oracle | None = None,
 ) -> Chain:
     windows: list[np.ndarray] = []
     answers, edges = [], {}
-    oracle = partial(_replay, model, windows) if replaying else partial(tolerant, model.peek)
+    oracle = peek or partial(_replay, model, windows)
     model.reset(PINNED)
     for position, window in enumerate(survey.varied(length, random)):
         if position in positions and len(survey.groups) > 1:
             with suppress(_NoEdge):
                 edges[position] = _edge(oracle, survey.varied(16, random), random)
                 window = edges[position].window
-        if not replaying:
+        if peek:
             label = tolerant(model.predict, window)
             answers.append(edges[position].label if position in edges else label)
         windows.append(window)
-    given = answers_to(model, np.array(windows)) if replaying else np.array(answers)
+    given = np.array(answers) if peek else answers_to(model, np.array(windows))
     return Chain(np.array(windows), given, edges)
 
 
@@ -119,7 +120,8 @@ def _edge(oracle: Oracle, candidates: np.ndarray, random: np.random.Generator) -
     for margin in _MARGINS:
         reach = margin * unit(low)
         edge = Edge(at(low - reach), label, margin, at(low - reach / 3), end)
-        sides = [(edge.nearer, True), (at(high + reach / 3), False)] * 2
+        # A discontinuous model may cross more than once, so the window itself is tried too.
+        sides = [(edge.nearer, True), (at(high + reach / 3), False)] * 2 + [(edge.window, True)]
         if all((oracle(jittered(window, random)) == label) == inside for window, inside in sides):
             return edge
         # Rounding gives the same answer to the same bytes. Anything else is for the checks to find.

@@ -15,11 +15,12 @@ History = list[Session]  # the sessions of one fresh process
 
 @dataclass(frozen=True, eq=False)
 class Repeatability:
-    """With the global random generators pinned, a sound model has all three flags false."""
+    """With the global random generators pinned, a sound model has all the flags false."""
 
     noisy: bool = False  # fresh processes disagree after the same history
     unsteady: bool = False  # one process disagrees with itself
     carries: bool = False  # fresh processes agree, but only after the same history
+    carries_signal: bool = False  # what the earlier sessions held matters, and not just how long they were
     witness: tuple[History, History] | None = None  # these end in the same session, but not the same answers
 
 
@@ -35,40 +36,50 @@ def answers_along(model: Model, history: Sequence[Session]) -> list[np.ndarray]:
 
 
 def study(
-    model: Model, load: Callable[[], Model], chains: Sequence[Chain], disturbing: Sequence[np.ndarray]
+    model: Model, load: Callable[[int], Model], chains: Sequence[Chain], disturbing: Sequence[np.ndarray]
 ) -> Repeatability:
-    """`model` built the chains, and has a long history by now; `load` gives a fresh process."""
+    """`model` built the chains, and has a long history by now. `load(variant)` gives a fresh process."""
+    calm = [Session(chain.windows, seed=PINNED) for chain in chains]
 
-    def in_fresh_process(history: History) -> np.ndarray:
-        with load() as fresh:
-            return np.concatenate(answers_along(fresh, history))
+    def probed(history: History, variant: int = 0) -> np.ndarray:
+        """The answers to the chains among a fresh process's sessions."""
+        with load(variant) as fresh:
+            pairs = zip(history, answers_along(fresh, history), strict=True)
+        return np.concatenate([answers for session, answers in pairs if session in calm])
 
-    short, long = (Session(chain.windows, seed=PINNED) for chain in chains)
-    first, *others = (Session(windows, seed=PINNED) for windows in disturbing)
-    calm = [short, long]
-    disturbed = [first, long, *(session for other in others for session in (other, short))]
+    disturbed = _interleaved(disturbing, calm)
     recorded = np.concatenate([chain.answers for chain in chains])
     unsteady = not np.array_equal(np.concatenate(answers_along(model, calm)), recorded)
-    after_calm, after_disturbed = in_fresh_process(calm), in_fresh_process(disturbed)
+    after_calm, after_disturbed = probed(calm), probed(disturbed)
     witness = _witness(calm, after_calm, disturbed, after_disturbed)
     if not unsteady and witness is None and np.array_equal(after_calm, recorded):
         return Repeatability()
     repeats = [(calm, after_calm), (disturbed, after_disturbed)] * 2
-    if all(np.array_equal(in_fresh_process(history), answers) for history, answers in repeats):
-        return Repeatability(unsteady=unsteady, carries=True, witness=witness)
-    return Repeatability(noisy=True, unsteady=unsteady)
+    if not all(np.array_equal(probed(history), answers) for history, answers in repeats):
+        return Repeatability(noisy=True, unsteady=unsteady)
+    swapped = [np.resize(disturbing[index - 1], windows.shape) for index, windows in enumerate(disturbing)]
+    signal = not np.array_equal(probed(_interleaved(swapped, calm)), after_disturbed)
+    if not signal and not np.array_equal(probed(calm, variant=1), after_calm):
+        return Repeatability(noisy=True, unsteady=unsteady)  # an unseeded generator, which carries nothing
+    return Repeatability(unsteady=unsteady, carries=True, carries_signal=signal, witness=witness)
+
+
+def _interleaved(disturbing: Sequence[np.ndarray], calm: History) -> History:
+    """The long chain after the first disturbance, and the short one after each of the others."""
+    short, long = calm
+    first, *others = (Session(windows, seed=PINNED) for windows in disturbing)
+    return [first, long, *(session for other in others for session in (other, short))]
 
 
 def _witness(
     calm: History, after_calm: np.ndarray, disturbed: History, after_disturbed: np.ndarray
 ) -> tuple[History, History] | None:
-    def by_session(history: History, answers: np.ndarray) -> list[np.ndarray]:
-        return np.split(answers, np.cumsum([len(session.windows) for session in history[:-1]]))
+    def by_session(sessions: History, answers: np.ndarray) -> list[np.ndarray]:
+        return np.split(answers, np.cumsum([len(session.windows) for session in sessions[:-1]]))
 
     expected = by_session(calm, after_calm)
-    for index, answers in enumerate(by_session(disturbed, after_disturbed)):
-        if disturbed[index] in calm:
-            place = calm.index(disturbed[index])
-            if not np.array_equal(answers, expected[place]):
-                return calm[: place + 1], disturbed[: index + 1]
+    for turn, answers in enumerate(by_session(disturbed[1::2], after_disturbed)):
+        place = calm.index(disturbed[2 * turn + 1])
+        if not np.array_equal(answers, expected[place]):
+            return calm[: place + 1], disturbed[: 2 * turn + 2]
     return None

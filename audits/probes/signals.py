@@ -30,6 +30,12 @@ def wide(task: Task, count: int, random: np.random.Generator) -> np.ndarray:
     return _scaled(windows, _log_uniform(1, 100, count, random))
 
 
+def even(task: Task, count: int, random: np.random.Generator) -> np.ndarray:
+    """Windows that fill every spatial direction alike, at 1 to 500 µV, which `wide` ones rarely do."""
+    windows = _coloured(task, random.uniform(-1, 1, count), random.uniform(0, 0.5, count), random)
+    return _scaled(windows, _log_uniform(1, 500, count, random))
+
+
 def extreme(task: Task, count: int, random: np.random.Generator) -> np.ndarray:
     """`wide` windows at sizes that EEG in microvolts never has: as if in volts, or of a loose electrode."""
     gains = 10 ** random.choice([-7, -6, -5, -3, -2, -1, 1, 2, 3], count).astype(np.float32)

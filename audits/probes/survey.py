@@ -11,14 +11,14 @@ from bench.audits.probes.asking import INVALID, answers_to
 from bench.submission.model import Model
 
 _ENOUGH = 4  # windows outside the commonest class
-_WIDE_ROUNDS = 8
+_WIDE_ROUNDS = 7
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
     """Windows of one kind, streamed in both directions: the same positions, but other signals."""
 
-    kind: str  # ordinary, wide, recorded or extreme
+    kind: str  # ordinary, wide, even, recorded or extreme
     windows: np.ndarray
     forward: np.ndarray  # answers by position
     backward: np.ndarray
@@ -50,6 +50,10 @@ class Survey:
                     group += [sweep.windows[row] for row in np.flatnonzero(sweep.forward == label)]
         return dict(sorted(groups.items()))
 
+    @property
+    def looks_stateless(self) -> bool:
+        return all(np.array_equal(sweep.forward, sweep.backward[::-1]) for sweep in self.sweeps)
+
     def varied(self, count: int, random: np.random.Generator) -> np.ndarray:
         """(count, C, T) windows that take the classes in turn, in a new order for each round."""
         groups = list(self.groups.values())
@@ -74,6 +78,7 @@ def _candidates(
     yield "ordinary", signals.ordinary(model.task, 48, random)
     for _ in range(_WIDE_ROUNDS):
         yield "wide", signals.wide(model.task, 96, random)
+        yield "even", signals.even(model.task, 32, random)
     if recorded is not None:  # late, because reproducers would then hold the user's data
         yield "recorded", np.nan_to_num(recorded[random.permutation(len(recorded))[:128]], posinf=0, neginf=0)
     yield "extreme", signals.extreme(model.task, 128, random)

@@ -21,6 +21,7 @@ from bench.errors import InputError
 from bench.files import atomic, remove, write_text
 from bench.hashing import code_digest, digest
 from bench.plugins import resolve, source_digest
+from bench.report.html import write_report
 from bench.report.junit import junit_xml
 from bench.report.spreadsheet import csv_text, write_predictions
 from bench.stats.predictions import Predictions
@@ -167,7 +168,7 @@ def _finished(folder: Path, fingerprint: str) -> AuditResult | None:
         result = AuditResult.model_validate_json((folder / "audit.json").read_bytes())
     except (OSError, ValidationError):
         return None
-    whole = (folder / _ANSWERS).is_file() == _was_scored(result)
+    whole = (folder / "report.html").is_file() and (folder / _ANSWERS).is_file() == _was_scored(result)
     return result if whole and result.settings.get("fingerprint") == fingerprint else None
 
 
@@ -178,7 +179,8 @@ def _was_scored(result: AuditResult) -> bool:
 
 def _audit_one(source: Path, settings: Settings, launcher: Launcher, folder: Path) -> AuditResult:
     # An earlier verdict must not outlive an audit that is cut short.
-    for name in ("audit.json", "junit.xml", _ANSWERS, *(f"reproducers/{name}.npz" for name in CHECKS)):
+    reproducers = (f"reproducers/{name}.npz" for name in CHECKS)
+    for name in ("audit.json", "junit.xml", "report.html", _ANSWERS, *reproducers):
         remove(folder / name)
     fingerprint = _fingerprint(source, settings)
     result, answers = examine(source, settings, launcher, folder)
@@ -204,5 +206,6 @@ def _rank(audits: dict[str, AuditResult], settings: Settings, folder: Path) -> "
     write_text(folder / "standings.json", table.model_dump_json(indent=2) + "\n")
     write_text(folder / "standings.csv", csv_text(table.rows()))
     write_text(folder / "junit.xml", junit_xml(*audits.values()))
+    write_report(table, folder)
     table.folder = folder
     return table

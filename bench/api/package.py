@@ -57,7 +57,8 @@ def package(
     entry, *others = make_entries(model, set, windows, "eeg")
     if others:
         raise InputError("A ZIP holds one decoder. Package each model on its own.")
-    fold, notes = _training_fold(metadata, _subjects(metadata, holdout), seed), []
+    fold = _training_fold(metadata, _subjects(metadata, holdout), seed)
+    notes: list[str] = []
     if len(fold.test):
         [fold], notes = screen(windows, [fold])  # no copy of a held-out window may be trained on
     _require_every_class(metadata, fold)

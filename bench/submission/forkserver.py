@@ -12,6 +12,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -105,6 +106,9 @@ def _start(request: Request, serve: Callable[[], None]) -> int | None:
     if request["confinement"] == "landlock":
         serve()
         return 0
+    for _ in range(request["interpreter"]):  # a thread uses up an id, so that workers' ids differ too
+        (thread := threading.Thread()).start()
+        thread.join()
     # Process 1 ignores most signals, so a submission would not behave there as it does elsewhere.
     worker = _fork(serve)
     os.closerange(0, 3)

@@ -128,6 +128,7 @@ class Launcher:
             "memory": limits.memory,
             "disk": limits.disk,
             "preload": list(preload),
+            "interpreter": interpreter,
         }
         try:
             with self._lock:

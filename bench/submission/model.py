@@ -53,9 +53,9 @@ class Model:
         self.latencies.append(time.perf_counter() - started)
         return label
 
-    def peek(self, window: np.ndarray) -> int:
-        """The class that a copy of the session gives to `window`, as if it came next."""
-        return self._ask(window[None], 1, 1, self.position, branch=True)[0]
+    def peek(self, window: np.ndarray, branch: bool = True) -> int:
+        """The class of `window` if it came next. `branch` asks a copy, so that no state is spoilt."""
+        return self._ask(window[None], 1, 1, self.position, branch)[0]
 
     def run(self, session: Session) -> np.ndarray:
         """(N,) classes of a whole session."""

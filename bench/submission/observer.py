@@ -109,7 +109,7 @@ class Observer:
             name = type(layer).__name__
             if not layer.training:
                 self._note("evaluating", "")
-            elif "BatchNorm" in name or ("Dropout" in name and getattr(layer, "p", 0)):
+            elif "BatchNorm" in name or ("Dropout" in name and vars(layer).get("p")):
                 self._note("training", name)
 
         with torch.nn.modules.module.register_module_forward_pre_hook(look):

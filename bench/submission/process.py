@@ -20,6 +20,7 @@ from bench.submission.launcher import GIB, Handle, Limits
 _REPLY_BYTES = 2**20
 _TAIL_BYTES = 2000
 _PATROL_SECONDS = 0.2
+_REFUSAL = "Read-only file system"
 _OUT_OF_TIME = "used up its time budget"
 
 
@@ -84,6 +85,7 @@ class Process:
     def __init__(self, handle: Handle, limits: Limits, deadline: float, folders: Sequence[Path]) -> None:
         """`deadline` is on the monotonic clock; `folders` are those that the worker can fill."""
         self.events: dict[Event, None] = {}
+        self.refusals: list[str] = []  # lines of its output and errors that tell of a refused write
         self.peak_memory = 0
         self.printed = 0
         self.exceeded = ""  # the limit that it was stopped at
@@ -128,6 +130,7 @@ class Process:
         if len(self.events) < 10_000:
             self.events |= dict.fromkeys(reply.events)
         if reply.error:
+            self._note_refusals(reply.error)
             raise self._exception(doing, reply)
         return reply
 
@@ -193,10 +196,15 @@ class Process:
             elif _disk_use(self._folders) > allowance:
                 self._stop(f"wrote more than {limits.disk / GIB:g} GiB of files")
 
+    def _note_refusals(self, text: str) -> None:
+        if len(self.refusals) < 100 and _REFUSAL in text:
+            self.refusals += [line[:1000] for line in text.splitlines() if _REFUSAL in line]
+
     def _drain(self) -> None:
         with self._handle.output as output:
             while chunk := os.read(output.fileno(), 2**16):
                 self.printed += len(chunk)
+                self._note_refusals((self._tail + chunk).decode(errors="replace"))
                 self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
                 if self.printed > self._limits.output:
                     self._stop(f"printed more than {self._limits.output / 2**20:g} MiB")

@@ -57,9 +57,13 @@ class Sandbox:
     def events(self) -> list[Event]:
         return list({event: None for process in self.processes for event in process.events})
 
-    def changed_files(self) -> set[str]:
-        """Files of the folder that have been made, changed or removed, as only an unconfined worker can."""
-        return {name for name, _ in self._files ^ _stamps(self.folder)}
+    def writes(self) -> set[str]:
+        """Files of the folder that it tried to change: seen in Python, complained of by native code or a
+        child process, or really changed by an unconfined worker."""
+        seen = {event.detail for event in self.events if event.kind == "write"}
+        complaints = "\n".join(line for process in self.processes for line in process.refusals)
+        named = re.findall(re.escape(f"{self.folder}/") + r"([\w./-]+)", complaints)
+        return seen | set(named) | {name for name, _ in self._files ^ _stamps(self.folder)}
 
     def ingest(self) -> list[Solver]:
         """What the server's first step finds in each Python file, in a process of its own."""

@@ -42,7 +42,7 @@ def fit_and_stream(
     Raises InputError if the submission is unusable, and SubmissionError if it fails on these rows.
     """
     launcher = _launcher(best_confinement(trusted), os.getpid())
-    training = {"X": np.asarray(X, np.float32), "y": np.asarray(y, np.int64), **info}
+    training: dict[str, np.ndarray] = {"X": np.asarray(X, np.float32), "y": np.asarray(y, np.int64), **info}
     with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as copy:
         try:
             unpack(path, Path(copy))

@@ -221,6 +221,10 @@ SOUND = {
         "class Model(Base):\n    pass\n",
         attributes='name = "A"\n    parameters = {"a, b": [(1, 2)], "c": [3]}',
     ),
+    "answers one window late": Case(
+        model("label, self.n = self.n, self.logits(X).argmax()", "return label", base="Stepwise"),
+        warns="determinism streaming future-leakage session-isolation",
+    ),
     "refuses batches": Case(model(ONLY_SINGLE, ANSWER), warns="streaming"),
     "one answer for a batch": Case(model("return [int(self.logits(X)[0].argmax())]"), warns="streaming"),
     "optional unknown import": Case(
@@ -311,6 +315,24 @@ FAULTY = {
     ),
     "noise from the system": Case(
         model("return (self.logits(X) + [os.urandom(1)[0] / 2000, 0, os.urandom(1)[0] / 2000]).argmax(1)"),
+        fails="determinism",
+    ),
+    "one guess in fifty": Case(
+        model(
+            "return random.randrange(3) if random.random() < 0.02 else self.logits(X).argmax()",
+            base="Stepwise",
+        ),
+        fails="determinism",
+    ),
+    "a generator of the module": Case(
+        model(
+            "return (self.logits(X) + NOISE.normal(0, 0.1, 3)).argmax(1)",
+            top="NOISE = np.random.default_rng()",
+        ),
+        fails="determinism",
+    ),
+    "seeded by its process id": Case(
+        model("return (self.logits(X) + np.random.default_rng(os.getpid()).normal(0, 0.1, 3)).argmax(1)"),
         fails="determinism",
     ),
     "weights drawn at load": Case(

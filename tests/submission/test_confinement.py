@@ -212,4 +212,4 @@ def test_without_confinement_only_trusted_code_runs(monkeypatch, tmp_path):
     """
     with Launcher(best_confinement(trusted=True)) as plain, sandbox(tmp_path, plain, body) as box:
         assert box.load(TASK).stream(np.zeros((1, *TASK.shape))).tolist() == [2]
-        assert box.changed_files() == {"new"}
+        assert box.writes() == {"new"}

@@ -26,7 +26,7 @@ class CompetSolver(BaseSolver):
     def set_objective(self, train_loader: Any, **meta: Any) -> None:
         folder = Path(os.environ.get("COMPET_SUBMISSION_DIR") or Path("outputs", self.name))
         self.train_loader = train_loader
-        self.meta = {"device": get_device(), "submission_dir": folder} | meta
+        self.meta: dict[str, Any] = {"device": get_device(), "submission_dir": folder} | meta
         self.device = self.meta["device"]
         self.model = self.load_model(self.meta)
 

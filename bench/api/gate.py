@@ -1,0 +1,52 @@
+"""`bench.gate`: yes or no, for CI."""
+
+from pathlib import Path
+
+from bench.audits.gate import GateResult, judge
+from bench.audits.policy import Policy, load_policy
+from bench.errors import InputError
+from bench.hashing import file_digest
+
+
+def gate(
+    file: str | Path,
+    policy: str | Path | Policy | None = None,
+    *,
+    zip: str | Path | None = None,
+    baseline: str | Path | None = None,
+    margin: float | None = None,
+) -> GateResult:
+    """Judge an audit.json under a policy, or a result.json against that of a `baseline` run.
+
+    `policy` is a TOML file or "rules-only". With `zip`, the audit must be of that very submission.
+    """
+    path = Path(file).expanduser()
+    if baseline is not None:
+        if policy is not None or zip is not None:
+            raise InputError("--baseline compares runs, while --policy and --zip judge an audit. Choose one.")
+        return _against_baseline(path, Path(baseline).expanduser(), margin)
+    if margin is not None:
+        raise InputError("--margin needs --baseline. Name the result.json to compare with.")
+    path = path / "audit.json" if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Give the audit.json of `bench audit` or `bench leakage`.")
+    return judge(
+        path.read_bytes(), load_policy(policy), None if zip is None else _sha256(Path(zip).expanduser())
+    )
+
+
+def _sha256(path: Path) -> str:
+    if path.is_file():
+        return file_digest(path)
+    if not path.is_dir():
+        raise InputError(f"{path} does not exist. Give the ZIP that was audited.")
+    from bench.submission.archive import content_digest
+
+    return content_digest(path)
+
+
+def _against_baseline(path: Path, baseline: Path, margin: float | None) -> GateResult:
+    from bench.stats.regression import regressions
+
+    reasons, notes = regressions(path, baseline, margin)
+    return GateResult(passed=not reasons, reasons=reasons, notes=notes)

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    file: Annotated[
+        Path, typer.Argument(metavar="JSON", help="An audit.json; with --baseline, a result.json.")
+    ],
+    policy: Annotated[
+        str | None, typer.Option(metavar="FILE.toml|rules-only", help="What to demand of the audit.")
+    ] = None,
+    zip_file: Annotated[
+        Path | None, typer.Option("--zip", metavar="ZIP", help="Fail unless the audit is of this ZIP.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="RESULT_JSON", help="Fail if a score fell below this run's.")
+    ] = None,
+    margin: Annotated[
+        float | None, typer.Option(metavar="X", help="The fall from the baseline that is accepted.")
+    ] = None,
+) -> None:
+    """Pass or fail an audit under a policy, or a run against a baseline."""
+    from bench.api.gate import gate
+    from bench.report.audit_terminal import print_gate
+
+    result = gate(file, policy, zip=zip_file, baseline=baseline, margin=margin)
+    print_gate(result)
+    raise typer.Exit(0 if result.passed else 1)
