@@ -15,7 +15,7 @@ from bench.hashing import code_digest, digest
 
 LEAST_SHARED = 0.25  # of a window
 _CHANNELS = {"eeg": 8, "fnirs": 24}  # looked at, spread evenly over those that carry signal
-_SLOPE_SECONDS = {"eeg": 1 / 55, "fnirs": 0.6}  # smooths noise away; in EEG it also cancels most mains hum
+_SLOPE_SECONDS = {"eeg": 1 / 55, "fnirs": 0.6}  # smooths noise away; in EEG it also cancels 60 Hz
 _BLOCK_VALUES = 400_000
 
 
@@ -92,13 +92,15 @@ def _candidates(windows: Windows, modality: str, channels: np.ndarray) -> np.nda
     """(n, 3) rows of (window, later window, lag in samples) that are worth comparing."""
     geometry, metadata = windows.geometry[modality], windows.metadata
     width = max(1, min(round(_SLOPE_SECONDS[modality] * geometry.sfreq), geometry.samples // 8))
-    weights = np.random.default_rng(0).standard_normal((len(channels), geometry.samples - 2 * width + 1))
-    parts, sums = [], []
+    parts, sketches = [], []
     for rows in _blocks(np.arange(len(windows)), len(channels) * geometry.samples):
-        slope = landmarks.slopes(_read(windows, modality, rows, channels), width)
-        window, sample, keys = landmarks.keys_of(slope)
+        data = _read(windows, modality, rows, channels)
+        slope = landmarks.slopes(data, width)
+        window, sample, keys = landmarks.keys_of(
+            landmarks.without_hum(slope, geometry.sfreq) if modality == "eeg" else slope
+        )
         parts.append((window + np.int32(rows[0]), sample, keys))
-        sums.append(np.einsum("nct,ct->n", np.sign(slope), weights.astype(np.float32)))
+        sketches.append(landmarks.sketch(data))
 
     def unexplained(found: np.ndarray) -> np.ndarray:
         a, b, lag = found.T
@@ -108,11 +110,7 @@ def _candidates(windows: Windows, modality: str, channels: np.ndarray) -> np.nda
         return found[~known & (np.abs(lag) <= (1 - LEAST_SHARED) * geometry.samples)]
 
     found = [unexplained(each) for each in landmarks.matches(*map(np.concatenate, zip(*parts, strict=True)))]
-    # Exact copies have equal sums, which finds them however common their keys are.
-    total = np.concatenate(sums)
-    order = np.argsort(total, kind="stable")
-    equal = np.flatnonzero((np.diff(total[order]) == 0) & (total[order][1:] != 0))
-    exact = unexplained(np.column_stack([order[equal], order[equal + 1], np.zeros_like(equal)]))
+    exact = unexplained(landmarks.equal_sketches(np.concatenate(sketches)))
     likely = landmarks.best_supported(np.concatenate(found), len(windows), geometry.samples)
     return np.unique(np.concatenate([exact, likely]), axis=0)
 

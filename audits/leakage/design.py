@@ -8,7 +8,7 @@ import numpy as np
 from bench.data.metadata import Metadata, natural_codes
 
 _SHUFFLES = 60
-_LEAST_Z = 4.5  # standard deviations above the shuffles' mean
+_LEAST_Z = 4.5  # standard deviations above the shuffles' median
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,11 @@ def _clue(
     for draw in range(_SHUFFLES):
         shuffled[places] = label[np.argsort(within + random.random(len(label)))]
         null[draw] = score(shuffled)
-    observed, usual = score(label), float(null.mean())
-    gain = observed - usual
+    # Leaving a group out can push a shuffle far below chance, so only the upper half gives the spread.
+    observed, usual = score(label), float(np.median(null))
+    gain, spread = observed - usual, np.sqrt(np.mean((null[null >= usual] - usual) ** 2))
     # A perfect score that no shuffle reaches counts too, for designs with few blocks.
-    beyond = gain > _LEAST_Z * null.std() or (observed > 0.999 and gain > 3 * null.std())
+    beyond = gain > (3 if observed > 0.999 else _LEAST_Z) * spread
     return Clue(name, observed, usual, bool(beyond and observed > null.max() and gain >= least * (1 - usual)))
 
 

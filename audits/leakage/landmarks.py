@@ -15,6 +15,7 @@ _MOST_DIFFERING = 10  # of all bits
 _ROTATIONS = (0, 21, 42)  # each makes other bits lead
 _NEIGHBOURS = 3  # keys that follow in sorted order, with which each is compared
 _MOST_PARTNERS = 8  # per window, so that repetitive signals cannot make the work quadratic
+_ROUNDING = 1e-3  # between the sketches, which are of order 1, of a window and its rescaled copy
 _CENTRED_KEYS = 4  # at the window's centre, for signals too smooth or short to have landmarks
 
 
@@ -26,6 +27,38 @@ def slopes(data: np.ndarray, width: int) -> np.ndarray:
     for shift in range(1, width):
         total += change[..., shift : shift + length]
     return total
+
+
+def without_hum(slope: np.ndarray, sfreq: float) -> np.ndarray:
+    """EEG slopes without 50 Hz hum and steady drift, either of which could decide every sign."""
+    lag = round(sfreq / 120)
+    if sfreq > 100 and slope.shape[-1] > 8 * lag:
+        weight = np.float32(-2 * np.cos(2 * np.pi * 50 * lag / sfreq))
+        slope = slope[..., : -2 * lag] + weight * slope[..., lag:-lag] + slope[..., 2 * lag :]
+    return slope - slope.mean(axis=-1, keepdims=True)
+
+
+def sketch(data: np.ndarray) -> np.ndarray:
+    """(n, 3) fixed random projections of (n, C, T) windows, blind to gain and offset; 0 if flat."""
+    change = np.diff(data, axis=-1)
+    weights = np.random.default_rng(0).standard_normal((*change.shape[1:], 3), dtype=np.float32)
+    size = np.abs(change).mean(axis=-1, keepdims=True)
+    projected = (change.transpose(1, 0, 2) @ weights).transpose(1, 0, 2) / np.where(size > 0, size, 1)
+    return np.abs(projected.sum(axis=1)) / np.sqrt(weights.size / 3)
+
+
+def equal_sketches(sketches: np.ndarray) -> np.ndarray:
+    """(n, 3) rows of (window, later window, 0) that chain exact copies, whatever their keys."""
+    order = np.flatnonzero(sketches.any(axis=1))
+    order = order[np.argsort(sketches[order, 0], kind="stable")]
+    partner = np.full(len(order), -1)
+    for distance in reversed(range(1, _NEIGHBOURS + 1)):  # the nearest has the last word
+        close = np.flatnonzero(
+            np.abs(sketches[order[distance:]] - sketches[order[:-distance]]).max(axis=1) < _ROUNDING
+        )
+        partner[close] = order[close + distance]
+    pairs = np.sort(np.column_stack([order, partner])[partner >= 0], axis=1)
+    return np.column_stack([pairs, np.zeros(len(pairs), np.int64)])
 
 
 def _peaks(size: np.ndarray, radius: int) -> np.ndarray:

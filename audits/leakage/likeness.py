@@ -13,6 +13,7 @@ _CHANCE_DETAILED, _CHANCE_SMOOTH = 1e-10, 3e-5
 _EXACT = 1 - 1e-9  # squared correlation that is a copy whatever the signal
 _LEVELLED_SHARE = 0.25  # of frequencies: the strongest, which are all given equal weight
 _TAPER_BINS = 1.4  # by which the taper widens a spectrum
+_PARTS = 6
 _TINY = 1e-300
 
 
@@ -63,6 +64,13 @@ def _levelled(pair: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return _unit(np.fft.irfft(spectra * np.sqrt(gain), pair.shape[-1])), power * gain / level
 
 
+def _throughout(pair: np.ndarray) -> np.ndarray:
+    """Mask of the pairs that agree in most parts, not just in one artefact such as an amplifier's reset."""
+    parts = [_unit(part) for part in np.array_split(pair, min(_PARTS, max(1, pair.shape[-1] // 8)), axis=-1)]
+    agree = [(_correlation(part) >= LEAST_CORRELATION / 2) | ~part.any(axis=(0, 2, 3)) for part in parts]
+    return np.mean(agree, axis=0) > 0.5
+
+
 def alike(first: np.ndarray, second: np.ndarray, smooth: bool) -> tuple[np.ndarray, np.ndarray]:
     """(n,) correlations of two (n, C, T) arrays, and a mask of the pairs that are copies.
 
@@ -78,5 +86,6 @@ def alike(first: np.ndarray, second: np.ndarray, smooth: bool) -> tuple[np.ndarr
         # Two channels dismiss most pairs that share only a rhythm.
         some = pair[:, rows, :: max(1, pair.shape[2] // 2)]
         rows = rows[_correlation(_levelled(some)[0]) >= LEAST_CORRELATION / 2]
+        rows = rows[_throughout(pair[:, rows])]
         copy[rows] = _beyond_chance(*_levelled(pair[:, rows]), _CHANCE_DETAILED)
     return correlation, copy

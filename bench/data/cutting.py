@@ -1,6 +1,5 @@
 """The one path from recordings to windows, with one recording in memory at a time."""
 
-import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,8 +15,6 @@ from bench.data.survey import Layout, opened, reading, survey
 from bench.data.trials import Shape, Trials, find_trials, windows_per_trial
 from bench.data.windows import Facts, Signal
 from bench.errors import InputError
-
-_LARGE_BYTES = 8e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +71,7 @@ def pieces(source: Recordings, options: Options, asked: Options) -> Iterator[Pie
     settings = ["Options: " + "; ".join(f"{k} = {v}" for k, v in changed.items()) + "."] if changed else []
     yield Piece(source.name, {}, {}, facts=Facts(notes=[*source.notes, *settings, *layout.notes]))
     for recording in progress(source.recordings, f"Reading {source.name}"):
-        size = 0
-        for piece in _recording_pieces(recording, source, layout, options):
-            size += sum(signal.data.nbytes for signal in piece.signals.values())
-            yield piece
-        if size > _LARGE_BYTES:
-            gc.collect()  # MNE's objects hold their samples in reference cycles
+        yield from _recording_pieces(recording, source, layout, options)
 
 
 def _check_modalities(layout: Layout, asked: Options, source: str) -> None:

@@ -108,6 +108,10 @@ def check_ids(kind: str, asked: list[str] | None, present: list[str], source: st
         raise InputError(f"{source} has no {kind} {', '.join(map(repr, missing))}. {known}")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def abridged(names: list[str], most: int = 12) -> str:
     """A list for a message."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

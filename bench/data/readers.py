@@ -144,7 +144,7 @@ def _pulses(raw: Any) -> dict[int, str]:
 def _epoch_markers(epochs: Any) -> list[Marker]:
     names = {code: name for name, code in epochs.event_id.items()}
     # Events count samples at the rate of the recording, which resampling the epochs leaves as it was.
-    onsets = epochs.events[:, 0] / float(getattr(epochs, "_raw_sfreq", None) or epochs.info["sfreq"])
+    onsets = epochs.events[:, 0] / np.ravel(getattr(epochs, "_raw_sfreq", None) or epochs.info["sfreq"])[0]
     if len(onsets) > 1 and np.median(np.abs(np.diff(onsets))) <= 0.02:
         # Not times but placeholders, as EpochsArray makes them: lay the epochs end to end.
         onsets = np.arange(len(onsets)) * len(epochs.times) / epochs.info["sfreq"] - epochs.tmin

@@ -145,7 +145,7 @@ def _vocabulary(
         found[marker.name] += count
     if not options.events:
         classes = spellings(found)
-        merged = {name: n for name, n in found.items() if name.split() != classes[event_key(name)].split()}
+        merged = {name: n for name, n in found.items() if classes[event_key(name)] in found.keys() - {name}}
         return classes, [f"Respelled to match their class: {tally(merged)}."] if merged else []
     keys = {event_key(name) for marker in events for name in (marker.name, *marker.aliases)}
     check_events(asked.events or {}, found, keys, source)

@@ -73,6 +73,10 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
         numbered = [(above + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}). Check its quotes, and save it as CSV.") from None
+    for line, row in numbered:
+        # A quote that is never closed swallows the rows below it.
+        if any(separator in cell.partition("\n")[2] for cell in row) and len(row) < len(header):
+            raise InputError(f"{path}, up to line {line}: a cell runs over several rows. Close its quotes.")
     # Tables joined end to end repeat their header.
     rows = {line: row for line, row in numbered if any(row) and row != header}
     keys = _keys(header, aliases or {})

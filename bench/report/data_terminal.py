@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.table import Table
 
-from bench.data.options import abridged
+from bench.data.options import abridged, counted
 from bench.data.windows import DataSummary
 from bench.report.audit_terminal import plain
 
@@ -17,7 +17,12 @@ _MOST_CLASS_COLUMNS = 6
 def print_data(summary: DataSummary, console: Console | None = None) -> None:
     console = console or Console()
     title = f"{summary.source}{' (simulated)' if summary.simulated else ''}"
-    console.print(plain(f"{title}: {len(summary.subjects)} subjects, {summary.sessions} sessions", "bold"))
+    console.print(
+        plain(
+            f"{title}: {counted(len(summary.subjects), 'subject')}, {counted(summary.sessions, 'session')}",
+            "bold",
+        )
+    )
     console.print(_table((), _overview(summary)))
     console.print()
     console.print(_sessions(summary))

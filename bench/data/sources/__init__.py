@@ -54,7 +54,7 @@ def prepare(data: Data, options: Mapping[str, Any], base: Path = Path()) -> Sour
         function, arguments = _locate(str(data), base)
         takes_all = "options" in _keywords(function)
         own = options if takes_all else _own_options(function, options, str(data))
-        made = function(*arguments, **({"options": own} if takes_all else own))
+        made = _call(function, arguments, {"options": own} if takes_all else own, str(data))
         if not isinstance(made, Source | Recordings | Windows):
             raise InputError(
                 f"{data} gave a {type(made).__name__}, not windows. "
@@ -94,9 +94,9 @@ def _locate(text: str, base: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]
         return _plug_in(load_object(f"{base / Path(location).expanduser()}:{attribute}"), "", text)
     if attribute.isidentifier() and all(part.isidentifier() for part in location.split(".")):
         return _plug_in(resolve("source", text, {}), "", text)
-    if not argument and (path.suffix or len(Path(text).parts) > 1):
+    if len(name) == 1 or (not argument and (path.suffix or len(Path(text).parts) > 1)):  # C: is a drive
         raise InputError(f"{path} does not exist. Check the path.")
-    raise unknown_name("source or path", name if len(name) > 1 else text, known)
+    raise unknown_name("source or path", name, known)
 
 
 def _rebased(argument: str, base: Path) -> str:
@@ -113,6 +113,17 @@ def _plug_in(target: Any, argument: str, text: str) -> tuple[Callable[..., Any],
     if argument and not positional:
         raise InputError(f"The source {text} takes no argument. Leave out the colon and what follows it.")
     return target, (argument,) if argument or any(p.default is p.empty for p in positional) else ()
+
+
+def _call(
+    function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any], text: str
+) -> Any:
+    try:
+        return function(*arguments, **keywords)
+    except Exception as error:
+        if isinstance(error, InputError) or getattr(function, "__module__", "").startswith("bench."):
+            raise
+        raise InputError(f"The source {text} raised {type(error).__name__}: {error}") from error
 
 
 def _keywords(function: Callable[..., Any]) -> list[str]:

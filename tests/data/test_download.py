@@ -1,0 +1,129 @@
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from recording_files import make_raw, save
+
+import bench
+from bench.data.download import downloaded
+from bench.data.sources import proteus
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    """A loopback server of `host.files`, which breaks off in the middle of those in `host.broken`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path)
+            if self.path not in server.files:
+                return self.send_error(404)
+            content = server.files[self.path]
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content[: len(content) // 2] if self.path in server.broken else content)
+
+        def log_message(self, *_):
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.files, server.broken, server.asked = {}, set(), []
+    server.url = f"http://127.0.0.1:{server.server_port}"
+    for name, value in {
+        "BENCH_EEGMAT_URL": server.url,
+        "BENCH_PROTEUS_URL": server.url,
+        "no_proxy": "127.0.0.1",
+    }.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def eegmat_host(host, tmp_path):
+    for number, name in enumerate(["Subject00_1.edf", "Subject00_2.edf"]):
+        host.files[f"/{name}"] = save(make_raw(number, seconds=8, events=()), tmp_path / name).read_bytes()
+    sums = [f"{hashlib.sha256(content).hexdigest()} {path[1:]}\n" for path, content in host.files.items()]
+    host.files["/SHA256SUMS.txt"] = "".join([*sums, f"{'0' * 64} README.txt\n"]).encode()
+    return host
+
+
+def test_eegmat_downloads_once(eegmat_host, capsys):
+    assert bench.load("eegmat").description.classes == {"rest": 2, "arithmetic": 2}
+    assert "Downloading 2 files" in capsys.readouterr().err
+    eegmat_host.asked.clear()
+    assert len(bench.load("eegmat", window=2)) == 8
+    assert eegmat_host.asked == []
+
+
+def test_an_interrupted_download_leaves_nothing_that_looks_whole_and_resumes(eegmat_host, tmp_path):
+    eegmat_host.broken.add("/Subject00_2.edf")
+    with pytest.raises(bench.InputError, match=r"Cannot download eegmat.*again to resume"):
+        bench.load("eegmat")
+    downloads = tmp_path / "cache" / "downloads"
+    assert [path.relative_to(downloads).as_posix() for path in downloads.rglob("*.edf")] == [
+        "eegmat.unfinished/Subject00_1.edf"
+    ]
+    eegmat_host.broken.clear()
+    eegmat_host.asked.clear()
+    assert len(bench.load("eegmat")) == 4
+    assert eegmat_host.asked == ["/SHA256SUMS.txt", "/Subject00_2.edf"]
+
+
+def test_a_wrong_checksum_is_refused(eegmat_host, tmp_path):
+    eegmat_host.files["/Subject00_1.edf"] = eegmat_host.files["/Subject00_2.edf"]
+    with pytest.raises(bench.InputError, match=r"Subject00_1.edf does not match its published checksum"):
+        bench.load("eegmat")
+    assert not list((tmp_path / "cache").rglob("*.edf"))
+
+
+def serve_nemar(host, files):
+    """NEMAR's index and manifest: signals carry a SHA-256, and text files their Git hash."""
+    entries = []
+    for path, content in files.items():
+        host.files[f"/nm000290/v1.0.0/{path}"] = content
+        git = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+        algorithm, checksum = (
+            ("sha256", hashlib.sha256(content).hexdigest()) if path.endswith(".edf") else ("git", git)
+        )
+        url = f"{host.url}/nm000290/v1.0.0/{path}"
+        entries.append(
+            {
+                "path": path,
+                "size": len(content),
+                "url": url,
+                "checksum_algorithm": algorithm,
+                "checksum": checksum,
+            }
+        )
+    versions = [
+        {"version": version, "manifest_url": f"/nm000290/{version}/manifest.json"}
+        for version in ("v1.1.0", "v1.0.0")
+    ]
+    host.files["/nm000290/"] = json.dumps(
+        {"dataset_id": "nm000290", "latest": "v1.1.0", "versions": versions}
+    ).encode()
+    host.files["/nm000290/v1.0.0/manifest.json"] = json.dumps(entries).encode()
+
+
+def test_proteus_downloads_its_pinned_version_without_the_baselines(host, tmp_path):
+    signal = save(make_raw(seconds=36, rate=250.0, events=()), tmp_path / "run.edf").read_bytes()
+    stem = "sub-P01/ses-1/eeg/sub-P01_ses-1_task-"
+    events = b"onset\tduration\ttrial_type\n2\t8\tmi\n14\t8\tword\n"
+    run = {f"{stem}AcquisitionBH_run-1_eeg.edf": signal, f"{stem}AcquisitionBH_run-1_events.tsv": events}
+    serve_nemar(host, run | {f"{stem}BaselineOE_run-0_eeg.edf": signal})
+    assert bench.load("proteus").description.classes == {"mi": 1, "word": 1}
+    assert not any("Baseline" in path for path in host.asked)
+
+
+def test_a_listed_path_cannot_leave_the_dataset(host, tmp_path):
+    serve_nemar(host, {"sub-P01/../../escaped.tsv": b"text"})
+    with pytest.raises(bench.InputError, match="outside the dataset"):
+        downloaded("proteus", proteus._listing)
+    assert not list(tmp_path.rglob("escaped.tsv"))
