@@ -1,22 +1,35 @@
+import sys
 from typing import Annotated, Any
 
 import typer
 
-from bench.cli.options import Device, Jobs, Modality, Out, Seed, Set
-from bench.cli.source_options import DataOption, with_source_options
+from bench.cli.options import Device, Jobs, Modality, Out, Set
+from bench.cli.source_options import SOURCE_HELP, with_source_options
+from bench.errors import InputError
+from bench.studies import SHIPPED
 
 
 @with_source_options
 def command(
+    study: Annotated[
+        str | None, typer.Argument(metavar="[STUDY]", help=f"A study file, or {' or '.join(SHIPPED)}.")
+    ] = None,
     model: Annotated[
-        list[str], typer.Option(metavar="M[,M...]", help="Names from `bench list`, file.py:name, or a ZIP.")
-    ],
+        list[str] | None,
+        typer.Option(metavar="M[,M...]", help="Names from `bench list`, file.py:name, or a ZIP."),
+    ] = None,
     protocol: Annotated[
-        str, typer.Option(metavar="P", help="A name from `bench list`, or file.py:name.")
-    ] = "loso",
-    data: DataOption = "simulated",
+        str | None,
+        typer.Option(metavar="P", help="A name from `bench list`, or file.py:name.  [default: loso]"),
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help=f"{SOURCE_HELP} A study takes several.  [default: simulated]"),
+    ] = None,
     out: Out = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The same seed gives the same result.  [default: 0]")
+    ] = None,
     jobs: Jobs = None,
     settings: Set = None,
     modality: Modality = None,
@@ -30,14 +43,39 @@ def command(
     *,
     options: dict[str, Any],
 ) -> None:
-    """Score decoders on people they have not seen."""
+    """Score decoders on people they have not seen, or run a whole study."""
+    data = data or []
+    flags = {"out": out, "jobs": jobs, "set": settings, "modality": modality, "order": order} | options
+    flags |= {"device": device, "scheduler": scheduler}
+    if study is None and not model and len(data) == 1 and data[0].lower().endswith(".toml"):
+        study, data = data[0], []
+    if study is None:
+        _run(model, protocol or "loso", data, seed=seed or 0, **flags)
+    else:
+        _study(study, data, model=model or (), protocol=protocol, seed=seed, **flags)
+
+
+def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) -> None:
+    if not model:
+        raise InputError("No model was given. Name one or more, as in --model csp,mdm, or give a study file.")
+    if len(data) > 1:
+        raise InputError("--data was given more than once. For several datasets, write a study file.")
     from bench.api.run import failure_error, run
     from bench.report.run_terminal import print_run
 
-    result = run(
-        model, protocol, data, out=out, seed=seed, jobs=jobs, set=settings, modality=modality, order=order,
-        device=device, scheduler=scheduler, **options,
-    )  # fmt: skip
+    result = run(model, protocol, *data, **flags)
     print_run(result)
+    if result.failed:
+        raise failure_error(result.failed)
+
+
+def _study(file: str, data: list[str], **flags: Any) -> None:
+    from bench.api.run import failure_error
+    from bench.api.study import study
+    from bench.report.html_study import page
+    from bench.report.terminal import print_page
+
+    result = study(file, data, progress=lambda name: print(f"Running {name}", file=sys.stderr), **flags)
+    print_page(page(result), result.folder)
     if result.failed:
         raise failure_error(result.failed)

@@ -167,13 +167,10 @@ def _orders(models: Ranked, simulated: bool) -> list[Block]:
 
 
 def _differences(result: RunResult, models: Ranked, simulated: bool) -> list[Block]:
-    rank = {name: place for place, name in enumerate(models)}
-    pairs = sorted(
-        map(tables.better_first, result.differences), key=lambda d: (rank[d.first], rank[d.second])
-    )
+    pairs = tables.ranked_pairs(result.differences, list(models))
     if not pairs:
         return []
-    leading = [pair for pair in pairs if 0 in (rank[pair.first], rank[pair.second])]
+    leading = [pair for pair in pairs if next(iter(models)) in (pair.first, pair.second)]
     return [
         tables.differences_figure(leading, {name: m.subjects for name, m in models.items()}, simulated),
         tables.differences_table(pairs, folded=len(pairs) > _MOST_OPEN_PAIRS),

@@ -25,7 +25,7 @@ class Figure:
     svg: str
     narrow: str = ""  # the same figure, laid out for a phone
     caption: str = ""
-    isolated: bool = False  # shown as an image, so that its ids and styles stay its own
+    alt: str = ""  # if set, it is shown as an image, so that its ids and styles stay its own
     kind: str = field(default="figure", init=False)
 
     @classmethod
@@ -51,7 +51,7 @@ class Card:
     """A finding or a check."""
 
     text: str
-    status: str = "warn"  # pass, warn, fail or skip
+    status: str = "warn"  # pass, warn, fail or skip; "link" for a card that only leads to another page
     title: str = ""
     advice: str = ""
     details: Mapping[str, str] = field(default_factory=dict)  # preformatted text, each folded under its key

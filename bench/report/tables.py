@@ -41,6 +41,11 @@ def better_first(pair: Difference) -> Difference:
     )
 
 
+def ranked_pairs(pairs: Sequence[Difference], ranking: Sequence[str]) -> list[Difference]:
+    """Each with its better decoder first, in the order of `ranking`."""
+    return sorted(map(better_first, pairs), key=lambda d: (ranking.index(d.first), ranking.index(d.second)))
+
+
 def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
     """Which of the others the `best` decoder is shown to beat."""
     own = {p.second if p.first == best else p.first: p for p in pairs if best in (p.first, p.second)}

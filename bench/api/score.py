@@ -1,0 +1,103 @@
+"""`bench score`: a run's statistics, for predictions that any tool made."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from bench.api.output import output_folder
+from bench.engine.result import ModelResult, RunResult, ScoredFile
+from bench.errors import InputError
+from bench.files import write_text
+from bench.report.html import write_report
+from bench.report.predictions_file import read_predictions
+from bench.report.spreadsheet import write_predictions
+from bench.stats.cells import count_cells
+from bench.stats.paired import all_differences
+from bench.stats.predictions import Predictions
+from bench.stats.summary import remarks, summarise
+
+_ASSUMED = (
+    "The file does not say how it was made, so intervals are widened as for cross-validation. "
+    "If one fixed model made every prediction, --no-refitted narrows them."
+)
+
+
+def score(
+    predictions: str | Path, *, out: str | Path | None = None, refitted: bool | None = None, seed: int = 0
+) -> RunResult:
+    """Score a table of predictions, and write result.json and report.html to `out`.
+
+    `refitted` says whether each subject's model was trained on the other test subjects. It is taken from
+    the result.json beside a file that `bench run` wrote, and is otherwise assumed, as the safer choice.
+    """
+    path = Path(predictions).expanduser()
+    path = path / "predictions.csv" if path.is_dir() else path
+    if seed < 0:
+        raise InputError(f"--seed {seed} is not usable. Give 0 or more.")
+    file = read_predictions(path)
+    _require_same_windows(path, file.models, file.numbered)
+    origin = _origin(path, file.models)
+    assumed = refitted is None and origin is None
+    if refitted is None:
+        refitted = origin.refitted if origin else True
+    models = {
+        name: ModelResult(**dict(summarise(table, refitted, seed))) for name, table in file.models.items()
+    }
+    first = next(iter(models.values()))
+    untested = [name for name in file.classes if name not in first.recall]
+    findings = [
+        *remarks(models),
+        *(f"No window is labelled {name}." for name in untested),
+        *[_ASSUMED] * assumed,
+    ]
+    result = RunResult(
+        protocol=origin.protocol if origin else "unknown",
+        seed=seed,
+        data=origin.data if origin else ScoredFile(source=path.name, windows=first.windows),
+        classes=list(file.classes),
+        refitted=refitted,
+        models=models,
+        differences=all_differences({name: model.cells for name, model in models.items()}, refitted),
+        findings=list(dict.fromkeys([*(origin.findings if origin else ()), *findings])),
+        folder=_folder(out, path, origin),
+    )
+    assert result.folder is not None
+    # `bench compare` matches windows by this copy. A file of that name may be the user's own, and is kept.
+    if file.numbered and not (result.folder / "predictions.csv").exists():
+        write_predictions(result.folder / "predictions.csv", file.classes, file.models)
+    write_text(result.folder / "result.json", result.model_dump_json(indent=1) + "\n")
+    write_report(result, result.folder, predictions=file.models)
+    return result
+
+
+def _folder(out: str | Path | None, path: Path, origin: RunResult | None) -> Path:
+    folder = output_folder(out, "score")
+    if origin and any(model.folds for model in origin.models.values()) and folder.samefile(path.parent):
+        raise InputError(f"{folder} holds the run itself, whose result would be lost. Choose another --out.")
+    return folder
+
+
+def _require_same_windows(path: Path, models: Mapping[str, Predictions], numbered: bool) -> None:
+    def windows(table: Predictions) -> list[tuple[object, ...]]:
+        columns = (table.row * numbered, table.subject, table.session, table.context, table.label)
+        return sorted(zip(*(column.tolist() for column in columns), strict=True))
+
+    (first, table), *others = models.items()
+    expected = windows(table) if others else []
+    for name, other in others:
+        if windows(other) != expected:
+            raise InputError(
+                f"{path}: {first} ({len(table.row):,} rows) and {name} ({len(other.row):,} rows) differ in "
+                "their test windows or labels, so they cannot be paired. Put each in a file of its own."
+            )
+
+
+def _origin(path: Path, models: Mapping[str, Predictions]) -> RunResult | None:
+    """The run that made this file, if its result lies beside it and has the same counts."""
+    try:
+        run = RunResult.model_validate_json(path.with_name("result.json").read_bytes())
+    except (OSError, ValidationError):
+        return None
+    same = all(name in run.models and run.models[name].cells == count_cells(t) for name, t in models.items())
+    return run if same and not isinstance(run.data, ScoredFile) else None

@@ -1,0 +1,1 @@
+"""What a fitted decoder relies on, worked out on subjects that it was not fitted to."""

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli.options import Out
+
+
+def command(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN_DIR...", help="What `bench run` or `bench score` wrote.")
+    ],
+    out: Out = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Test only the pairs with this decoder.")
+    ] = None,
+) -> None:
+    """Compare decoders by their paired differences over subjects."""
+    from bench.api.compare import compare
+    from bench.report.html_compare import page
+    from bench.report.terminal import print_page
+
+    result = compare(runs, out=out, against=against)
+    print_page(page(result), result.folder)

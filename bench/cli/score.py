@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.cli.options import Out, Seed
+
+
+def command(
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDICTIONS_CSV", help="A table with subject, label and predicted.")
+    ],
+    out: Out = None,
+    refitted: Annotated[
+        bool | None,
+        typer.Option(
+            "--refitted/--no-refitted",
+            help="Whether test subjects trained each other's models, as in cross-validation.  [default: yes]",
+            show_default=False,
+        ),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Give a run's statistics for predictions that any tool made."""
+    from bench.api.score import score
+    from bench.report.run_terminal import print_run
+
+    print_run(score(predictions, out=out, refitted=refitted, seed=seed))

@@ -1,0 +1,96 @@
+"""The page of `bench compare`."""
+
+from bench.report import methods, tables
+from bench.report.exports import Table
+from bench.report.figures import Estimate
+from bench.report.page import Card, Page, Paragraph, Section
+from bench.stats.comparison import Comparison
+from bench.stats.paired import Difference
+
+_MOST_PAIRS = 15  # beyond this, the figure shows only the pairs with the best decoder
+
+
+def verdict(result: Comparison) -> list[str]:
+    """The answer in a sentence, then what supports it."""
+    pairs = [tables.better_first(pair) for pair in result.differences]
+    clear = [pair for pair in pairs if pair.p_holm < 0.05]
+    where = " on simulated data." if result.simulated else "."
+    if len(next(iter(result.models.values())).subjects) < 2:
+        return [f"One test subject cannot show a difference between decoders{where}"]
+    if len(pairs) == 1:
+        (pair,) = pairs
+        answer = "is better than" if clear else "cannot be told apart from"
+        size = tables.with_interval(pair.difference, pair.ci95, signed=True)
+        said = [
+            f"{pair.first} {answer} {pair.second}{where}",
+            f"The difference is {size}, {tables.p_phrase(pair.p)}.",
+        ]
+    else:
+        count = f"{len(clear)} of {len(pairs)} differences" if clear else f"None of {len(pairs)} differences"
+        said = [f"{count} {'are' if len(clear) > 1 else 'is'} significant{where}"]
+        said.append(tables.lead_sentence(next(iter(result.models)), result.differences))
+    return [*filter(None, said), *_power([pair for pair in pairs if pair.p_holm >= 0.05 and pair.detectable])]
+
+
+def _power(unclear: list[Difference]) -> list[str]:
+    if not unclear:
+        return []
+    ends = dict.fromkeys(tables.figures(*(end(pair.detectable for pair in unclear) for end in (min, max))))
+    return [
+        f"The smallest difference that these data could have detected is {' to '.join(ends)}"
+        + (", depending on the pair" if len(ends) > 1 else "")
+        + ". A smaller one may well exist."
+    ]
+
+
+def page(result: Comparison) -> Page:
+    answer, *support = verdict(result)
+    subjects = {name: model.subjects for name, model in result.models.items()}
+    best, count = next(iter(subjects)), len(next(iter(subjects.values())))
+    pairs = tables.ranked_pairs(result.differences, list(subjects))
+    if result.against:
+        pairs = sorted(result.differences, key=lambda pair: -pair.difference)
+    few = len(pairs) <= _MOST_PAIRS or bool(result.against)
+    drawn = [pair for pair in pairs if few or best in (pair.first, pair.second)]
+    scores = [
+        Estimate(name, m.score, m.ci95, m.subjects, m.ci95[0] > result.chance)
+        for name, m in result.models.items()
+    ]
+    rows = [
+        [name, m.protocol, str(m.seed), *tables.figures(m.score, *m.ci95)]
+        for name, m in result.models.items()
+    ]
+    return Page(
+        command="compare",
+        subject=result.source,
+        verdict=answer,
+        tone="neutral",
+        support=support,
+        facts={
+            "Decoders": str(len(subjects)),
+            "Runs": str(len({model.run for model in result.models.values()})),
+            "Test subjects": f"{count:,}",
+            "Test windows": f"{result.windows:,}",
+            "Chance": f"{result.chance:.3f}",
+        },
+        sections=[
+            Section(
+                "Differences",
+                [
+                    tables.differences_figure(drawn, subjects, result.simulated),
+                    tables.differences_table(pairs, not few),
+                ],
+            ),
+            Section("Findings", [Card(finding) for finding in result.findings]),
+            Section(
+                "Scores",
+                [
+                    tables.scores_figure(scores, result.chance, result.simulated),
+                    Table("scores", ["Decoder", "Protocol", "Seed", "Score", *tables.INTERVAL], rows, 2),
+                    tables.subjects_table(subjects),
+                ],
+            ),
+            Section("Methods", [Paragraph(methods.statistics_methods(count, result.refitted, len(pairs)))]),
+        ],
+        simulated=result.simulated,
+    )
