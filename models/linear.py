@@ -47,49 +47,53 @@ def logistic_path(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Weights and bias of scikit-learn's class-balanced logistic regression for each C in turn.
 
-    On principal axes the Hessian is nearly diagonal, so a rescaled L-BFGS needs tens of steps where it
-    would need hundreds. The axes are found once, and each solution starts the next.
+    L-BFGS is preconditioned by the Gram matrix, which is nearly the Hessian, and so needs tens of steps
+    where it would need hundreds. That matrix is formed once, and each solution starts the next.
     """
     mean, scale = x.mean(axis=0, dtype=np.float64), spread(x) if standardise else 1.0
-    scores, axes = _principal_axes((x - mean) / scale)
-    design = np.vstack([scores.T, np.ones(len(x))])
-    solution = np.zeros((classes, len(design)))
+    design = np.ones((len(x), x.shape[1] + 1), dtype=np.float32)  # the last column is the bias's
+    np.divide(x - mean.astype(x.dtype), scale, out=design[:, :-1], casting="same_kind")
+    axes = None
+    if x.shape[1] > len(x):  # the solution lies in the span of the rows
+        axes, triangle = np.linalg.qr(design[:, :-1].T)
+        design = np.hstack([triangle.T, design[:, -1:]])
+    gram, solution = design.T @ design, np.zeros((classes, design.shape[1]))
     for strength in strengths:
         # Two classes have one weight vector, whose penalty is twice that of the two halves used here.
-        penalty = np.append(np.full(len(design) - 1, (2 if classes == 2 else 1) / strength), 0)
-        solution = _minimise(design, label, penalty, solution)
-        weights = (solution[:, :-1] @ axes.T / scale).T
+        penalty = np.append(np.full(len(gram) - 1, (2 if classes == 2 else 1) / strength), 0)
+        solution = _minimise(design, gram, label, penalty, solution)
+        weights = ((solution[:, :-1] if axes is None else solution[:, :-1] @ axes.T) / scale).T
         yield weights, solution[:, -1] - mean @ weights
 
 
-def _principal_axes(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scores (N, R) and orthonormal axes (D, R) that span the rows of x, from the smaller Gram matrix."""
-    wide = x.shape[1] > len(x)
-    energy, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
-    kept = energy > 1e-10 * energy[-1]
-    root, vectors = np.sqrt(energy[kept]), vectors[:, kept]
-    return (vectors * root, x.T @ (vectors / root)) if wide else (x @ vectors, vectors)
-
-
-def _minimise(design: np.ndarray, label: np.ndarray, penalty: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """(classes, R) weights for an (R, N) design with orthogonal rows."""
+def _minimise(
+    design: np.ndarray, gram: np.ndarray, label: np.ndarray, penalty: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """(classes, D) weights for an (N, D) float32 design."""
+    from scipy.linalg import blas, cholesky
     from scipy.optimize import minimize
 
-    weight, columns = balanced_weights(label), np.arange(len(label))
-    unit = (0.15 * np.einsum("rn,rn->r", design, design) + penalty) ** -0.5
+    weight, rows = balanced_weights(label), np.arange(len(label))
+    hessian = np.float32(0.15) * gram  # p(1 - p) is about this
+    # The floor keeps rounding from making the matrix indefinite. It changes the route, never the solution.
+    hessian[np.diag_indices(len(gram))] += np.maximum(penalty, 1e-5 * gram.diagonal().max())
+    root = cholesky(hessian.T, overwrite_a=True, check_finite=False)
+
+    def weights_at(flat: np.ndarray) -> np.ndarray:
+        return start + blas.strsm(1, root, flat.reshape(start.shape).T).T
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(start.shape) * unit
-        scores = weights @ design
+        weights = weights_at(flat)
+        scores = (weights.astype(np.float32) @ design.T).astype(float)
         scores -= scores.max(axis=0)
         error = np.exp(scores)
         total = error.sum(axis=0)
-        value = weight @ (np.log(total) - scores[label, columns]) + np.sum(penalty * weights**2) / 2
+        value = weight @ (np.log(total) - scores[label, rows]) + np.sum(penalty * weights**2) / 2
         error *= weight / total
-        error[label, columns] -= weight
-        return value, ((error @ design.T + penalty * weights) * unit).ravel()
+        error[label, rows] -= weight
+        gradient = error.astype(np.float32) @ design + penalty * weights
+        return value, blas.strsm(1, root, gradient.T, trans_a=True).T.astype(float).ravel()
 
-    found = minimize(
-        loss, (start / unit).ravel(), jac=True, method="L-BFGS-B", options={"gtol": 2e-4, "ftol": 0}
-    )
-    return found.x.reshape(start.shape) * unit
+    # In these coordinates a gradient of 1 is about one standard error from the optimum.
+    options = {"gtol": 1e-3, "ftol": 0}
+    return weights_at(minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x)

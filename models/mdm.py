@@ -13,10 +13,10 @@ from bench.models.riemannian_mean import riemannian_centre
 
 @dataclass(eq=False)
 class NearestMeanPredictor(Predictor):
-    whiteners: np.ndarray  # (classes, C, C): inverse square roots of the class means
+    whiteners: np.ndarray  # (classes, C, C): each takes its class mean to the identity
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
-        values = np.linalg.eigvalsh(self.whiteners @ features["covariance"][:, None] @ self.whiteners)
+        values = np.linalg.eigvalsh(self.whiteners @ features["covariance"][:, None] @ self.whiteners.mT)
         return softmax(-np.sum(np.log(np.maximum(values, 1e-300)) ** 2, axis=-1))
 
 
@@ -25,7 +25,7 @@ class MDM(CovarianceDecoder, frozen=True):
 
     def fit(self, training: Training) -> Predictor:
         by_class = (training.train.subset(training.train.label == code) for code in range(training.classes))
-        # The last Newton step is free here, and it shrinks the error some thirtyfold.
+        # The last Newton step is free here, and it shrinks the error some fiftyfold.
         return NearestMeanPredictor(
-            np.array([riemannian_centre(rows, "covariance", 0.03).refined for rows in by_class])
+            np.array([riemannian_centre(rows, "covariance", 0.2).refined for rows in by_class])
         )

@@ -16,7 +16,7 @@ from bench.models.riemannian_mean import riemannian_centre
 
 @dataclass(eq=False)
 class TangentPredictor(LinearPredictor):
-    whitener: np.ndarray  # (C, C): inverse square root of the training mean
+    whitener: np.ndarray  # (C, C): takes the training mean to the identity
 
     def vectors(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
         return tangent_vectors(features["covariance"], self.whitener)
