@@ -87,9 +87,8 @@ def _forget_edited(location: str, afresh: bool) -> None:
     """Drop the user's modules if any has changed, as happens in a notebook or a long-lived worker."""
     own, _ = _sources(location)
     if afresh or any(_imported.get(path, content) != content for path, content in own.items()):
-        for name, module in list(sys.modules.items()):
-            if name != "__main__" and Path(getattr(module, "__dict__", {}).get("__file__") or "") in own:
-                del sys.modules[name]
+        for name in _loaded(own):
+            del sys.modules[name]
     for path, content in own.items():
         if _imported.get(path) != content:
             with suppress(OSError):  # bytecode misses an edit that keeps the file's size and second
@@ -103,10 +102,7 @@ def _sources(location: str) -> tuple[dict[Path, str], set[Path]]:
     if is_file and not Path(location).is_file():
         raise InputError(f"{location} does not exist. Give a path from the working folder.")
     # Users expect their file's neighbours, or else the working folder, to be importable.
-    folder = str(Path(location).resolve().parent if is_file else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
-    invalidate_caches()
+    _prefer(Path(location).resolve().parent if is_file else Path.cwd())
     installed = [*site.getsitepackages(), site.getusersitepackages()]
     waiting = [Path(location).resolve()] if is_file else _roots(location)
     own: dict[Path, str] = {}
@@ -120,6 +116,27 @@ def _sources(location: str) -> tuple[dict[Path, str], set[Path]]:
                 libraries |= {root for root in imported if any(map(root.is_relative_to, installed))}
                 waiting += [root for root in imported if root not in libraries]
     return own, libraries
+
+
+def _prefer(folder: Path) -> None:
+    """Import from `folder` first, even where another plug-in has loaded a module of the same name."""
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    invalidate_caches()
+    for name, path in _loaded(_imported).items():
+        local = folder / name.partition(".")[0]
+        if not path.is_relative_to(folder) and (
+            local.with_suffix(".py").exists() or (local / "__init__.py").exists()
+        ):
+            del sys.modules[name]
+
+
+def _loaded(files: Mapping[Path, str]) -> dict[str, Path]:
+    """The imported modules that came from these files."""
+    wanted = set(map(str, files))
+    origins = {
+        name: getattr(module, "__dict__", {}).get("__file__") for name, module in list(sys.modules.items())
+    }
+    return {name: Path(origin) for name, origin in origins.items() if origin in wanted and name != "__main__"}
 
 
 def _imports(path: Path) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """A model entered in a run: a recipe from which any process can build the same decoder."""
 
+import os
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from bench.errors import InputError
@@ -21,6 +23,7 @@ class Entry:
     classes: int
     identity: str = ""  # changes whenever the model's answers could
     threaded: bool = False
+    folder: Path = field(default_factory=Path.cwd)
 
     @property
     def built_in(self) -> bool:
@@ -31,6 +34,8 @@ class Entry:
             return get_decoder(self.target, self.settings)
         from bench.models.users.adapt import user_decoder
 
+        if self.folder.is_dir():
+            os.chdir(self.folder)  # a worker may have been started from another, for an earlier run
         return user_decoder(self.name, self.target, self.settings, self.layout, self.classes)
 
 

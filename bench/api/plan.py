@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.audits.leakage.screen import screen
 from bench.data.windows import Windows
+from bench.engine.cache import lease
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import (
     canonical_name,
@@ -32,7 +33,8 @@ def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
     metadata, chosen = windows.metadata, get_protocol(protocol)
     folds = make_folds(chosen, metadata, seed)
     check_folds(folds, metadata)
-    folds, findings = screen(windows, folds, chosen.separates)
+    with lease(windows.folder):
+        folds, findings = screen(windows, folds, chosen.separates)
     check_folds(folds, metadata)  # purging may have taken a class away
     tested = np.concatenate([fold.test for fold in folds])
     name = canonical_name(protocol) if isinstance(protocol, str) else chosen.split.__name__

@@ -1,5 +1,6 @@
 """Keeping the cache within its limit, without taking anything from a run that is under way."""
 
+import errno
 import os
 import time
 import uuid
@@ -13,7 +14,13 @@ from filelock import FileLock, Timeout
 from bench.errors import InputError
 from bench.files import cache_folder, remove
 
-REMAKEABLE = ("features", "windows", "leakage", "digests", "folds")  # evicted in this order: folds are small and dear
+REMAKEABLE = (
+    "features",
+    "windows",
+    "leakage",
+    "digests",
+    "folds",
+)  # evicted in this order: folds are small and dear
 KINDS = (*REMAKEABLE, "downloads")
 _DEFAULT_GIGABYTES = 20
 _ABANDONED_SECONDS = 86_400  # a partial file this old belongs to a process that was killed
@@ -75,8 +82,7 @@ def evict(limit: int, kinds: tuple[str, ...] = REMAKEABLE) -> int:
 
 @contextmanager
 def lease(*needed: Path) -> Iterator[None]:
-    """Protect `needed`, and whatever is used within the block, from eviction; then trim the cache."""
-    limit = limit_bytes()
+    """Protect `needed`, and whatever is used within the block, from eviction."""
     # File times can lag the clock by a tick, which is two seconds on some file systems.
     path = cache_folder("leases") / f"{time.time() - 2:.0f}-{uuid.uuid4().hex}.lock"
     try:
@@ -88,6 +94,12 @@ def lease(*needed: Path) -> Iterator[None]:
                     )
                 os.utime(item)
             yield
-            evict(limit)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"Cannot write to the cache: {error.strerror}. Finished folds are saved. Make room, as with "
+            "`bench cache --clear`, or set BENCH_CACHE to a folder on a larger disk."
+        ) from error
     finally:
         path.unlink(missing_ok=True)

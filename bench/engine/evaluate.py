@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.data.windows import Windows
 from bench.engine import saved
-from bench.engine.cache import lease
+from bench.engine.cache import evict, lease, limit_bytes
 from bench.engine.delivery import ORDERS
 from bench.engine.features import feature_path, open_feature, store_feature
 from bench.engine.fitting import Fitted, Workbench
@@ -63,6 +63,7 @@ def evaluate(
         for entry in entries
         for fold in folds
     ]
+    limit = limit_bytes()
     with lease(windows.folder), Bars() as bars:
         paths = {job: saved.saved_path(job, windows.description.sha256) for job in jobs}
         cached = {job: outcome for job in jobs if (outcome := saved.load(paths[job]))}
@@ -91,6 +92,7 @@ def evaluate(
                     saved.save(paths[job], outcome)
                 outcomes[job] = outcome
                 advance[job.entry.name](1)
+            evict(limit)
     return {
         entry.name: _gather(windows, {job: outcomes[job] for job in jobs if job.entry is entry}, cached)
         for entry in entries

@@ -1,7 +1,11 @@
 """Jobs on this machine's cores: in threads where the decoder allows, else in processes."""
 
+import os
+import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from bench.data.metadata import Metadata
@@ -12,6 +16,20 @@ Finished = tuple[Job, Outcome | Failure]
 FeaturePaths = Mapping[str, Mapping[str, Path]]  # by model, then by feature
 
 _ATTEMPTS = 2  # of a job on its own, before its worker's death is laid to the model
+
+
+def _end_with(parent: int) -> None:
+    """Have this worker exit if the run is killed, rather than train on for nobody."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            run = psutil.Process(parent)
+            while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _numbered(
@@ -25,7 +43,10 @@ def _pool(
 ) -> Iterator[Finished]:
     from joblib import Parallel, delayed
 
-    parallel = Parallel(workers, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    options = {"initializer": _end_with, "initargs": (os.getpid(),)} if backend == "loky" else {}
+    parallel = Parallel(
+        workers, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None, **options
+    )
     calls = (delayed(_numbered)(n, job, metadata, paths[job.entry.name]) for n, job in enumerate(jobs))
     with one_thread_each():
         for number, outcome in parallel(calls):

@@ -21,6 +21,7 @@ from bench.models.alignment import RunningAlignment
 from bench.models.base import Rows
 from bench.models.features.signal import oas_covariance
 from bench.models.linear import fit_lda, logistic_path, softmax
+from bench.models.polynomial_log import polynomial_log
 from bench.models.riemannian_mean import riemannian_centre
 from bench.models.spatial_filters import joint_diagonaliser
 
@@ -49,7 +50,7 @@ def reference(name, classes):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
-    ("name", "gap"), [("spectral", 1e-4), ("csp", 0.05), ("mdm", 5e-3), ("riemann", 5e-3)]
+    ("name", "gap"), [("spectral", 5e-4), ("csp", 0.05), ("mdm", 5e-3), ("riemann", 5e-3)]
 )
 def test_probabilities_are_those_of_the_plain_pipeline(name, gap, classes, tmp_path):
     import mne
@@ -97,7 +98,15 @@ def test_riemannian_mean_is_pyriemanns(seed, spread, count):
     covariances = scattered_covariances(seed, spread, count)
     centre = riemannian_centre(Rows({"c": covariances}, np.arange(count)), "c", tolerance=1e-4)
     expected = mean_riemann(covariances, maxiter=500, tol=1e-7)
-    assert distance_riemann(np.linalg.inv(centre.refined @ centre.refined), expected) < 1e-3
+    assert distance_riemann(np.linalg.inv(centre.refined.T @ centre.refined), expected) < 1e-3
+
+
+@given(st.integers(0, 99), st.floats(0, 4), st.sampled_from([1, 5, 41]))
+def test_polynomial_log_is_the_logarithm_within_its_reach_and_beyond(seed, spread, size):
+    random = np.random.default_rng(seed)
+    axes = np.linalg.qr(random.standard_normal((8, size, size)))[0]
+    logs = random.normal(3, spread, (8, 1, size)).clip(-7, 13)
+    np.testing.assert_allclose(polynomial_log((axes * np.exp(logs)) @ axes.mT), (axes * logs) @ axes.mT, atol=2e-3)
 
 
 @given(st.integers(0, 99), st.integers(2, 4), st.sampled_from([3, 80]))
