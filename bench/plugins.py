@@ -3,7 +3,7 @@
 import ast
 import site
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module, invalidate_caches, util
 from importlib.metadata import entry_points
@@ -14,6 +14,7 @@ from typing import Any
 from bench.errors import InputError, unknown_name
 from bench.hashing import digest, file_digest
 
+_WEIGHTS = (".pt", ".pth", ".ckpt", ".safetensors", ".onnx", ".joblib", ".pkl", ".npy", ".npz")
 _imported: dict[Path, str] = {}  # users' source files, by the hash that each had when it was last loaded
 
 
@@ -60,12 +61,13 @@ def load_object(target: str, afresh: bool = False) -> Any:
 
 
 def source_digest(target: str) -> str:
-    """A hash of the target's code, the user's own modules that it imports, and its libraries' installs."""
+    """A hash of the target's code, the user's modules and weights that it names, and its libraries' installs."""
     own, libraries = _sources(target.rpartition(":")[0])
-    # A library's folder also changes when Python adds bytecode to it, so its first file stands for it.
-    marks = (root / "__init__.py" if root.is_dir() else root for root in sorted(libraries))
-    installs = [(mark, mark.stat().st_mtime_ns) for mark in marks if mark.exists()]
-    return digest(target, list(own.values()), installs)
+    return digest(target, list(own.values()), [_stamp(path) for path in sorted(libraries) if path.exists()])
+
+
+def _stamp(path: Path) -> str:
+    return f"{path.name} {path.stat().st_size} {path.stat().st_mtime_ns}"
 
 
 def _load_file(path: Path) -> ModuleType:
@@ -90,32 +92,44 @@ def _forget_edited(location: str, afresh: bool) -> None:
         for name in _loaded(own):
             del sys.modules[name]
     for path, content in own.items():
-        if _imported.get(path) != content:
+        if path.suffix == ".py" and _imported.get(path) != content:
             with suppress(OSError):  # bytecode misses an edit that keeps the file's size and second
                 Path(util.cache_from_source(str(path))).unlink()
     _imported.update(own)
 
 
 def _sources(location: str) -> tuple[dict[Path, str], set[Path]]:
-    """Hashes of the user's files that `location` reaches by imports, and the installed modules they name."""
+    """Hashes of the user's files that `location` reaches, and installed files that stand for libraries."""
     is_file = location.endswith(".py")
     if is_file and not Path(location).is_file():
         raise InputError(f"{location} does not exist. Give a path from the working folder.")
     # Users expect their file's neighbours, or else the working folder, to be importable.
     _prefer(Path(location).resolve().parent if is_file else Path.cwd())
-    installed = [*site.getsitepackages(), site.getusersitepackages()]
-    waiting = [Path(location).resolve()] if is_file else _roots(location)
     own: dict[Path, str] = {}
     libraries: set[Path] = set()
+    waiting = [Path(location).resolve()] if is_file else _python_files(_roots(location))
+    if not is_file and any(map(_installed, waiting[:1])):
+        return own, set(waiting)
     while waiting:
-        root = waiting.pop()
-        for path in sorted(root.rglob("*.py")) if root.is_dir() else [root]:
-            if path.suffix == ".py" and path not in own:
-                own[path] = file_digest(path)
-                imported = sorted({root for name in _imports(path) for root in _roots(name)})
-                libraries |= {root for root in imported if any(map(root.is_relative_to, installed))}
-                waiting += [root for root in imported if root not in libraries]
+        if (path := waiting.pop()) not in own:
+            own[path] = file_digest(path)
+            modules, weights = _named_in(path)
+            own |= {file: _stamp(file) for file in weights}
+            roots = sorted({root for module in modules for root in _roots(module)})
+            libraries |= {
+                root / "__init__.py" if root.is_dir() else root for root in roots if _installed(root)
+            }
+            waiting += _python_files([root for root in roots if not _installed(root)])
     return own, libraries
+
+
+def _installed(path: Path) -> bool:
+    return any(map(path.is_relative_to, [*site.getsitepackages(), site.getusersitepackages()]))
+
+
+def _python_files(roots: list[Path]) -> list[Path]:
+    files = (file for root in roots for file in (sorted(root.rglob("*.py")) if root.is_dir() else [root]))
+    return [file for file in files if file.suffix == ".py"]
 
 
 def _prefer(folder: Path) -> None:
@@ -139,13 +153,21 @@ def _loaded(files: Mapping[Path, str]) -> dict[str, Path]:
     return {name: Path(origin) for name, origin in origins.items() if origin in wanted and name != "__main__"}
 
 
-def _imports(path: Path) -> Iterator[str]:
+def _named_in(path: Path) -> tuple[list[str], list[Path]]:
+    """The modules that a source file imports, and the weights files that it spells out."""
+    modules, weights = [], []
     with suppress(SyntaxError, ValueError):  # importing it will tell
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module
+            match node:
+                case ast.Import(names=names):
+                    modules += [alias.name for alias in names]
+                case ast.ImportFrom(module=str(module), level=0):
+                    modules.append(module)
+                case ast.Constant(value=str(text)) if text.endswith(_WEIGHTS) and len(text) < 250:
+                    weights += [
+                        file for folder in (path.parent, Path.cwd()) if (file := folder / text).is_file()
+                    ]
+    return modules, weights
 
 
 def _roots(module: str) -> list[Path]:

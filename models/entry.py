@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.errors import InputError
-from bench.hashing import digest
+from bench.hashing import digest, file_digest
 from bench.models.base import Decoder, Layout
 from bench.models.registry import MODELS, choose_layout, get_decoder
 from bench.plugins import locate, source_digest
@@ -57,8 +57,20 @@ def enter(
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     layout = {key: geometry for key, geometry in layout.items() if key in used}
-    identity = digest(name, code, repr(decoder.model_dump()), repr(decoder.candidates()), list(layout))
+    parameters = repr([decoder.model_dump(), decoder.candidates()])
+    identity = digest(name, code, parameters, list(layout), [] if entry.built_in else _files_in(settings))
     return replace(entry, layout=layout, identity=identity, threaded=entry.built_in and decoder.threaded)
+
+
+def _files_in(settings: Mapping[str, Any]) -> list[str]:
+    """Hashes of the files and folders that settings name, such as pretrained weights."""
+    paths = [
+        Path(value).expanduser() for value in settings.values() if isinstance(value, str | Path) and value
+    ]
+    found = filter(os.path.exists, paths)
+    return [
+        file_digest(file) for path in found for file in [path, *sorted(path.rglob("*"))] if file.is_file()
+    ]
 
 
 def _resolved(target: Any) -> tuple[Any, str]:

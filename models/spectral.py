@@ -24,7 +24,11 @@ def log_band_powers(x: np.ndarray, sfreq: float) -> np.ndarray:
     """(B, 2, C, bands): log power, and the same relative to its mean over channels."""
     x = np.array(x, dtype=np.float64)
     x[~np.isfinite(x)] = 0
-    x.clip(-500, 500, out=x)
+    if x.min() < -500 or x.max() > 500:
+        # Clipping would erase a channel that lies wholly beyond the limit, as DC-coupled ones do.
+        beyond = (x.min(axis=-1) > 500) | (x.max(axis=-1) < -500)
+        x[beyond] -= x[beyond].mean(axis=-1, keepdims=True)
+        x.clip(-500, 500, out=x)
     x -= x.mean(axis=-1, keepdims=True)
     x *= np.hanning(x.shape[-1])
     spectrum = np.fft.rfft(x).view(np.float64)  # real and imaginary parts in turn

@@ -102,7 +102,7 @@ def evaluate(
 def stored_features(windows: Windows, entry: Entry, jobs: int | None, bars: Bars) -> dict[str, Path]:
     paths = {}
     for name, feature in entry.build().features(entry.layout).items():
-        path = paths[name] = feature_path(windows, feature, entry.identity)
+        path = paths[name] = feature_path(windows, feature, f"{entry.identity}/{name}")
         advance = bars.add(f"{entry.name}: {name}", 0 if path.exists() else len(windows))
         store_feature(windows, feature, path, worker_count(jobs), advance)
     return paths

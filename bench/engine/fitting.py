@@ -55,16 +55,31 @@ class Workbench:
             count_cells(Predictions.of(self.metadata, np.concatenate(sessions), probability.argmax(axis=1)))
         )
 
-    def _select(self, fold: Fold, seed: int) -> dict[str, Any]:
-        """The setting with the best mean score on the fold's held-out subjects; the earliest if tied."""
+    def _fit_with(self, selected: dict[str, Any], fold: Fold, seed: int) -> Fitted:
+        training = self._training(
+            fold.train if self.decoder.stops_early else fold.development, fold.validation, seed
+        )
+        return Fitted(self.decoder.model_copy(update=selected).fit(training), selected, training.curve)
+
+    def fit(self, fold: Fold, seed: int) -> Fitted:
+        """Fit the setting with the best mean score on the fold's held-out subjects; the earliest if tied."""
         candidates = self.decoder.candidates()
         if not fold.selection or len(candidates) == 1:
-            return {}
+            return self._fit_with({}, fold, seed)
         decoders = [self.decoder.model_copy(update=candidate) for candidate in candidates]
         if any(decoder.features(self.layout) != self.decoder.features(self.layout) for decoder in decoders):
             raise InputError(
                 "A decoder's grid must not change its features. Search only the estimator's parameters."
             )
+        first, *others = fold.selection
+        if (
+            self.decoder.stops_early
+            and not others
+            and all(map(np.array_equal, first, (fold.train, fold.validation)))
+        ):
+            # The final fit would only repeat the winner's.
+            fits = (self._fit_with(candidate, fold, seed) for candidate in candidates)
+            return max(fits, key=lambda fit: self._score(fit.predictor, fold.validation))
         scores = [
             [
                 self._score(fit, held)
@@ -72,11 +87,4 @@ class Workbench:
             ]
             for train, held in fold.selection
         ]
-        return candidates[int(np.mean(scores, axis=0).round(12).argmax())]
-
-    def fit(self, fold: Fold, seed: int) -> Fitted:
-        selected = self._select(fold, seed)
-        training = self._training(
-            fold.train if self.decoder.stops_early else fold.development, fold.validation, seed
-        )
-        return Fitted(self.decoder.model_copy(update=selected).fit(training), selected, training.curve)
+        return self._fit_with(candidates[int(np.mean(scores, axis=0).round(12).argmax())], fold, seed)

@@ -140,6 +140,15 @@ def test_volts_and_microvolts_give_the_same_predictions(tmp_path):
     ]
 
 
+def test_the_offsets_of_a_dc_coupled_amplifier_change_nothing(tmp_path):
+    offsets = np.array([-9e3, 2e3, 0, 700, 3e4, -800])[:, None]
+    clean, raw = (
+        bench.run("spectral,riemann", "loso", bench.from_arrays(**small_arrays(X=x)), out=tmp_path).models
+        for x in (small_arrays()["X"], small_arrays()["X"] + offsets)
+    )
+    assert [model.confusion for model in raw.values()] == [model.confusion for model in clean.values()]
+
+
 @pytest.mark.parametrize("samples", [480, 16])
 def test_covariance_decoders_run_on_rank_deficient_data(samples, tmp_path):
     windows = bench.load("simulated:subjects=3,trials=6,channels=24")

@@ -183,3 +183,16 @@ def test_a_submission_is_trained_afresh_in_each_fold(run, tmp_path):
     (tmp_path / "entry/submission.py").write_text(SOLVER)
     assert run({"entry": tmp_path / "entry"}, set=["entry.trusted=true"]).score > 0.8
     assert not (tmp_path / "entry/trained").exists()
+
+
+def test_new_weights_refit_and_an_installed_class_is_a_model(tmp_path):
+    (tmp_path / "loads.py").write_text(
+        "import numpy, pathlib\nfrom sklearn.dummy import DummyClassifier\n"
+        "answer = int(numpy.load(pathlib.Path(__file__).parent / 'answer.npy'))\n"
+        "model = DummyClassifier(strategy='constant', constant=answer)"
+    )
+    for answer in (0, 1):
+        np.save(tmp_path / "answer.npy", answer)
+        models = {"loads": f"{tmp_path / 'loads.py'}:model", "ridge": "sklearn.linear_model:RidgeClassifier"}
+        loads, ridge = bench.run(models, "loso", SMALL, out=tmp_path, jobs=1).models.values()
+        assert (loads.recall["task2"], ridge.folds[0].cached) == (answer, bool(answer))
