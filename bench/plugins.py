@@ -61,7 +61,7 @@ def load_object(target: str, afresh: bool = False) -> Any:
 
 
 def source_digest(target: str) -> str:
-    """A hash of the target's code, the user's modules and weights that it names, and its libraries' installs."""
+    """A hash of the target's code, the modules and weights that it names, and its libraries' installs."""
     own, libraries = _sources(target.rpartition(":")[0])
     return digest(target, list(own.values()), [_stamp(path) for path in sorted(libraries) if path.exists()])
 
@@ -174,4 +174,4 @@ def _roots(module: str) -> list[Path]:
     """The file or folders of a module's top-level package, found without importing it."""
     top = module.partition(".")[0]
     spec = None if top in {*sys.stdlib_module_names, "bench", "__main__", ""} else util.find_spec(top)
-    return [Path(root) for root in spec.submodule_search_locations or [spec.origin] if root] if spec else []
+    return [*map(Path, filter(None, spec.submodule_search_locations or [spec.origin or ""]))] if spec else []

@@ -16,7 +16,7 @@ class CacheState:
 
 
 def cache(clear: bool = False, downloads: bool = False) -> CacheState:
-    """The cache's contents. `clear` first removes all that no live run needs; datasets only with `downloads`."""
+    """The cache's contents. `clear` first removes what no live run needs, `downloads` too if asked."""
     freed = evict(0, KINDS if downloads else REMAKEABLE) if clear else 0
     sizes = {kind: sum(item.bytes for item in items(kind)) for kind in KINDS}
     return CacheState(cache_folder(), limit_bytes(), sizes, freed)

@@ -46,7 +46,7 @@ class Trial:
     def answers(
         self, signals: Mapping[str, np.ndarray], batch: int, predictor: Predictor | None = None
     ) -> np.ndarray:
-        """Probabilities for one session of raw windows; features too are computed `batch` windows at a time."""
+        """Probabilities for one session of raw windows; features too are computed `batch` at a time."""
         count = len(next(iter(signals.values())))
         with one_thread_each():
             features = {
@@ -107,7 +107,9 @@ def session_isolation(trial: Trial) -> bool:
 
 def repeatability(trial: Trial) -> bool:
     """The same seed gives the same predictions with any number of workers."""
-    return np.array_equal(*(trial.predictions(trial.windows, 2, jobs) for jobs in (1, 2)))
+    return np.array_equal(
+        trial.predictions(trial.windows, 2, jobs=1), trial.predictions(trial.windows, 2, jobs=2)
+    )
 
 
 def blind_to_test_labels(trial: Trial) -> bool:
@@ -115,7 +117,9 @@ def blind_to_test_labels(trial: Trial) -> bool:
     label, test = trial.windows.metadata.label.copy(), trial.folds[0].test
     label[test] = (label[test] + 1) % len(trial.windows.metadata.classes)
     relabelled = trial.altered(trial.signals(slice(None)), label)
-    return np.array_equal(*(trial.predictions(windows, 1, 1) for windows in (trial.windows, relabelled)))
+    return np.array_equal(
+        trial.predictions(trial.windows, 1, jobs=1), trial.predictions(relabelled, 1, jobs=1)
+    )
 
 
 def blind_to_test_signals(trial: Trial) -> bool:
@@ -124,8 +128,11 @@ def blind_to_test_signals(trial: Trial) -> bool:
     for signal in signals.values():
         signal[test] = 3 * signal[test, ::-1]
     fits = trial.fitted, trial.fit(trial.altered(signals, trial.windows.metadata.label))
-    answers = [trial.answers(trial.signals(trial.probe), 4, fit.predictor) for fit in fits]
-    return np.array_equal(*answers) and (fits[0].selected, fits[0].curve) == (fits[1].selected, fits[1].curve)
+    before, after = (trial.answers(trial.signals(trial.probe), 4, fit.predictor) for fit in fits)
+    return np.array_equal(before, after) and (fits[0].selected, fits[0].curve) == (
+        fits[1].selected,
+        fits[1].curve,
+    )
 
 
 def corrupt_windows(trial: Trial) -> bool:

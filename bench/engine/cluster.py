@@ -54,7 +54,7 @@ def run_on_cluster(
 
         client.wait_for_workers(1)
         files = list({path for job in jobs for path in paths[job.entry.name].values()})
-        # Copied to every worker, so that one worker's death loses nothing; later workers fetch from their peers.
+        # Every worker has a copy, so one's death loses nothing; later ones fetch from their peers.
         shared, *arrays = client.scatter([metadata, *map(open_feature, files)], broadcast=True, hash=False)
         sent = dict(zip(files, arrays, strict=True))
         submitted = {}

@@ -66,7 +66,7 @@ def evaluate(
     limit = limit_bytes()
     with lease(windows.folder), Bars() as bars:
         paths = {job: saved.saved_path(job, windows.description.sha256) for job in jobs}
-        cached = {job: outcome for job in jobs if (outcome := saved.load(paths[job]))}
+        cached = {job: found for job in jobs if (found := saved.load(paths[job]))}
         outcomes: dict[Job, Outcome | Failure] = dict(cached)
         features: dict[str, dict[str, Path]] = {}
         for entry in dict.fromkeys(job.entry for job in jobs if job not in cached):

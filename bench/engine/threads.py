@@ -13,7 +13,7 @@ _VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VEC
 
 @contextmanager
 def one_thread_each() -> Iterator[None]:
-    """Limit the numerical libraries that are loaded, and through the environment those that load meanwhile."""
+    """Limit the numerical libraries that are loaded, and by the environment those that load meanwhile."""
     before = {name: os.environ.get(name) for name in _VARIABLES}
     os.environ.update(dict.fromkeys(_VARIABLES, "1"))
     try:

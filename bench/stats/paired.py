@@ -27,7 +27,7 @@ def paired_difference(
     names: tuple[str, str], first: Sequence[Cell], second: Sequence[Cell], refitted: bool
 ) -> Difference:
     identical = list(first) == list(second)
-    gaps = np.subtract(*([*subject_scores(cells).values()] for cells in (first, second)))
+    gaps = np.subtract([*subject_scores(first).values()], [*subject_scores(second).values()])
     estimate = jackknife(
         cell_mean(first) - cell_mean(second),
         without_each_subject(first) - without_each_subject(second),

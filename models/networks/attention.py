@@ -38,7 +38,9 @@ class GramEigen(torch.autograd.Function):
         return vectors @ (inner + inner.mT).mT @ vectors.mT @ x
 
 
-def reweighted(x: torch.Tensor, exponent: torch.Tensor, shift: torch.Tensor, rotate_back: bool) -> torch.Tensor:
+def reweighted(
+    x: torch.Tensor, exponent: torch.Tensor, shift: torch.Tensor, rotate_back: bool
+) -> torch.Tensor:
     """X E (Λ + shift)^exponent for (..., T, d); the result has min(T, d) columns.
 
     The spectrum is sorted, the null space dropped, and each axis points so that the first frame's
@@ -61,7 +63,9 @@ def reweighted(x: torch.Tensor, exponent: torch.Tensor, shift: torch.Tensor, rot
 class FrameAttention(nn.Module):
     """Multi-head self-attention of `kind` "eigen", "symmetric" (rotated back) or "standard"."""
 
-    def __init__(self, width: int, heads: int, kind: str, alpha: float, beta: float, learn_exponents: bool) -> None:
+    def __init__(
+        self, width: int, heads: int, kind: str, alpha: float, beta: float, learn_exponents: bool
+    ) -> None:
         super().__init__()
         self.heads, self.kind = heads, kind
         self.project = nn.Linear(width, 3 * width, bias=False)

@@ -93,7 +93,7 @@ def _parsed(value: Any) -> Any:
 
 
 def _shape_arguments(layout: Layout, classes: int) -> dict[str, Any]:
-    """What a function that makes a model may ask for by name, in braindecode's and the competition's words."""
+    """What a function that makes a model may ask for, in braindecode's and the competition's words."""
     geometry = next(iter(layout.values()))
     return {
         "n_chans": len(geometry.channels),
@@ -106,7 +106,7 @@ def _shape_arguments(layout: Layout, classes: int) -> dict[str, Any]:
 
 
 def _maker(name: str, found: Any, options: dict[str, Any], shape: dict[str, Any]) -> Callable[[], Any]:
-    """A function that gives a new, unfitted model. The options that it consumes are taken from `options`."""
+    """A function that gives a new, unfitted model. The options that it consumes leave `options`."""
     if _is_module(found) or (hasattr(found, "fit") and not inspect.isclass(found)) or not callable(found):
         return lambda: copy.deepcopy(found)
     parameters = inspect.signature(found).parameters

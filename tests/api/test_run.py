@@ -208,7 +208,8 @@ def test_epect_runs_on_real_fnirs(real_data, tmp_path):
 
 
 def test_list_shows_every_name_and_light_commands_import_nothing_heavy():
-    code = "import sys, bench.cli, bench; bench.list(); print({'torch', 'scipy', 'sklearn', 'mne', 'pandas'} & set(sys.modules))"
+    heavy = {"torch", "scipy", "sklearn", "mne", "pandas"}
+    code = f"import sys, bench.cli, bench; bench.list(); print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
     listed = command("list").stdout
     assert all(

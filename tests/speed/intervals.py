@@ -13,7 +13,6 @@ for subjects in (3, 5, 10, 20, 30):
         coverage, width, rejected = zip(
             *(simulate(subjects, effect, unequal, 2000) for effect in (0, 0.5, 1.5)), strict=True
         )
+        sessions = "unequal" if unequal else "equal"
         shares = ", ".join(f"{share:.1%}" for share in coverage)
-        print(
-            f"| {subjects} | {'unequal' if unequal else 'equal'} | {shares} | {max(width):.2f} | {rejected[0]:.1%} |"
-        )
+        print(f"| {subjects} | {sessions} | {shares} | {max(width):.2f} | {rejected[0]:.1%} |")

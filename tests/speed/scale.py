@@ -47,10 +47,9 @@ for subjects in sys.argv[1:] or ["10", "100"]:
             stdout=subprocess.DEVNULL,
         )
         peak = peak_gigabytes(process)
+        seconds = time.perf_counter() - start
         result = json.loads(Path(folder, "result.json").read_text())
-        print(
-            f"{result['data']['windows']} windows: {time.perf_counter() - start:.0f} s, peak {peak:.2f} GB (target 4 GB)"
-        )
+        print(f"{result['data']['windows']} windows: {seconds:.0f} s, peak {peak:.2f} GB (target 4 GB)")
         for name, model in result["models"].items():
             print(
                 f"  {name:<10}{statistics.median(fold['seconds'] for fold in model['folds']):.2f} s a fold",
