@@ -33,4 +33,4 @@ def command(
         model, data, protocol=protocol, out=out, seed=seed, jobs=jobs, set=settings, modality=modality,
         device=device, max_windows=max_windows, **options,
     )  # fmt: skip
-    print_page(page(result, scalp_maps=False), result.folder)
+    print_page(page(result, scalp_maps=False), result.folder, preview=("channel", "feature"))

@@ -95,7 +95,7 @@ def bars(values: Mapping[str, float], axis: str, width: int) -> str:
         canvas.text(left - 8, y, name, "end", left - 10)
         canvas.add("rect", x=start, y=y - 7, width=end - start, height=14, fill=ORANGE if value < 0 else BLUE)
         canvas.text(
-            end + 5, y, tick_text(float(f"{value:.3g}" if abs(value) >= 1 else f"{value:.3f}")), fill=MUTED
+            end + 5, y, tick_text(float(f"{value:.3g}" if abs(value) >= 1 else f"{value:z.3f}")), fill=MUTED
         )
     return canvas.svg()
 

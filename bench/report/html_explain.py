@@ -142,7 +142,10 @@ def _channels(found: Attribution, simulated: bool, maps: Maps) -> list[Block]:
     return [
         *_axis("channel", lambda own: _names(own.channels, found), found, simulated),
         *maps(
-            "attribution", eeg, "Attribution on the scalp. Red supports the true class, and blue opposes it."
+            "attribution",
+            eeg,
+            "Red supports the true class, and blue opposes it. A class's own map also holds how these "
+            "subjects differ from the training mean, which cancels over classes.",
         ),
     ]
 

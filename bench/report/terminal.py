@@ -1,28 +1,28 @@
 """Any page in the terminal: its verdict, its findings, and the tables that it shows unfolded."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from bench.report.exports import Table, printable
 from bench.report.page import Card, Page
 from bench.report.run_terminal import console, table
 
+_PREVIEW_ROWS = 8
 
-def print_page(page: Page, folder: Path | None) -> None:
+
+def print_page(page: Page, folder: Path | None, preview: Collection[str] = ()) -> None:
+    """`preview` names folded tables whose first rows are printed too."""
     out = console()
     for sentence in (page.verdict, *page.support):
         out.print(printable(sentence), soft_wrap=True)
     for section in page.sections:
-        shown: list[Card | Table] = [
-            block
-            for block in section.blocks
-            if (isinstance(block, Card) and not block.link) or (isinstance(block, Table) and not block.folded)
-        ]
-        if shown:
+        tables = [b for b in section.blocks if isinstance(b, Table) and (not b.folded or b.name in preview)]
+        cards = [block for block in section.blocks if isinstance(block, Card) and not block.link]
+        if tables or cards:
             out.print(f"\n{printable(section.title)}{' (simulated data)' * page.simulated}", style="bold")
-        for block in shown:
-            if isinstance(block, Card):
-                out.print(printable(f"{block.title or 'Note'}: {block.text}"), soft_wrap=True)
-            else:
-                header, *rows = ([printable(cell) for cell in row] for row in (block.header, *block.rows))
-                out.print(table(header, rows, block.text_columns))
+        for each in tables:
+            header, *rows = ([printable(cell) for cell in row] for row in (each.header, *each.rows))
+            out.print(table(header, rows[: _PREVIEW_ROWS if each.folded else None], each.text_columns))
+        for card in cards:
+            out.print(printable(f"{card.title or 'Note'}: {card.text}"), soft_wrap=True)
     out.print(f"\nWritten to {folder}", soft_wrap=True)
