@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -62,14 +63,16 @@ def coincidences(metadata: Metadata) -> list[Clue]:
         "session": metadata.stream,
         "recording": metadata.recording,
     }
+
+    def told_by(unit: np.ndarray, label: np.ndarray) -> float:
+        return _balanced_accuracy(_counts(unit, label, len(metadata.classes)), label)
+
     clues, coarser = [], 0
     for name, unit in units.items():
         if coarser < unit.max() < len(metadata) - 1:
-
-            def score(label: np.ndarray, unit: np.ndarray = unit) -> float:
-                return _balanced_accuracy(_counts(unit, label, len(metadata.classes)), label)
-
-            clues.append(_clue(name, score, metadata.label, np.zeros(len(metadata)), least=0.3))
+            clues.append(
+                _clue(name, partial(told_by, unit), metadata.label, np.zeros(len(metadata)), least=0.3)
+            )
         coarser = unit.max()
     return clues
 
@@ -107,8 +110,10 @@ def order_clues(metadata: Metadata) -> list[Clue]:
         "stage of the session": 10 * position // np.bincount(session)[session],
         "position in the run": _position(metadata.recording[rows]) * (context.max() + 1) + context,
     }
-    scores = {name: lambda label, key=key: told_by(key, label) for name, key in keys.items()}
-    scores["the previous label"] = lambda label: told_by(previous(label), label)  # type: ignore[misc]
+    scores: dict[str, Callable[[np.ndarray], float]] = {
+        name: partial(told_by, key) for name, key in keys.items()
+    }
+    scores["the previous label"] = lambda label: told_by(previous(label), label)
     return [_clue(name, score, label, session, least=0.1) for name, score in scores.items()]
 
 

@@ -1,6 +1,5 @@
 """`permutation`: labels permuted block by block must score at chance."""
 
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,12 +10,12 @@ from bench.audits.result import CheckResult
 from bench.data.metadata import Metadata, natural_codes, split_by
 from bench.errors import InputError
 from bench.hashing import derive_seed
-from bench.protocols.registry import make_folds
 from bench.stats.cells import cell_mean, chance_level
 
 ID = "permutation"
 _LEAST_EXCESS = 0.15  # of the way from chance to a perfect score
 _CONFIDENCE = 0.999
+_CANDIDATES = 8
 
 
 def permuted(metadata: Metadata, random: np.random.Generator) -> np.ndarray:
@@ -33,12 +32,25 @@ def permuted(metadata: Metadata, random: np.random.Generator) -> np.ndarray:
         (unit, pool) for unit, pool in pairwise(levels) if (changes & (np.diff(pool, prepend=-1) == 0)).any()
     )
     starts = changes | (np.diff(unit, prepend=-1) != 0)
-    drawn = label[starts]
+    drawn, sizes = label[starts], np.diff(np.flatnonzero(starts), append=len(rows))
     for blocks in split_by(np.arange(len(drawn)), pool[starts]):
-        drawn[blocks] = random.permutation(drawn[blocks])
+        drawn[blocks] = _unrelated(drawn[blocks], sizes[blocks], random)
     result = np.empty_like(metadata.label)
     result[rows] = drawn[np.cumsum(starts) - 1]
     return result
+
+
+def _unrelated(label: np.ndarray, sizes: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Of a few permutations, the least related to `label`: a real effect would lift one that resembles it."""
+    classes = label.max() + 1
+
+    def relation(drawn: np.ndarray) -> float:
+        joint = np.bincount(label * classes + drawn, sizes / sizes.sum(), classes**2).reshape(
+            classes, classes
+        )
+        return round(float(np.abs(joint - np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum()), 9)
+
+    return min((random.permutation(label) for _ in range(_CANDIDATES)), key=relation)
 
 
 def check(context: Context) -> CheckResult:
@@ -69,9 +81,7 @@ def _null_scores(context: Context) -> tuple[list[float], float]:
     for draw in range(3 * context.permutations):
         label = permuted(context.metadata, np.random.default_rng(derive_seed(seed, ID, draw)))
         try:
-            cells = context.cells(
-                make_folds(context.protocol, replace(context.metadata, label=label), seed), label
-            )
+            cells = context.cells_with(label)
         except InputError as error:  # with few blocks, a draw can leave a fold without one of the classes
             failure = error
             continue

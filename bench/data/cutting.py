@@ -118,11 +118,8 @@ def _recording_pieces(
         }
         onset = next(iter(cuts.values())).onset[rows]
         yield Piece(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onset})
-    notes = [
-        note
-        for part in (trials, *tracks.values(), *(each.clean for each in cuts.values()))
-        for note in part.notes
-    ]
+    notes = trials.notes + [note for modality in tracks for note in tracks[modality].notes]
+    notes += [note for each in cuts.values() for note in each.clean.notes]
     lookahead = max((each.clean.lookahead for each in cuts.values()), default=0.0)
     yield Piece(recording.name, {}, {}, dropped, Facts(lookahead_seconds=lookahead, notes=notes))
 
@@ -146,29 +143,22 @@ def _locate(
     whole = bool(recording.label) and not tracks[lead].epoched
     counts = windows_per_trial(trials, whole, layout.shapes[lead], options)
     trial = np.repeat(np.arange(len(counts)), counts)
-    delay = (np.arange(len(trial)) - (np.cumsum(counts) - counts)[trial]) * (
-        options.step or layout.shapes[lead].seconds
-    )
+    step = options.step or layout.shapes[lead].seconds
+    delay = step * (np.arange(len(trial)) - (np.cumsum(counts) - counts)[trial])
     cuts = {}
     for modality, track in tracks.items():
         shape, markers = layout.shapes[modality], trials.markers[modality][trial]
         origin = track.origins(markers)
         event = trials.times[modality][trial] - origin
-        first = np.round((event + shape.start + delay) * shape.rate).astype(np.int64)
-        baseline = None
-        if options.baseline:
-            # A labelled recording has no event, so each window's own start stands for one.
-            anchor = first if whole else np.round(event * shape.rate).astype(np.int64)
-            baseline = anchor[:, None] + np.round(np.array(options.baseline) * shape.rate).astype(np.int64)
+        first = _sample(event + shape.start + delay, shape)
+        # A labelled recording has no event, so each window's own start stands for one.
+        anchor = first if whole else _sample(event, shape)
+        baseline = anchor[:, None] + _sample(np.array(options.baseline), shape) if options.baseline else None
         stretch = markers if track.epoched else np.zeros_like(markers)
-        samples = clean(
-            track,
-            modality,
-            layout.channels[modality],
-            shape.rate,
-            recording=recording,
-            source=source,
-            options=options,
-        )
+        samples = clean(track, modality, layout.channels[modality], shape.rate, recording, source, options)
         cuts[modality] = _Cuts(samples, shape, stretch, first, baseline, origin + first / shape.rate)
     return trials.labels[trial], cuts
+
+
+def _sample(seconds: np.ndarray, shape: Shape) -> np.ndarray:
+    return np.round(seconds * shape.rate).astype(np.int64)

@@ -31,7 +31,6 @@ def clean(
     modality: str,
     names: Sequence[str],
     rate: float,
-    *,
     recording: Recording,
     source: Recordings,
     options: Options,

@@ -78,8 +78,8 @@ def find_trials(recording: Recording, tracks: Mapping[str, Track], classes: Mapp
         [class_of(Marker(0, recording.label) if recording.label else m, classes) for m in markers], str
     )
     kept = np.flatnonzero(labels != "")
-    times = np.array([markers[index].onset for index in kept], float)
-    durations = np.array([markers[index].duration for index in kept], float)
+    times = np.array([marker.onset for marker in markers], float)[kept]
+    durations = np.array([marker.duration for marker in markers], float)[kept]
     lost = Counter(reason for name, reason in lead.lost if event_key(name) in classes)
     trials = Trials(labels[kept], durations, {modality: times}, {modality: kept}, lost)
     if not lead.epoched:

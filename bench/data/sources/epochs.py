@@ -82,7 +82,7 @@ def _per_epoch(name: str, given: Any, parts: Sequence[Any]) -> list[list[str]]:
     """For each Epochs, one text per epoch."""
     counts = [len(part) for part in parts]
     if given is None:
-        tables = [part.metadata if part.metadata is not None else {} for part in parts]
+        tables: list[Any] = [part.metadata if part.metadata is not None else {} for part in parts]
         return [
             [str(v) for v in table[name]] if name in table else [""] * n
             for table, n in zip(tables, counts, strict=True)
