@@ -37,8 +37,7 @@ def check(exam: Examination) -> CheckResult:
         summary = "No leak was found, but its answers do not repeat, so only a blatant one would have shown."
         return CheckResult(id="future-leakage", status="warn", summary=summary, evidence=evidence)
     summary = (
-        f"Other futures changed no answer at {evidence['boundary_probes']} cut points, "
-        f"in {' or '.join(deliveries)}."
+        f"Other futures changed none of {evidence['boundary_probes']} probes, in {' or '.join(deliveries)}."
     )
     return CheckResult(id="future-leakage", status="pass", summary=summary, evidence=evidence)
 
@@ -64,7 +63,7 @@ def _other_futures(
     sign, for a leak of the raw signal.
     """
     length = len(chain.windows)
-    cuts = [cut for cut in chain.edges or range(0, length, 4) if cut < length - 1]
+    cuts = [cut for cut in chain.cuts if cut < length - 1]
     loud = 8 * exam.survey.varied(length, random)
     for cut in cuts:
         opposite = chain.edges[cut].opposite if cut in chain.edges else loud[0] / 8

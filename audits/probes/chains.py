@@ -21,6 +21,7 @@ from bench.submission.model import Model
 _MARGINS = (3e-4, 3e-3, 3e-2)
 # (length, positions of the edges): early cut points, and some with a long past and a far future.
 _LAYOUTS = ((12, range(12)), (64, (0, 1, 4, 9, 15, 24, 38, 60)))
+_ENOUGH_EDGES = 6
 
 Oracle = Callable[[np.ndarray], int]  # the class of a window that would come next
 
@@ -40,7 +41,8 @@ class Edge:
 class Chain:
     windows: np.ndarray  # (N, C, T)
     answers: np.ndarray  # (N,), as the model gave them while the chain was built
-    edges: dict[int, Edge]  # by position
+    cuts: Collection[int]  # the positions at which an edge was sought
+    edges: dict[int, Edge]  # those that were found
 
 
 def build_chains(model: Model, survey: Survey, random: np.random.Generator) -> list[Chain]:
@@ -52,7 +54,9 @@ def build_chains(model: Model, survey: Survey, random: np.random.Generator) -> l
     for branch in (False, True) if survey.looks_stateless else (True,):
         peek = partial(tolerant, partial(model.peek, branch=branch))
         chains = [_build(model, survey, random, length, cuts, peek) for length, cuts in _LAYOUTS]
-        if all(c.edges and np.array_equal(answers_to(model, c.windows), c.answers) for c in chains):
+        # A session that cannot be copied once it has begun shows as a lack of edges.
+        sharp = sum(len(chain.edges) for chain in chains) >= _ENOUGH_EDGES
+        if sharp and all(np.array_equal(answers_to(model, c.windows), c.answers) for c in chains):
             return chains
     (short, early), (long, spread) = _LAYOUTS
     return [_build(model, survey, random, short, early), _build(model, survey, random, long, spread[:5])]
@@ -92,7 +96,7 @@ def _build(
             answers.append(edges[position].label if position in edges else label)
         windows.append(window)
     given = np.array(answers) if peek else answers_to(model, np.array(windows))
-    return Chain(np.array(windows), given, edges)
+    return Chain(np.array(windows), given, positions, edges)
 
 
 class _NoEdge(Exception):

@@ -5,6 +5,7 @@ Confinement does the enforcing. This only sees Python-level calls, and hostile c
 
 import errno
 import os
+import platform
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -64,8 +65,12 @@ class Observer:
                     self._changing(arguments[index])
         elif event in _CONNECTIONS:
             address = arguments[_CONNECTIONS[event]]
-            is_local_socket = _CONNECTIONS[event] == 1 and not isinstance(address, tuple)
-            if address and not is_local_socket:
+            is_lookup = _CONNECTIONS[event] == 0
+            # Libraries look up this machine's own name, and talk to their helpers over Unix sockets.
+            is_local = (
+                address in (None, "localhost", platform.node()) if is_lookup else type(address) is not tuple
+            )
+            if not is_local:
                 self._note("network", str(address[0] if isinstance(address, tuple) else address))
                 raise OSError(errno.ENETUNREACH, "Network is unreachable")
 

@@ -175,9 +175,9 @@ SOUND = {
     "gradient steps": Case(
         model(
             "w = torch.tensor(self.w, dtype=torch.float32, requires_grad=True)",
-            "self.logit = torch.tensor(features(clean(X))[0], dtype=torch.float32) @ w",
+            "self.logit = torch.tensor(features(clean(X))[0], dtype=torch.float32) @ w / 4",
             "entropy = -(self.logit.softmax(0) * self.logit.log_softmax(0)).sum()",
-            "self.w = (w - 0.01 * torch.autograd.grad(entropy, w)[0]).detach().numpy()",
+            "self.w = (w - 0.1 * torch.autograd.grad(entropy, w)[0]).detach().numpy()",
             "return int(self.logit.argmax())",  # a non-leaf tensor: the session cannot be copied midway
             base="Stepwise",
         )

@@ -39,6 +39,7 @@ def test_a_sound_submission_passes(name, seed, launcher, tmp_path):
     assert result.passed
     if name in ADAPTIVE | {"stateless", "float32 network"}:
         assert result.check("session-isolation").evidence["adapts_within_session"] == (name in ADAPTIVE)
+        assert result.check("session-isolation").evidence["boundary_probes"] >= 10
 
 
 @pytest.mark.parametrize("seed", SEEDS)
