@@ -14,15 +14,28 @@ import numpy as np
 from bench.models.base import balanced_weights
 from bench.models.linear import softmax
 
-_NOISE_SCALES = (0.6, 0.85, 1.2, 1.7)  # a session's noise, relative to that in training
-_NOISE_PRIOR = (0.25, 0.35, 0.3, 0.1)
+# Kinds of session: its separation and noise, relative to those of training, and its prior probability.
+_SESSION_KINDS = np.array(
+    [
+        (0.3, 0.45, 0.04),
+        (0.3, 0.9, 0.06),
+        (0.6, 0.6, 0.08),
+        (0.6, 1.0, 0.12),
+        (1.0, 0.6, 0.15),
+        (1.0, 0.85, 0.2),
+        (1.0, 1.2, 0.15),
+        (1.5, 0.85, 0.12),
+        (1.5, 1.6, 0.08),
+    ]
+)
 _OFFSET_FREEDOM = 4  # of Student's t: a new cap or a dead channel moves scores further than training showed
 # Scores are neither independent nor Gaussian, so their shape never counts for more than this many windows.
 _MOST_EVIDENCE = 24
 # Windows after which an even mix is as likely as all others together. A short stretch is often one block.
-_EVEN_AFTER = 64
+_EVEN_AFTER = 16
 _REDUNDANCY = (2.0, 8.0)  # bounds on the number of windows that are worth one independent window
 _LEAST_SEPARATION = 0.1  # so that a classifier that did worse than chance is not turned round
+_MOST_SEPARATION = 10.0  # more would tell nothing new, and densities would underflow
 _OUTLIER = 4.0  # noise deviations, beyond the distance between classes
 
 
@@ -40,15 +53,17 @@ class OffsetModel:
         newest, scores = scores[-1], self._inliers(scores)
         count, classes = scores.shape
         mean = scores.mean(axis=0)
-        offsets = mean - self.separation * (self.mixes - 1 / classes)
-        size = np.sum(offsets**2, axis=1)
+        separation = self.separation * _SESSION_KINDS[:, 0, None, None]
+        offsets = mean - separation * (self.mixes - 1 / classes)  # (kinds, H, K)
+        size = np.sum(offsets**2, axis=-1)
         surprise = np.log1p(size / (_OFFSET_FREEDOM * (self.offset_scale + 1 / count)))
-        evidence = self._fit(scores - mean) - (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
-        evidence[0] += np.log(count / _EVEN_AFTER * (len(self.mixes) - 1))
+        evidence = self._fit(scores - mean) / (1 + count / _MOST_EVIDENCE) + np.log(_SESSION_KINDS[:, 2:])
+        evidence -= (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
+        evidence[:, 0] += np.log(count / _EVEN_AFTER * (len(self.mixes) - 1))
         # The mean of a few windows is noisy, so the offset is shrunk toward zero.
         variance = (_OFFSET_FREEDOM * self.offset_scale + size) / (_OFFSET_FREEDOM + classes - 1)
-        offsets *= (variance / (variance + self.redundancy / count))[:, None]
-        return softmax(evidence) @ softmax(self.separation * (newest - offsets))
+        offsets *= (variance / (variance + self.redundancy / count))[..., None]
+        return softmax(evidence.ravel()) @ softmax(separation * (newest - offsets)).reshape(-1, classes)
 
     def _inliers(self, scores: np.ndarray) -> np.ndarray:
         distance = np.abs(scores - np.median(scores, axis=0)).max(axis=1)
@@ -56,20 +71,20 @@ class OffsetModel:
         return scores[near]
 
     def _fit(self, deviations: np.ndarray) -> np.ndarray:
-        """(H,) log likelihood of each mix, given the (N, K) deviations of scores from their mean."""
+        """(kinds, H) log likelihoods, given the (N, K) deviations of scores from their mean."""
         count, classes = deviations.shape
-        variance = np.square(_NOISE_SCALES)[:, None, None]
+        separation = self.separation * _SESSION_KINDS[:, 0, None, None]
+        variance = _SESSION_KINDS[:, 1, None, None] ** 2
         # About the mean, class k lies at separation × (e_k - mix). Its density splits into a factor of the
         # window and a factor of the mix, so that one product sums over classes for every pair of them.
-        own = self.separation * deviations / variance
+        own = separation * deviations / variance
         corners = np.eye(classes) - self.mixes[:, None]
-        place = np.log(self.mixes) - self.separation**2 * np.sum(corners**2, axis=2) / (2 * variance)
+        place = np.log(self.mixes) - separation**2 * np.sum(corners**2, axis=2) / (2 * variance)
         own_top, place_top = own.max(axis=2, keepdims=True), place.max(axis=2, keepdims=True)
         density = np.exp(own - own_top) @ np.exp(place - place_top).swapaxes(1, 2)
         shared = own_top.sum(axis=1, keepdims=True) - np.sum(deviations**2) / (2 * variance)
         shared -= (count - 1) * (classes - 1) * np.log(variance) / 2
-        fit = np.log(density + 1e-300).sum(axis=1) + count * place_top[..., 0] + shared[:, 0]
-        return np.logaddexp.reduce(fit / (1 + count / _MOST_EVIDENCE) + np.log(_NOISE_PRIOR)[:, None], axis=0)
+        return np.log(density + 1e-300).sum(axis=1) + count * place_top[..., 0] + shared[:, 0]
 
 
 def class_mixes(classes: int) -> np.ndarray:
@@ -100,6 +115,7 @@ def fit_offset_model(
     freedom = (len(scores) - len(sessions)) * (classes - 1)
     # One more observation, of the scores' whole spread, keeps the noise positive in the smallest data.
     noise = np.sqrt((np.sum(within**2) + np.mean(scores**2) + 1e-12) / (freedom + 1))
+    noise = max(noise, separation / _MOST_SEPARATION)
     correlation = np.vdot(within[1:], within[:-1]) / (noise**2 * (freedom + 1))  # of neighbours
     redundancy = float(np.clip((1 + correlation) / (1 - correlation), *_REDUNDANCY))
     scale = _offset_scale(residual / noise, sessions, redundancy)

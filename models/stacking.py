@@ -117,7 +117,7 @@ def _matching(
     """The gain and bias that give (N, F + 1, K) scores the model's spread and mean on each fit's own rows."""
     fitted = np.ones((*scores.shape[:2], 1), dtype=bool)
     for number, fold in enumerate(folds):
-        fitted[fold, number] = False
+        fitted[fold, number] = len(folds) == 1  # with one window a class, no row would be left
     have, want = (
         np.var(s, axis=0, where=fitted, dtype=float).sum(axis=1, keepdims=True) for s in (scores, model)
     )
