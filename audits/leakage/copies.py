@@ -16,6 +16,7 @@ from bench.hashing import code_digest, digest
 LEAST_SHARED = 0.25  # of a window
 _CHANNELS = {"eeg": 8, "fnirs": 24}  # looked at, spread evenly over those that carry signal
 _SLOPE_SECONDS = {"eeg": 1 / 55, "fnirs": 0.6}  # smooths noise away; in EEG it also cancels 60 Hz
+_CROWD = 4  # look-alikes of one fNIRS window
 _BLOCK_VALUES = 400_000
 
 
@@ -132,4 +133,12 @@ def _in_modality(windows: Windows, modality: str) -> np.ndarray:
             late = _read(windows, modality, np.where(lag >= 0, b, a), channels)[..., shift:]
             correlation, copy = alike(early, late, smooth=modality == "fnirs")
             confirmed.append(np.column_stack([a, b, lag / geometry.sfreq, correlation])[copy])
-    return np.concatenate(confirmed)
+    found = np.concatenate(confirmed)
+    return found[~_common_response(found, len(windows), geometry.sfreq)] if modality == "fnirs" else found
+
+
+def _common_response(found: np.ndarray, count: int, sfreq: float) -> np.ndarray:
+    """Mask of inexact pairs with a window that many resemble: in smooth signals, the task's doing."""
+    ends, inexact = found[:, :2].astype(np.int64), found[:, 3] < 0.999
+    aligned = inexact & (np.abs(found[:, 2]) * sfreq < 2.5)
+    return inexact & (np.bincount(ends[aligned].ravel(), minlength=count)[ends] >= _CROWD).any(axis=1)

@@ -87,6 +87,15 @@ def test_smooth_signals_do_not_match_by_chance(channels, samples):
     assert pairs_in(slow[:, 1:] + slow[:, :1], 10, "_fnirs") == {}
 
 
+@pytest.mark.parametrize("size", [3, 20])
+def test_a_strong_haemodynamic_response_shared_by_a_class_is_no_copy(size):
+    random = np.random.default_rng(0)
+    responses = np.sin(2 * np.pi * random.uniform(0.05, 0.5, (2, 8, 1)) * np.arange(100) / 10)
+    data = random.standard_normal((300, 8, 100)) + size * responses[np.arange(300) % 2]
+    data[200] = 2 * data[4]
+    assert pairs_in(data, 10, "_fnirs").keys() == {(4, 200)}
+
+
 def test_flat_and_non_finite_windows_are_no_copies_and_hide_none():
     data = np.random.default_rng(0).standard_normal((30, 12, 480))
     data[:, ::2], data[:4], data[4:8], data[9, 1, 5] = 0, 1, np.nan, np.inf
