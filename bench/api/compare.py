@@ -1,6 +1,8 @@
 """`bench compare`: is one decoder better than another, on the same test windows?"""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,8 +10,9 @@ from typing import TYPE_CHECKING
 from bench.api.output import output_folder
 from bench.errors import InputError, unknown_name
 from bench.files import write_text
+from bench.hashing import digest
 from bench.report.html import write_report
-from bench.report.predictions_file import read_predictions
+from bench.report.predictions_file import ROWS_FILE, labelled_rows, read_predictions
 from bench.stats.cells import Cell, chance_level, count_cells, subject_scores
 from bench.stats.comparison import Compared, Comparison, SubjectDifference
 from bench.stats.intervals import estimate_score
@@ -104,8 +107,12 @@ def _named(runs: Sequence[SavedRun]) -> dict[str, tuple[SavedRun, str]]:
     }
 
 
-def _tested_rows(run: SavedRun) -> list[tuple[int, str]] | None:
-    """Each test window's row and label, if the run's own predictions lie beside it."""
+def _tested_rows(run: SavedRun) -> list[list[int | str]] | None:
+    """Each test window's row and label, if the run's own record of them lies beside it."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        saved = json.loads(run.path.with_name(ROWS_FILE).read_bytes())
+        if saved["result"] == digest(run.path.read_text(encoding="utf-8")):
+            return saved["rows"]
     try:
         file = read_predictions(run.path.with_name("predictions.csv"))
     except InputError:
@@ -114,7 +121,7 @@ def _tested_rows(run: SavedRun) -> list[tuple[int, str]] | None:
     table = file.models.get(model)
     if not (file.numbered and table and count_cells(table) == run.cells(model, file.classes)):
         return None
-    return list(zip(table.row.tolist(), (file.classes[code] for code in table.label), strict=True))
+    return labelled_rows(table)
 
 
 def _match_rows(runs: Sequence[SavedRun]) -> list[str]:

@@ -133,7 +133,8 @@ def _explain(
     # Models fitted apart share no coordinates, so the largest fold alone gives the embedding and the filters.
     folds = sorted((fold for fold in own if len(own[fold])), key=lambda fold: -len(own[fold]))
     random, tally = np.random.default_rng(seed), Tally(metadata.classes, entry.layout)
-    answers, powers = [], []
+    answers: list[np.ndarray] = []  # (3, N, classes): as recorded, with noise, and with spikes too
+    powers: list[tuple[np.ndarray, np.ndarray]] = []
     for fold in folds:
         held = _fit(windows, entry, fold, own[fold], settings)
         with one_thread_each(), Bars() as bars:

@@ -1,7 +1,9 @@
 """`bench score`: a run's statistics, for predictions that any tool made."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 from pydantic import ValidationError
 
@@ -9,9 +11,9 @@ from bench.api.output import output_folder
 from bench.engine.result import ModelResult, RunResult, ScoredFile
 from bench.errors import InputError
 from bench.files import write_text
+from bench.hashing import digest
 from bench.report.html import write_report
-from bench.report.predictions_file import read_predictions
-from bench.report.spreadsheet import write_predictions
+from bench.report.predictions_file import ROWS_FILE, labelled_rows, read_predictions
 from bench.stats.cells import count_cells
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
@@ -38,6 +40,8 @@ def score(
     file = read_predictions(path)
     _require_same_windows(path, file.models, file.numbered)
     origin = _origin(path, file.models)
+    if origin is None:
+        _require_one_spelling(path, next(iter(file.models.values())))
     assumed = refitted is None and origin is None
     if refitted is None:
         refitted = origin.refitted if origin else True
@@ -63,10 +67,10 @@ def score(
         folder=_folder(out, path, origin),
     )
     assert result.folder is not None
-    # `bench compare` matches windows by this copy. A file of that name may be the user's own, and is kept.
-    if file.numbered and not (result.folder / "predictions.csv").exists():
-        write_predictions(result.folder / "predictions.csv", file.classes, file.models)
-    write_text(result.folder / "result.json", result.model_dump_json(indent=1) + "\n")
+    text = result.model_dump_json(indent=1) + "\n"
+    write_text(result.folder / "result.json", text)
+    rows = labelled_rows(next(iter(file.models.values()))) if file.numbered else None
+    write_text(result.folder / ROWS_FILE, json.dumps({"result": digest(text), "rows": rows}))
     write_report(result, result.folder, predictions=file.models)
     return result
 
@@ -91,6 +95,18 @@ def _require_same_windows(path: Path, models: Mapping[str, Predictions], numbere
                 f"{path}: {first} ({len(table.row):,} rows) and {name} ({len(other.row):,} rows) differ in "
                 "their test windows or labels, so they cannot be paired. Put each in a file of its own."
             )
+
+
+def _require_one_spelling(path: Path, table: Predictions) -> None:
+    """Ids are opaque, but `S1` beside `s1` is more likely a slip than two people."""
+    for column in ("subject", "session", "context"):
+        seen: dict[str, str] = {}
+        for name in sorted(set(getattr(table, column).tolist())):
+            if (other := seen.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+                raise InputError(
+                    f"{path} has the {column}s {other!r} and {name!r}. Spell them alike if they are one, "
+                    "or else give them names that differ by more than their case."
+                )
 
 
 def _origin(path: Path, models: Mapping[str, Predictions]) -> RunResult | None:

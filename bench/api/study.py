@@ -1,7 +1,7 @@
 """`bench run STUDY.toml`: every run that a study asks for, gathered into its tables."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -166,7 +166,7 @@ class Work:
                     result = run(
                         {name: self.models[name].target for name in names}, protocol, dataset.windows,
                         out=folder / own, set={name: self.models[name].settings for name in names},
-                        modality=modality, **asdict(self.settings) | {"seed": seed},
+                        modality=modality, **asdict(replace(self.settings, seed=seed)),
                     )  # fmt: skip
                 except InputError as error:  # every model failed
                     self._fail(condition, own, dict.fromkeys(names, str(error)))
@@ -190,7 +190,8 @@ class Work:
         return StudyTable(**spec.model_dump(exclude={"rows"}), rows=rows)
 
     def _rows(self, spec: TableSpec, dataset: Dataset, folder: Path) -> list[Measured]:
-        rows, ready = [], []
+        rows: list[Measured] = []
+        ready: list[tuple[Measured, str, Condition]] = []
         for row in spec.rows:
             condition = self._condition(dataset, row)
             claimed, about_these = study_plan.claim(row, dataset)

@@ -92,7 +92,7 @@ def models(study: Study, chosen: Sequence[str], parameters: Parameters) -> dict[
             f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"].'
         )
     given = _settings(parameters, [*names, "*"])
-    found, used = {}, set()
+    found, used = {}, set[str]()
     for name in names:
         table = dict(study.models.get(name, {}))
         target = located(str(table.pop("model", name)), study.base if name in study.models else Path())

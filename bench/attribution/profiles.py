@@ -48,7 +48,7 @@ class Tally:
         self.kind = replace(found, values={})
 
     def result(self) -> Attribution:
-        present = np.flatnonzero(self.windows)
+        present = np.flatnonzero(self.windows).tolist()
         means = {
             m: sums[present] / self.windows[present, None, None, None] for m, sums in self.signed.items()
         }
@@ -62,7 +62,9 @@ class Tally:
                 for place, code in enumerate(present)
             },
             magnitudes=[
-                self._magnitudes(m, code) for m in self.absolute for code in np.flatnonzero(self.right)
+                self._magnitudes(m, code)
+                for m in self.absolute
+                for code in np.flatnonzero(self.right).tolist()
             ],
             completeness=completeness(*np.hstack(self.sums)) if self.sums else None,
         )

@@ -55,8 +55,8 @@ def forest(
         figure = number.format(row.value).replace("-", "−")
         if stacked:
             halo = {"stroke": "white", "stroke_width": 4, "paint_order": "stroke"}
-            canvas.text(0, y - 19, row.name, "start", width - 60, **halo)
-            canvas.text(width, y - 19, figure, "end", 60, font_weight=600, **halo)
+            canvas.text(0, y - 19, row.name, "start", width - 64, **halo)
+            canvas.text(width, y - 19, figure, "end", 90, font_weight=600, **halo)
         else:
             canvas.text(left - 14, y, row.name, "end", left - 16)
             canvas.text(width - 126, y, figure, "end", font_weight=600)
@@ -110,7 +110,7 @@ def _panel(title: str, width: float, height: float, footer: str) -> Canvas:
 
 def confusion(title: str, counts: Sequence[Sequence[int]], classes: Sequence[str], footer: str = "") -> str:
     """Rows are true classes; colour is the share of the row."""
-    left = _label_room(classes, 76) + 14
+    left = _label_room(classes, 70) + 12
     side = max((PANEL - left - 8) / len(classes), 26)
     grid = side * len(classes)
     upright = max(map(len, classes)) * CHARACTER <= side or side >= 44
@@ -118,13 +118,12 @@ def confusion(title: str, counts: Sequence[Sequence[int]], classes: Sequence[str
     canvas = _panel(title, round(left + grid + 8), round(foot + 20), footer)
     for row, (name, line) in enumerate(zip(classes, counts, strict=True)):
         x, y = left + side * (row + 0.5), 24 + side * (row + 0.5)
-        canvas.text(left - 5, y, name, "end", left - 22)
+        canvas.text(left - 5, y, name, "end", left - 19, font_size=10)
         if upright:
-            canvas.text(x, grid + 34, name, "middle", side + 6)
+            canvas.text(x, grid + 34, name, "middle", side + 2, font_size=10)
         else:
-            canvas.text(
-                x, grid + 29, name, "end", left - 22, transform=f"rotate(-90 {x:.1f} {grid + 29:.1f})"
-            )
+            turn = f"rotate(-90 {x:.1f} {grid + 29:.1f})"
+            canvas.text(x, grid + 29, name, "end", left - 19, font_size=10, transform=turn)
         for column, count in enumerate(line):
             share, x = count / max(sum(line), 1), left + side * column
             box = {"x": x + 1, "y": y - side / 2 + 1, "width": side - 2, "height": side - 2}

@@ -126,17 +126,15 @@ def _score(audit: AuditResult, simulated: bool) -> list[Block]:
         )
         for name, part in parts.items()
     ]
-    rows = [
-        [name, *tables.figures(part["score"], *part["ci95"], part.get("claim"))]
-        for name, part in parts.items()
-    ]
+    rows = [[name, *tables.figures(part["score"], *part["ci95"])] for name, part in parts.items()]
+    claim = f" The diamond is the claim, {found['claim']:g}." if "claim" in found else ""
     blocks: list[Block] = [
         tables.scores_figure(estimates, found["chance"], simulated),
         Table(
             "scores",
-            ["Scored on", "Score", *tables.INTERVAL, "Claimed"],
+            ["Scored on", "Score", *tables.INTERVAL],
             rows,
-            caption="By the organisers' rule.",
+            caption="By the organisers' rule." + claim,
         ),
         tables.subjects_table({"Score": found["subjects"]}),
     ]

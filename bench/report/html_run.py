@@ -20,7 +20,6 @@ from bench.report.page import (
     Section,
     Tone,
     axis_title,
-    counted,
     file_name,
     listed,
 )
@@ -105,7 +104,7 @@ def _support(result: RunResult, models: Ranked) -> list[str]:
     if result.failed:
         said.append(f"There is no score for {listed(list(result.failed))}, which raised an error.")
     if result.findings:
-        said.append(f"Read the {counted(len(result.findings), 'finding')} below before quoting these scores.")
+        said.append("Read the findings below before quoting these scores.")
     return said
 
 

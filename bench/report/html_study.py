@@ -19,7 +19,8 @@ from bench.report.page import (
     file_name,
     listed,
 )
-from bench.report.tables import figures, p_text
+from bench.report.tables import figures, p_text, with_interval
+from bench.stats.paired import Difference
 from bench.studies.cost import BATCH, REPEATS
 from bench.studies.result import Measured, StudyResult, StudyTable
 
@@ -27,7 +28,7 @@ Columns = dict[str, Callable[[Measured], str]]
 _AXES = {"score": "balanced accuracy", "accuracy": "accuracy"}
 _MEANING = {
     "score": "Measured is balanced accuracy, averaged over cells; its interval is over subjects.",
-    "accuracy": "Measured is plain accuracy, averaged over subjects; Score is balanced accuracy.",
+    "accuracy": "Measured is plain accuracy, averaged over subjects.",
     "recall": "The share of each class found, pooled over windows.",
     "cost": f"Measured is training time over the reference's, with its interval over {REPEATS} repeats. "
     f"An epoch includes setting the network up; a batch is {BATCH} windows.",
@@ -60,7 +61,7 @@ def page(result: StudyResult) -> Page:
     return Page(
         command="run",
         subject=result.name,
-        verdict=verdict + (", on simulated data." if everything and "simulated" not in verdict else "."),
+        verdict=verdict + (", on simulated data." if everything else "."),
         tone="warn" if result.failed else "neutral",
         support=support,
         facts={
@@ -82,31 +83,26 @@ def page(result: StudyResult) -> Page:
 
 
 def _verdict(result: StudyResult) -> list[str]:
+    """The answer without its full stop, then the sentences that support it."""
     scores = [row for table in result.tables if table.measure in _AXES for row in table.rows]
     # A figure that several tables repeat counts once.
     standings = list({(r.dataset, r.claimed, r.value): r.standing for r in scores if r.standing}.values())
-    leaders = []
-    for name in result.datasets:
-        if rows := [row for row in result.tables[-1].rows if row.dataset == name and row.value is not None]:
-            best = max(rows, key=lambda row: row.value or 0)
-            leaders.append(
-                f"On {name}, {best.label} scores highest: {_figure(best.value)} ({_ends(best.ci95)})"
-            )
-    sentences = [f"{leader}." for leader in leaders]
-    if tested := [standing for standing in standings if standing != "other data"]:
-        reached = len(tested) - tested.count("not reached")
-        return [
-            f"{reached} of {counted(len(tested), 'claimed figure')} within or below the measured interval",
-            *sentences,
-        ]
-    elsewhere = ["The claims are about other data or another protocol, so these figures do not test them."]
-    if len(leaders) == 1:
-        return [leaders[0], *elsewhere * bool(standings)]
-    return [
-        f"{counted(len(result.runs), 'run')} on {counted(len(result.datasets), 'dataset')}",
-        *sentences,
-        *elsewhere * bool(standings),
+    every = [row for row in result.tables[-1].rows if row.value is not None]
+    leaders = {row.dataset: row for row in sorted(every, key=lambda row: row.value or 0)}
+    said = [
+        f"On {name}, {best.label} scores highest: {with_interval(best.value or 0, best.ci95 or (0, 1))}."
+        for name in result.datasets
+        if (best := leaders.get(name))
     ]
+    if tested := [standing for standing in standings if standing != "other data"]:
+        reached, claims = len(tested) - tested.count("not reached"), counted(len(tested), "claimed figure")
+        return [f"The measured intervals reach {reached} of {claims}", *said]
+    if standings:
+        said.append("The claims are about other data or another protocol, so these figures do not test them.")
+    names = list(dict.fromkeys(row.label for row in leaders.values()))
+    if len(names) == 1:
+        return [f"{names[0]} scores highest" + " on every dataset" * (len(leaders) > 1), *said]
+    return ["No model scores highest on every dataset" if names else "No model finished", *said]
 
 
 def _figure(value: float | None, signed: bool = False) -> str:
@@ -142,12 +138,24 @@ def _columns(table: StudyTable) -> Columns:
         columns["Score"] = lambda row: _figure(row.score)
     if table.measure == "score" and not table.reference and any(row.claimed for row in table.rows):
         columns["Interval over cells"] = lambda row: _ends(row.ci95_cells)
-    return columns | {
-        "Claimed difference": lambda row: _figure(row.claimed_difference, signed=True),
-        "Difference": lambda row: _figure(row.difference.difference, signed=True) if row.difference else "",
-        "Its 95% interval": lambda row: _ends(row.difference.ci95, signed=True) if row.difference else "",
-        "p (Holm)": lambda row: p_text(row.difference.p_holm) if row.difference else "",
+    return columns
+
+
+def _differences(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
+    rows = [row for row in table.rows if row.difference]
+
+    def of(cell: Callable[[Difference], str]) -> Callable[[Measured], str]:
+        return lambda row: cell(row.difference) if row.difference else ""
+
+    columns: Columns = {
+        f"Less {table.reference}": lambda row: row.label,
+        "Claimed": lambda row: _figure(row.claimed_difference, signed=True),
+        "Measured": of(lambda pair: _figure(pair.difference, signed=True)),
+        "95% interval": of(lambda pair: _ends(pair.ci95, signed=True)),
+        "p (Holm)": of(lambda pair: p_text(pair.p_holm)),
     }
+    caption = [f"Each row less {table.reference}, paired by subject."]
+    return [_table(result, f"{name}-differences", rows, columns, 1, caption)] if rows else []
 
 
 def _averages(table: StudyTable, datasets: int) -> list[Measured]:
@@ -166,13 +174,14 @@ def _averages(table: StudyTable, datasets: int) -> list[Measured]:
 def _table(
     result: StudyResult, name: str, rows: Sequence[Measured], columns: Columns, text: int, caption: list[str]
 ) -> Table:
-    """Several datasets take a column, and one is named in the caption."""
+    """Empty columns are left out. Several datasets take a column, and one is named in the caption."""
 
     def dataset(row: Measured) -> str:
         own = [result.datasets[row.dataset]] if row.dataset in result.datasets else result.datasets.values()
         marked = any(data.simulated for data in own) and "simulated" not in row.dataset
         return row.dataset + " (simulated)" * marked
 
+    columns = {title: cell for title, cell in columns.items() if any(map(cell, rows))}
     if len(result.datasets) > 1:
         columns, text = {"Dataset": dataset, **columns}, text + 1
     else:
@@ -197,13 +206,13 @@ def _blocks(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
     rows = [row for row in table.rows if not row.note] + _averages(table, len(result.datasets))
     if not rows:
         return absent
-    columns: Columns = {"Model": lambda row: row.label}
-    columns |= {title: cell for title, cell in _columns(table).items() if any(map(cell, rows))}
+    columns: Columns = {"Model": lambda row: row.label, **_columns(table)}
     caption = [table.note, _MEANING[table.measure]]
-    caption += [f"Differences are from {table.reference}, paired by subject."] * ("Difference" in columns)
+    caption += ["Score is balanced accuracy."] * ("Score" in columns)
     if any(row.standing == "other data" for row in rows):
-        caption.append("For other data, Claimed is the mean claim over the study's own datasets.")
-    return [*_figures(result, table, name), _table(result, name, rows, columns, 1, caption), *absent]
+        caption.append("For other data, Claimed is the mean over the study's own datasets.")
+    shown = _table(result, name, rows, columns, 1, caption)
+    return [*_figures(result, table, name), shown, *_differences(result, table, name), *absent]
 
 
 def _figures(result: StudyResult, table: StudyTable, name: str) -> list[Block]:

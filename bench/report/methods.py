@@ -55,7 +55,10 @@ def protocol_methods(result: RunResult) -> str:
         else "No subject was in both the training and the test windows of a fold.",
         f"Test windows were delivered in {result.order} order, with fresh state for each session.",
     ]
-    return " ".join([*said, *(_model_methods(name, model) for name, model in result.models.items())]).strip()
+    alike: dict[str, list[str]] = {}
+    for name, model in result.models.items():
+        alike.setdefault(_model_methods(model), []).append(name)
+    return " ".join([*said, *(f"{listed(names, 20)} {text}." for text, names in alike.items() if text)])
 
 
 def shares_subjects(result: RunResult) -> bool:
@@ -72,7 +75,7 @@ def parameters_text(model: ModelResult) -> str:
     return ", ".join(f"{name} = {text}" for name, text in texts.items())
 
 
-def _model_methods(name: str, model: ModelResult) -> str:
+def _model_methods(model: ModelResult) -> str:
     said = []
     if selected := sorted({key for fold in model.folds for key in fold.selected}):
         said.append(f"had {listed(selected)} selected without the test windows")
@@ -83,8 +86,8 @@ def _model_methods(name: str, model: ModelResult) -> str:
             + (", keeping the lowest validation loss" if checked else "")
         )
     if model.streamed:
-        said.append("was scored streamed, one window at a time, because its batched answers differed")
-    return f"{name} {listed(said)}." if said else ""
+        said.append("had to be scored streamed, one window at a time, as batches gave other answers")
+    return listed(said)
 
 
 def statistics_methods(subjects: int, refitted: bool, compared: int) -> str:

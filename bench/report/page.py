@@ -102,7 +102,7 @@ def axis_title(text: str, simulated: bool) -> str:
 
 def exported(page: Page) -> dict[str, str]:
     """The text of every table and figure, by file name."""
-    files = {}
+    files: dict[str, str] = {}
     for block in (block for section in page.sections for block in section.blocks):
         if isinstance(block, Table):
             table = (

@@ -14,6 +14,8 @@ from bench.errors import InputError
 from bench.report.spreadsheet import unguard
 from bench.stats.predictions import Predictions
 
+ROWS_FILE = "rows.json"  # the windows that `bench score` read, by which `bench compare` matches runs
+
 _SPELLINGS = {
     "label": "y y_true true true_label target truth actual",
     "predicted": "y_pred pred prediction predicted_label y_hat",
@@ -57,6 +59,10 @@ def read_predictions(path: Path) -> PredictionsFile:
             **{column: values[own] for column, values in ids.items()},
         )
     return PredictionsFile(classes, models, rows is not None)
+
+
+def labelled_rows(table: Predictions) -> list[list[int | str]]:
+    return [[row, table.classes[code]] for row, code in zip(table.row.tolist(), table.label, strict=True)]
 
 
 def _text(cells: list[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ INK, MUTED, GRID = "#1c2430", "#5d6877", "#e3e7ed"
 BLUE, ORANGE, GREY = "#1f63b5", "#c8560c", "#8791a0"
 # After Okabe and Ito: told apart with any common form of colour blindness.
 PALETTE = (BLUE, "#e08a00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b4fa3", "#555555")
-CHARACTER = 6.8  # pixels that a character of the default size takes, generously
+CHARACTER = 7.2  # pixels that a character of the default size takes, generously
 
 
 def _attributes(values: dict[str, object]) -> str:
@@ -42,7 +42,8 @@ class Canvas:
         self, x: float, y: float, text: str, anchor: str = "start", room: float = 9999, **style: object
     ) -> None:
         """`y` is the middle of the line. Text wider than `room` is shortened, and whole on hover."""
-        shown = shortened(text, room)
+        size = float(str(style.get("font_size", 12))) * (1.16 if "font_weight" in style else 1)
+        shown = shortened(text, room * 12 / size)
         self.add("text", text if shown != text else "", shown, x=x, y=y + 4, text_anchor=anchor, **style)
 
     def line(self, x1: float, y1: float, x2: float, y2: float, stroke: str = GRID, **style: object) -> None:

@@ -21,6 +21,8 @@ def print_page(page: Page, folder: Path | None, preview: Collection[str] = ()) -
         if tables or cards:
             out.print(f"\n{printable(section.title)}{' (simulated data)' * page.simulated}", style="bold")
         for each in tables:
+            if each is not tables[0]:
+                out.print()
             header, *rows = ([printable(cell) for cell in row] for row in (each.header, *each.rows))
             out.print(table(header, rows[: _PREVIEW_ROWS if each.folded else None], each.text_columns))
         for card in cards:

@@ -20,7 +20,8 @@ def regressions(result: Path, baseline: Path, margin: float | None = None) -> tu
     require_same_windows([new, old])
     # Two runs of one model each are meant to be compared, whatever the models are called.
     lone = len(new.models) == len(old.models) == 1
-    reasons, notes = [], []
+    reasons: list[str] = []
+    notes: list[str] = []
     for name in old.models:
         successor = next(iter(new.models)) if lone else name
         if successor not in new.models:

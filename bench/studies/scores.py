@@ -48,7 +48,7 @@ def score_rows(
         row.seeds = {run.seed: cell_mean(measure(run.models[model].cells)) for run in runs}
         counts = zip(runs[0].classes, total.correct, total.windows, strict=True)
         row.recall = {name: right / count for name, right, count in counts if count}
-    if reference not in rows:
+    if reference is None or reference not in rows:
         return
     shape = [(cell.subject, cell.windows) for cell in cells[reference]]
     paired = [n for n in rows if n != reference and [(c.subject, c.windows) for c in cells[n]] == shape]

@@ -83,6 +83,7 @@ def test_files_as_people_save_them_give_the_clean_result(text, scored):
         ("subject,label,predicted\n", "no predictions"),
         ("subject,label,predicted\n1,a,0\n1,b,1\n", "same class names"),
         ("subject,label,predicted\n1,a,a\n1,a,a\n", "only the label a"),
+        ("subject,label,predicted\nS1,a,a\ns1,b,b\n", "'S1' and 's1'"),
         (CLEAN + "2,left,\n", "line 7: `predicted` is empty"),
         (CLEAN + "2,left,NaN\n", "line 7: `predicted` is 'NaN'"),
         ("subject,label,predicted,p_a\n1,a,a,1\n1,b,b,0\n", "no column p_b"),

@@ -81,7 +81,7 @@ def test_claims_are_judged_on_their_own_data_and_protocol_only(file, tmp_path):
     run = json.loads((tmp_path / result.runs[0].folder / "result.json").read_text())
     assert csp.value == pytest.approx(run["models"]["csp"]["accuracy"])
     assert csp.chance == pytest.approx(5 / 9)
-    assert "1 of 2 claimed figures" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "reach 1 of 2 claimed figures" in (tmp_path / "report.html").read_text(encoding="utf-8")
     for change in ({"data": TINY}, {"data": f"mine={TINY}"}, {"protocol": "organiser"}):
         rows = study(file(CLAIMS), out=tmp_path, jobs=1, **change).tables[0].rows
         assert {row.standing for row in rows} == {"other data"}
