@@ -16,7 +16,7 @@ from bench.hashing import code_digest, digest
 LEAST_SHARED = 0.25  # of a window
 _CHANNELS = {"eeg": 8, "fnirs": 24}  # looked at, spread evenly over those that carry signal
 _SLOPE_SECONDS = {"eeg": 1 / 55, "fnirs": 0.6}  # smooths noise away; in EEG it also cancels 60 Hz
-_CROWD = 4  # look-alikes of one fNIRS window
+_CROWD = 4  # look-alikes that make an fNIRS window's shape a common one
 _BLOCK_VALUES = 400_000
 
 
@@ -118,9 +118,9 @@ def _candidates(windows: Windows, modality: str, channels: np.ndarray) -> np.nda
 
 def _in_modality(windows: Windows, modality: str) -> np.ndarray:
     """(n, 4) rows of (window, later window, shift in seconds, correlation), the least shifted first."""
-    geometry, confirmed = windows.geometry[modality], [np.empty((0, 4))]
+    geometry, compared = windows.geometry[modality], [np.empty((0, 5))]
     if geometry.samples < 3:
-        return confirmed[0]
+        return np.empty((0, 4))
     channels = _telling_channels(windows, modality)
     candidates = _candidates(windows, modality, channels)
     for group in split_by(np.arange(len(candidates)), np.abs(candidates[:, 2])):
@@ -132,13 +132,25 @@ def _in_modality(windows: Windows, modality: str) -> np.ndarray:
             ]
             late = _read(windows, modality, np.where(lag >= 0, b, a), channels)[..., shift:]
             correlation, copy = alike(early, late, smooth=modality == "fnirs")
-            confirmed.append(np.column_stack([a, b, lag / geometry.sfreq, correlation])[copy])
-    found = np.concatenate(confirmed)
-    return found[~_common_response(found, len(windows), geometry.sfreq)] if modality == "fnirs" else found
+            compared.append(np.column_stack([a, b, lag / geometry.sfreq, correlation, copy]))
+    pairs = np.concatenate(compared)
+    copies = pairs[:, 4] > 0
+    if modality == "fnirs":
+        copies &= _stands_out(pairs, len(windows), geometry.sfreq)
+    return pairs[copies, :4]
 
 
-def _common_response(found: np.ndarray, count: int, sfreq: float) -> np.ndarray:
-    """Mask of inexact pairs with a window that many resemble: in smooth signals, the task's doing."""
-    ends, inexact = found[:, :2].astype(np.int64), found[:, 3] < 0.999
-    aligned = inexact & (np.abs(found[:, 2]) * sfreq < 2.5)
-    return inexact & (np.bincount(ends[aligned].ravel(), minlength=count)[ends] >= _CROWD).any(axis=1)
+def _stands_out(pairs: np.ndarray, count: int, sfreq: float) -> np.ndarray:
+    """Mask of the pairs that are exact, or twice as close as either window's other look-alikes.
+
+    In smooth signals, that is all that tells a noisy copy from a strong response to the same task.
+    """
+    ends, distance = pairs[:, :2].astype(np.int64), 1 - pairs[:, 3]
+    aligned = np.abs(pairs[:, 2]) * sfreq < 2.5
+    window, apart = ends[aligned].ravel(), distance[aligned].repeat(2)
+    order = np.lexsort((apart, window))
+    window, apart = window[order], apart[order]
+    nth = np.arange(len(window)) - np.searchsorted(window, window) == _CROWD - 1
+    crowd = np.full(count, np.inf)
+    crowd[window[nth]] = apart[nth]
+    return (distance < 1e-3) | (2 * distance < crowd[ends].min(axis=1))

@@ -1,6 +1,7 @@
 """One vocabulary of classes, however each recording spells its events."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 
@@ -11,13 +12,14 @@ from bench.errors import InputError
 
 def event_key(name: str) -> str:
     """Equal for `Left` and `left `, for `S  1` and `S1`, and for `4.0` and `4`."""
-    return re.sub(r"^(-?\d+)\.0*$", r"\1", "".join(name.split()).casefold())
+    key = "".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", key)
 
 
 def spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Each event key's commonest spelling; lower case wins a tie."""
     spelled: dict[str, str] = {}
-    for name in sorted(counts, key=lambda name: (-counts[name], name.swapcase())):
+    for name in sorted(counts, key=lambda name: (-counts[name], not name.isascii(), name.swapcase())):
         plain = " ".join(name.split())
         spelled.setdefault(event_key(name), event_key(name) if re.fullmatch(r"-?\d+\.0*", plain) else plain)
     return spelled

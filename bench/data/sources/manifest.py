@@ -1,5 +1,7 @@
 """Manifests: a table with one row per signal file."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -52,7 +54,7 @@ def listed(
         ids = tuple(row[column] for column in RUN_COLUMNS)
         runs[ids, seen[ids, row["modality"]]][row["path"]] = file
         seen[ids, row["modality"]] += 1
-    _check_spelling(name, [ids[0] for ids, _ in runs])
+    _check_ids(name, [ids[:2] for ids, _ in runs])
     recordings = [
         Recording(
             " + ".join(files),
@@ -71,6 +73,9 @@ def _checked(place: str, given: Mapping[str, str], splits: bool) -> dict[str, st
     for column in ("path", "subject", *(["split"] if splits else [])):
         if not row[column]:
             raise InputError(f"{place}: `{column}` is empty. Fill it in or delete the row.")
+    for column in ("subject", "session", "run", "context"):
+        # pandas saves whole numbers as 1.0, and macOS spells accents in two characters.
+        row[column] = re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", row[column]))
     row["path"] = row["path"].replace("\\", "/")
     row["split"] = {"val": "validation", "valid": "validation"}.get(
         row["split"].lower(), row["split"].lower()
@@ -93,11 +98,16 @@ def _existing(place: str, base: Path, cell: str) -> Path:
     return path
 
 
-def _check_spelling(name: str, subjects: list[str]) -> None:
-    """One person under two ids would be on both sides of every split by subject."""
+def _check_ids(name: str, sessions: list[tuple[str, ...]]) -> None:
+    """One person or session under two ids would be on both sides of a split that should separate them."""
     spelled: dict[str, str] = {}
-    for subject in subjects:
+    unnamed = {subject for subject, session in sessions if not session}
+    for subject, session in sessions:
         if (other := spelled.setdefault(subject.casefold(), subject)) != subject:
             raise InputError(
                 f"{name} has the subjects {other!r} and {subject!r}. Spell one person's id one way."
+            )
+        if session and subject in unnamed:
+            raise InputError(
+                f"{name} gives a session for only some rows of subject {subject}. Fill in the rest."
             )
