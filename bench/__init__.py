@@ -8,6 +8,7 @@ from typing import Any
 
 _PUBLIC = {
     "run": "bench.api.run",
+    "study": "bench.api.study",
     "audit": "bench.api.audit",
     "leakage": "bench.api.leakage",
     "gate": "bench.api.gate",

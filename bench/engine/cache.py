@@ -6,8 +6,8 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -26,11 +26,10 @@ _DEFAULT_GIGABYTES = 20
 _ABANDONED_SECONDS = 86_400  # a partial file this old belongs to a process that was killed
 
 
-@dataclass(frozen=True)
-class Item:
-    path: Path
-    bytes: int
+class Item(NamedTuple):
     used: float  # seconds since the epoch
+    bytes: int
+    path: str  # not a Path: there may be a hundred thousand, and every run lists them
 
 
 def limit_bytes() -> int:
@@ -44,13 +43,12 @@ def limit_bytes() -> int:
 def items(kind: str) -> list[Item]:
     """What the cache holds of one kind, the least recently used first."""
     found = []
-    for path in cache_folder(kind).iterdir():
+    for entry in os.scandir(cache_folder(kind)):
         with suppress(FileNotFoundError):  # another run has just renamed or removed it
-            files = [file.stat() for file in [path, *(path.rglob("*") if path.is_dir() else ())]]
-            found.append(
-                Item(path, sum(file.st_size for file in files), max(file.st_mtime for file in files))
-            )
-    return sorted(found, key=lambda item: item.used)
+            inside = [file.stat() for file in Path(entry).rglob("*")] if entry.is_dir() else ()
+            size = entry.stat().st_size + sum(file.st_size for file in inside)
+            found.append(Item(max(file.st_mtime for file in (entry.stat(), *inside)), size, entry.path))
+    return sorted(found)
 
 
 def _oldest_lease() -> float:
@@ -71,11 +69,12 @@ def evict(limit: int, kinds: tuple[str, ...] = REMAKEABLE) -> int:
     held = [item for kind in kinds for item in items(kind)]
     excess, freed, busy_since = sum(item.bytes for item in held) - limit, 0, _oldest_lease()
     for item in held:
-        abandoned = item.path.name.startswith(".partial") and time.time() - item.used > _ABANDONED_SECONDS
+        abandoned = f"{os.sep}.partial-" in item.path and time.time() - item.used > _ABANDONED_SECONDS
         if (freed < excess or abandoned) and item.used < busy_since:
             with suppress(OSError):
                 # Renamed first, so that a folder is never seen half deleted.
-                remove(item.path.rename(item.path.with_name(f".partial-{uuid.uuid4().hex}")))
+                path = Path(item.path)
+                remove(path.rename(path.with_name(f".partial-{uuid.uuid4().hex}")))
                 freed += item.bytes
     return freed
 

@@ -74,8 +74,8 @@ def _braindecode(target: str) -> Callable[..., Any]:
         from braindecode.models.util import models_dict
     except OSError as error:
         raise InputError(
-            f"braindecode cannot be imported ({error}). Its torchaudio does not match this torch: install both "
-            "from one index, as with `pip install --force-reinstall torch torchaudio`."
+            f"braindecode cannot be imported ({error}). Its torchaudio does not match this torch: install "
+            "both from one index, as with `pip install --force-reinstall torch torchaudio`."
         ) from error
     by_name = {name.lower(): architecture for name, architecture in models_dict.items()}
     name = target.partition(":")[2]
