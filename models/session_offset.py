@@ -81,10 +81,17 @@ class OffsetModel:
         corners = np.eye(classes) - self.mixes[:, None]
         place = np.log(self.mixes) - separation**2 * np.sum(corners**2, axis=2) / (2 * variance)
         own_top, place_top = own.max(axis=2, keepdims=True), place.max(axis=2, keepdims=True)
-        density = np.exp(own - own_top) @ np.exp(place - place_top).swapaxes(1, 2)
+        # One kind at a time: fresh memory for all of them at once costs more than the arithmetic.
+        factors = zip(np.exp(own - own_top), np.exp(place - place_top), strict=True)
+        fit = np.array([_summed_logarithms(windows @ mixes.T) for windows, mixes in factors])
         shared = own_top.sum(axis=1, keepdims=True) - np.sum(deviations**2) / (2 * variance)
         shared -= (count - 1) * (classes - 1) * np.log(variance) / 2
-        return np.log(density + 1e-300).sum(axis=1) + count * place_top[..., 0] + shared[:, 0]
+        return fit + count * place_top[..., 0] + shared[:, 0]
+
+
+def _summed_logarithms(density: np.ndarray) -> np.ndarray:
+    density += 1e-300
+    return np.log(density, out=density).sum(axis=0)
 
 
 def class_mixes(classes: int) -> np.ndarray:
@@ -93,7 +100,7 @@ def class_mixes(classes: int) -> np.ndarray:
         first = np.sin(np.pi / 2 * (np.arange(16) + 0.5) / 16) ** 2
         uneven = np.column_stack([first, 1 - first])
     else:
-        draws = np.random.default_rng(0).dirichlet(np.full(classes, 0.5), max(24 // classes, 4))
+        draws = np.random.default_rng(0).dirichlet(np.full(classes, 0.5), max(24 // classes, 1))
         draws = np.vstack([draws, draws[:, ::-1]])
         uneven = np.vstack([np.roll(draws, shift, axis=1) for shift in range(classes)])
     pure = np.tile(np.eye(classes), (len(uneven) // classes // 2, 1))  # a third of the prior

@@ -129,14 +129,15 @@ def _ridge_solutions(x: np.ndarray, goal: np.ndarray, folds: list[np.ndarray]) -
     """(D, K) weights without each fold in turn, then with all rows, from the smaller Gram matrix."""
     if len(x) < x.shape[1]:
         kernel = x @ x.T
-        for fold in [*folds, []]:
+        for fold in [*folds, np.arange(0)]:
             kept = np.setdiff1d(np.arange(len(x)), fold)
             yield x[kept].T @ _solve_penalised(kernel[kept][:, kept], goal[kept])
         return
     grams, moments = zip(*(((part := x[fold]).T @ part, part.T @ goal[fold]) for fold in folds), strict=True)
-    gram, moment = sum(grams), sum(moments)
-    for own_gram, own_moment in zip([*grams, 0], [*moments, 0], strict=True):
+    gram, moment = np.asarray(sum(grams)), np.asarray(sum(moments))
+    for own_gram, own_moment in zip(grams, moments, strict=True):
         yield _solve_penalised(gram - own_gram, moment - own_moment)
+    yield _solve_penalised(gram, moment)
 
 
 def _solve_penalised(gram: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -1,5 +1,8 @@
 """What the adaptive decoder reads from one window. A window with no signal gives zeros."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from bench.models.features.signal import centred, filled, shrunk
@@ -12,32 +15,44 @@ _TRACE_SHRINKAGE = 0.005
 _LEAST_POWER = 1e-6  # relative to the window's level
 
 
+@lru_cache(maxsize=8)
+def _slow_cosines(samples: int, count: int) -> np.ndarray:
+    return np.cos(np.outer(np.pi * (np.arange(samples) + 0.5) / samples, np.arange(1, count + 1))) / samples
+
+
 def cosine_coefficients(x: np.ndarray, count: int) -> np.ndarray:
     """(..., T) to (..., count): amplitudes of the slowest cosines, from half a cycle a window upward."""
-    phase = np.pi * (np.arange(x.shape[-1]) + 0.5) / x.shape[-1]
-    return x @ np.cos(np.outer(phase, np.arange(1, count + 1))) / x.shape[-1]
+    return x @ _slow_cosines(x.shape[-1], count)
 
 
 def bins_between(samples: int, sfreq: float, band: list[float]) -> slice:
     """The bins of a real FFT from the band's lower edge up to, but without, its upper."""
-    return slice(*np.searchsorted(np.fft.rfftfreq(samples, 1 / sfreq), band).tolist())
+    return slice(*(min(math.ceil(edge * samples / sfreq - 1e-9), samples // 2 + 1) for edge in band))
 
 
 def _rereferenced(x: np.ndarray, channels: list[int]) -> np.ndarray:
     """The channels without offsets, with the loudest turned down and most of their mean removed."""
     x = centred(x[:, channels])
     # Measured on differences, which blinks and drift hardly raise.
-    amplitude = np.linalg.norm(np.diff(x), axis=-1, keepdims=True)
+    steps = np.diff(x)
+    amplitude = np.sqrt(np.einsum("bct,bct->bc", steps, steps))[..., None]
     limit = _LOUDEST_CHANNEL * np.median(amplitude, axis=1, keepdims=True)
     x *= np.divide(limit, amplitude, out=1.0 * (amplitude > 0), where=(amplitude > limit) & (limit > 0))
-    return x - _COMMON_MODE_REMOVED * x.mean(axis=1, keepdims=True)
+    x -= _COMMON_MODE_REMOVED * x.mean(axis=1, keepdims=True)
+    return x
+
+
+@lru_cache(maxsize=8)
+def _trends_and_taper(samples: int) -> tuple[np.ndarray, np.ndarray]:
+    """(2, T) orthonormal straight lines, and a (T,) taper that fades an eighth of each end."""
+    time = np.linspace(-1, 1, samples)
+    trends = np.stack([np.full(samples, samples**-0.5), time / np.linalg.norm(time)])
+    return trends, np.sin(np.pi / 2 * np.minimum(4 * (1 - np.abs(time)) + 1 / samples, 1)) ** 2
 
 
 def _tapered_spectrum(x: np.ndarray) -> np.ndarray:
-    """The real FFT after removing a straight line and fading an eighth of each end."""
-    time = np.linspace(-1, 1, x.shape[-1])
-    x = x - x.mean(axis=-1, keepdims=True) - (x @ time / (time @ time))[..., None] * time
-    return np.fft.rfft(x * np.sin(np.pi / 2 * np.minimum(4 * (1 - np.abs(time)) + 1 / len(time), 1)) ** 2)
+    trends, taper = _trends_and_taper(x.shape[-1])
+    return np.fft.rfft((x - x @ trends.T @ trends) * taper)
 
 
 def _unit_spectrum(x: np.ndarray, sfreq: float) -> np.ndarray:
@@ -45,7 +60,7 @@ def _unit_spectrum(x: np.ndarray, sfreq: float) -> np.ndarray:
     spectrum = _tapered_spectrum(x)
     power = np.mean(np.abs(spectrum[..., bins_between(x.shape[-1], sfreq, [2, 40])]) ** 2, axis=1)
     power += _LEAST_POWER * power.mean(axis=1, keepdims=True) + 1e-200
-    return spectrum / np.exp(np.log(power).mean(axis=1) / 2)[:, None, None]
+    return spectrum * np.exp(-np.log(power).mean(axis=1) / 2)[:, None, None]
 
 
 def _log_covariances(spectrum: np.ndarray, bins: list[slice]) -> np.ndarray:
@@ -58,7 +73,7 @@ def _log_covariances(spectrum: np.ndarray, bins: list[slice]) -> np.ndarray:
 
 
 def _unless_silent(x: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return (values.reshape(len(x), -1) * x.any(axis=(1, 2))[:, None]).astype(np.float32)
+    return (values.reshape(len(x), -1) * x.reshape(len(x), -1).any(axis=1, keepdims=True)).astype(np.float32)
 
 
 def band_logarithms(x: np.ndarray, channels: list[int], sfreq: float, bands: list[list[float]]) -> np.ndarray:
