@@ -12,13 +12,18 @@ from bench.report.exports import printable
 from bench.report.svg import shortened
 
 _FEWEST_CHANNELS = 4
+_FEWEST_FOR_CUBIC = 16  # between sparser electrodes, a cubic surface overshoots
 
 
 @cache
 def _montage() -> Any:
     import mne
 
-    return mne.channels.make_standard_montage("spherical_1005")
+    ideal = mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"]
+    # Moved by a tenth of a millimetre: electrodes on one exact circle or line cannot be triangulated.
+    shifts = np.random.default_rng(0).normal(0, 1e-4, (len(ideal), 3))
+    moved = {name: place + shift for (name, place), shift in zip(ideal.items(), shifts, strict=True)}
+    return mne.channels.make_dig_montage(moved, coord_frame="head")
 
 
 def placed(values: Mapping[str, float]) -> dict[str, float]:
@@ -41,7 +46,8 @@ def scalp_map(title: str, values: Mapping[str, float], limits: tuple[float, floa
         head, scale = figure.add_axes((0.02, 0.08, 0.72, 0.8)), figure.add_axes((0.76, 0.2, 0.035, 0.55))
         image, _ = mne.viz.plot_topomap(
             np.array([*values.values()]), info, axes=head, show=False, contours=0, vlim=limits,
-            cmap="RdBu_r" if limits[0] == -limits[1] else "viridis", image_interp="cubic",
+            cmap="RdBu_r" if limits[0] == -limits[1] else "viridis",
+            image_interp="cubic" if len(values) >= _FEWEST_FOR_CUBIC else "linear",
         )  # fmt: skip
         figure.colorbar(image, cax=scale, ticks=[limits[0], sum(limits) / 2, limits[1]], format="%.2g")
         figure.text(0.5, 0.92, shortened(printable(title), 200), ha="center", weight="bold", size=9)
