@@ -32,6 +32,11 @@ def test_a_file_as_people_save_it_gives_the_clean_files_windows(tmp_path, change
     assert load(tmp_path, **changes).description.sha256 == bench.from_arrays(**arrays()).description.sha256
 
 
+def test_classes_have_one_spelling(tmp_path):
+    labels = ["left", "right"] * 5 + ["Left", "RIGHT "]
+    assert load(tmp_path, y=labels).description.classes == {"left": 6, "right": 6}
+
+
 def test_subjects_come_in_natural_order(tmp_path):
     assert load(tmp_path).metadata.subjects == ["2", "10"]
 

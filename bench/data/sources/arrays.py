@@ -1,12 +1,14 @@
 """Arrays under the keys of a windows file: checked, put in microvolts and given a clock."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
+from bench.data.labels import event_key, spellings
 from bench.data.metadata import ID_COLUMNS, SPLITS, natural_codes, split_by
 from bench.data.store import Piece, Source, stored
 from bench.data.windows import Facts, Signal, Windows
@@ -111,7 +113,10 @@ def _columns(name: str, arrays: Mapping[str, Any], counts: dict[str, int]) -> di
     for key in ("y", "subject"):
         if (columns[key] == "").any():
             raise InputError(f"{name}: `{key}` has empty entries. Fill them in or drop those windows.")
-    columns["label"] = columns.pop("y")
+    given_labels = columns.pop("y").tolist()
+    spelled = spellings(Counter(given_labels))
+    vocabulary = {label: spelled[event_key(label)] for label in set(given_labels)}
+    columns["label"] = np.array([vocabulary[label] for label in given_labels])
     if "split" in columns:
         split = np.char.lower(columns["split"])
         columns["split"] = np.where(np.isin(split, ["val", "valid"]), "validation", split)
@@ -164,10 +169,10 @@ def _onsets(signal: Signal, columns: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def _to_microvolts(signal: Signal, columns: Mapping[str, np.ndarray]) -> np.ndarray:
     """(N,) factors, 1 or 1e6, judged for each session on its own."""
+    step = max(signal.data.shape[2] // 16, 1)  # plenty of samples to tell units that are a million apart
     with np.errstate(all="ignore"):
-        # Every fourth sample is plenty to tell two units that are a million apart.
         spread = np.concatenate(
-            [signal.data[rows][..., ::4].std(axis=2, dtype=float) for rows in _blocks(signal)]
+            [signal.data[rows][..., ::step].std(axis=2, dtype=float) for rows in _blocks(signal)]
         )
     scale = np.ones(len(spread))
     for rows in _groups(columns, "subject", "session"):
