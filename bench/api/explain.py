@@ -11,12 +11,8 @@ from bench.api.entries import Parameters, make_entries
 from bench.api.output import output_folder
 from bench.api.plan import Plan, ProtocolLike, plan_folds
 from bench.attribution.anova import feature_anova
-from bench.attribution.embedding import embed
+from bench.attribution.examination import Examination
 from bench.attribution.held_out import HeldOut, computed
-from bench.attribution.methods import attribute
-from bench.attribution.patterns import band_patterns, csp_patterns, power_and_scores
-from bench.attribution.perturbation import Disturbance, effect
-from bench.attribution.profiles import Tally
 from bench.attribution.result import Anova, Explanation
 from bench.data.metadata import natural_codes, split_by
 from bench.data.sources import DEFAULT_SOURCE, Data, load
@@ -31,9 +27,6 @@ from bench.models.entry import Entry
 from bench.models.frames import frame_features
 from bench.protocols.folds import Fold, subjects_of
 from bench.report.html import write_report
-from bench.stats.cells import Cell, cell_mean, chance_level, count_cells
-from bench.stats.intervals import estimate_score
-from bench.stats.predictions import Predictions
 
 _FEWEST_WINDOWS = 10
 
@@ -130,34 +123,16 @@ def _explain(
 ) -> Explanation:
     metadata, seed = windows.metadata, derive_seed(settings.seed, "explain")
     own = {fold: metadata.in_time_order(np.intersect1d(fold.test, sample)) for fold in plan.folds}
-    # Models fitted apart share no coordinates, so the largest fold alone gives the embedding and the filters.
     folds = sorted((fold for fold in own if len(own[fold])), key=lambda fold: -len(own[fold]))
-    random, tally = np.random.default_rng(seed), Tally(metadata.classes, entry.layout)
-    answers: list[np.ndarray] = []  # (3, N, classes): as recorded, with noise, and with spikes too
-    powers: list[tuple[np.ndarray, np.ndarray]] = []
-    for fold in folds:
-        held = _fit(windows, entry, fold, own[fold], settings)
-        with one_thread_each(), Bars() as bars:
-            bars.add(f"explaining fold {len(answers) + 1} of {len(folds)}", 1)
-            if fold is folds[0]:
-                first, disturbance = held, Disturbance.choose(held, random)
-                embedding = embed(held, seed)
-            tally.add(attribute(held, seed), held.metadata.label, held.probability.argmax(axis=1))
-            answers.append(np.array([held.probability, *disturbance.responses(held, random)]))
-            powers += filter(None, [power_and_scores(held)])
-    rows = np.concatenate([own[fold] for fold in folds])
-    clean, *disturbed = np.concatenate(answers, axis=1)
-
-    def cells(probability: np.ndarray) -> list[Cell]:
-        return count_cells(Predictions.of(metadata, rows, probability.argmax(axis=1)))
-
-    estimate = estimate_score(cells(clean), plan.refitted)
-    noise_alone, with_spikes = (effect(clean, each, cell_mean(cells(each))) for each in disturbed)
-    channels = entry.layout["eeg"].channels if powers else ()
-    tested = sum(len(fold.test) for fold in plan.folds)
-    sampled = [f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."] * (
-        len(rows) < tested
-    )
+    rows, tested = np.concatenate([own[fold] for fold in folds]), sum(len(fold.test) for fold in plan.folds)
+    exam = Examination(_fit(windows, entry, folds[0], own[folds[0]], settings), seed)
+    with one_thread_each(), Bars() as bars:
+        advance = bars.add("explaining", len(folds))
+        for fold in folds:
+            exam.add(exam.first if fold is folds[0] else _fit(windows, entry, fold, own[fold], settings))
+            advance(1)
+        found = exam.findings(metadata.select(rows), plan.refitted)
+    sampled = f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."
     return Explanation(
         model=entry.name,
         parameters=to_jsonable_python(entry.build().model_dump(), fallback=repr),
@@ -166,15 +141,9 @@ def _explain(
         data=windows.description,
         subjects=subjects_of(metadata, rows),
         windows=len(rows),
-        score=estimate.value,
-        ci95=estimate.interval(),
-        chance=chance_level(cells(clean)),
-        attribution=tally.result(),
-        patterns=csp_patterns(first) + band_patterns(powers, metadata.classes, channels),
-        embedding=embedding,
-        perturbation=disturbance.report(first, noise_alone, with_spikes, random),
         anova=_anova(windows, entry, rows),
-        findings=[*plan.findings, *sampled],
+        findings=plan.findings + [sampled] * (len(rows) < tested),
+        **found,
     )
 
 

@@ -3,7 +3,7 @@
 from bench.report import methods, tables
 from bench.report.exports import Table
 from bench.report.figures import Estimate
-from bench.report.page import Card, Page, Paragraph, Section
+from bench.report.page import Block, Card, Page, Paragraph, Section
 from bench.stats.comparison import Comparison
 from bench.stats.paired import Difference
 
@@ -43,23 +43,34 @@ def _power(unclear: list[Difference]) -> list[str]:
     ]
 
 
-def page(result: Comparison) -> Page:
-    answer, *support = verdict(result)
+def _differences(result: Comparison) -> list[Block]:
     subjects = {name: model.subjects for name, model in result.models.items()}
-    best, count = next(iter(subjects)), len(next(iter(subjects.values())))
     pairs = tables.ranked_pairs(result.differences, list(subjects))
     if result.against:
         pairs = sorted(result.differences, key=lambda pair: -pair.difference)
     few = len(pairs) <= _MOST_PAIRS or bool(result.against)
-    drawn = [pair for pair in pairs if few or best in (pair.first, pair.second)]
-    scores = [
-        Estimate(name, m.score, m.ci95, m.subjects, m.ci95[0] > result.chance)
-        for name, m in result.models.items()
+    drawn = [pair for pair in pairs if few or next(iter(subjects)) in (pair.first, pair.second)]
+    return [
+        tables.differences_figure(drawn, subjects, result.simulated),
+        tables.differences_table(pairs, not few),
     ]
-    rows = [
-        [name, m.protocol, str(m.seed), *tables.figures(m.score, *m.ci95)]
-        for name, m in result.models.items()
+
+
+def _scores(result: Comparison) -> list[Block]:
+    models = result.models.items()
+    scores = [Estimate(name, m.score, m.ci95, m.subjects, m.ci95[0] > result.chance) for name, m in models]
+    rows = [[name, m.protocol, str(m.seed), *tables.figures(m.score, *m.ci95)] for name, m in models]
+    return [
+        tables.scores_figure(scores, result.chance, result.simulated),
+        Table("scores", ["Decoder", "Protocol", "Seed", "Score", *tables.INTERVAL], rows, 2),
+        tables.subjects_table({name: model.subjects for name, model in models}),
     ]
+
+
+def page(result: Comparison) -> Page:
+    answer, *support = verdict(result)
+    subjects = len(next(iter(result.models.values())).subjects)
+    how = methods.statistics_methods(subjects, result.refitted, len(result.differences))
     return Page(
         command="compare",
         subject=result.source,
@@ -67,30 +78,17 @@ def page(result: Comparison) -> Page:
         tone="neutral",
         support=support,
         facts={
-            "Decoders": str(len(subjects)),
+            "Decoders": str(len(result.models)),
             "Runs": str(len({model.run for model in result.models.values()})),
-            "Test subjects": f"{count:,}",
+            "Test subjects": f"{subjects:,}",
             "Test windows": f"{result.windows:,}",
             "Chance": f"{result.chance:.3f}",
         },
         sections=[
-            Section(
-                "Differences",
-                [
-                    tables.differences_figure(drawn, subjects, result.simulated),
-                    tables.differences_table(pairs, not few),
-                ],
-            ),
+            Section("Differences", _differences(result)),
             Section("Findings", [Card(finding) for finding in result.findings]),
-            Section(
-                "Scores",
-                [
-                    tables.scores_figure(scores, result.chance, result.simulated),
-                    Table("scores", ["Decoder", "Protocol", "Seed", "Score", *tables.INTERVAL], rows, 2),
-                    tables.subjects_table(subjects),
-                ],
-            ),
-            Section("Methods", [Paragraph(methods.statistics_methods(count, result.refitted, len(pairs)))]),
+            Section("Scores", _scores(result)),
+            Section("Methods", [Paragraph(how)]),
         ],
         simulated=result.simulated,
     )

@@ -92,7 +92,7 @@ def test_the_perturbation_moves_a_decoder_but_not_a_guesser(explained):
 
 def test_a_sample_of_windows_covers_every_subject(explained):
     result = explained("mdm", protocol="loso", max_windows=32)
-    assert (result.windows, len(result.subjects)) == (32, 8)
+    assert (result.windows, len(result.subjects), len(result.embedding.points)) == (32, 8, 32)
     assert "32 of the 256" in result.findings[-1]
 
 
