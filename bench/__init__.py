@@ -4,7 +4,12 @@ Each command is one function here. Names load on first use, so that `bench --hel
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
+
+# Python run in a clone finds this folder before the installed one, with models/ and the rest beside it.
+if not Path(__file__).with_name("models").exists():
+    __path__.append(str(Path(__file__).parents[1]))
 
 _PUBLIC = {
     "run": "bench.api.run",

@@ -12,6 +12,7 @@ from bench.data.windows import Facts, Signal
 from bench.errors import InputError, unknown_name
 
 # Class k weakens a rhythm under the k-th channel, and raises oxygenation at the k-th optode pair.
+# With more classes than those, they come round again with a larger effect.
 _MONTAGE = """C3 C4 Pz Fz Cz F3 F4 P3 P4 O1 O2 T7 T8 Fp1 Fp2 F7 F8 P7 P8 Oz FC1 FC2 CP1 CP2 FC5 FC6 CP5 CP6
 C1 C2 C5 C6 FC3 FC4 CP3 CP4 FCz CPz F1 F2 P1 P2 F5 F6 P5 P6 AF3 AF4 PO3 PO4 AF7 AF8 PO7 PO8 FT7 FT8 TP7 TP8
 AFz POz Fpz Iz TP9 TP10""".split()  # noqa: SIM905
@@ -111,7 +112,7 @@ def _eeg(
     sources = 10 * _noise(random, (len(label), count), samples, 1 / np.maximum(frequency, 1))
     amplitude = random.lognormal(math.log(5), 0.3, (len(label), count))
     amplitude[:, : cohort.classes] *= 4  # as with the mu rhythm, those that tasks weaken stand out
-    amplitude[np.arange(len(label)), label % count] *= math.exp(-0.42 * effect)
+    amplitude[np.arange(len(label)), label % count] *= np.exp(-0.42 * effect * (1 + label // count))
     sources += amplitude[..., None].astype(np.float32) * _noise(random, (len(label), count), samples, rhythm)
 
     # Volume conduction, common to all, then what a person and a session add to it.
@@ -140,7 +141,8 @@ def _fnirs(
         5 * (1 - time / delay)
     )  # a gamma function with its peak, 1, at `delay`
     for kind, size in enumerate((0.35, -0.12)):  # HbO rises and HbR falls
-        data[np.arange(len(label)), 2 * (label % cohort.optodes) + kind] += effect * size * response
+        peak = effect * size * (1 + label // cohort.optodes)
+        data[np.arange(len(label)), 2 * (label % cohort.optodes) + kind] += peak[:, None] * response
     gain = np.exp(
         cohort.shift * (0.2 * person.standard_normal((count, 1)) + 0.1 * random.standard_normal((count, 1)))
     )
