@@ -1,7 +1,6 @@
 """`bench run`: how well do these decoders work on people they have not seen?"""
 
 from collections.abc import Mapping
-from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from bench.engine.result import ModelResult, OrderScore, RunResult
 from bench.errors import InputError
 from bench.files import write_text
 from bench.models.entry import Entry
+from bench.report.html import write_report
 from bench.report.spreadsheet import write_predictions
 from bench.stats.cells import count_cells
 from bench.stats.intervals import estimate_score
@@ -81,8 +81,7 @@ def run(
     predictions = {name: evaluations[name].predictions[order] for name in models}
     write_predictions(folder / "predictions.csv", result.classes, predictions)
     write_text(folder / "result.json", result.model_dump_json(indent=1) + "\n")
-    if util.find_spec("bench.report.html"):
-        import_module("bench.report.html").write_report(result, folder)
+    write_report(result, folder)
     return result
 
 
@@ -124,7 +123,13 @@ def _data_findings(data: Description) -> list[str]:
 
 
 def _model_findings(models: Mapping[str, ModelResult]) -> list[str]:
-    return [
+    # A submission has a `sha256`, and braindecode's weights are named by `pretrained`.
+    shipped = [
+        f"{name} may bring weights of its own. Its score holds only if they never met the test subjects."
+        for name, model in models.items()
+        if "sha256" in model.parameters or "pretrained" in model.parameters.get("arguments", {})
+    ]
+    return shipped + [
         f"{name} answers a batch differently from one window at a time, so it is scored streamed."
         for name, model in models.items()
         if model.streamed

@@ -2,13 +2,24 @@
 
 import sys
 from importlib import import_module
-from pathlib import Path
 
 import typer
 
 from bench.errors import InputError
 
-COMMANDS = ("run", "audit", "leakage", "gate", "score", "package", "compare", "explain", "data", "list", "cache")
+COMMANDS = (
+    "run",
+    "audit",
+    "leakage",
+    "gate",
+    "score",
+    "package",
+    "compare",
+    "explain",
+    "data",
+    "list",
+    "cache",
+)
 
 app = typer.Typer(
     help="Leak-free benchmarks and submission audits for EEG and EEG+fNIRS decoders.",
@@ -18,8 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    if (Path(__file__).parent / f"{_name}.py").exists():
-        app.command(_name)(import_module(f"bench.cli.{_name}").command)
+    app.command(_name)(import_module(f"bench.cli.{_name}").command)
 
 
 def main() -> None:

@@ -150,7 +150,8 @@ def test_pretrained_braindecode_weights_are_loaded_by_name(tmp_path):
     np.testing.assert_array_equal(
         *(next(net.parameters()).detach() for net in (entry.build()._make(), saved))
     )
-    assert name in bench.run(name, "loso", SMALL, out=tmp_path, set=settings, jobs=1).models
+    result = bench.run(name, "loso", SMALL, out=tmp_path, set=settings, jobs=1)
+    assert any("weights of its own" in finding for finding in result.findings)
 
 
 SOLVER = """
