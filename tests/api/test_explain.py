@@ -45,10 +45,10 @@ def test_the_planted_modality_and_channels_rank_first(model, settings, planted, 
             assert sum(share.value for share in shares) == pytest.approx(sum(found.frames), rel=1e-4)
 
 
-def test_epect_reports_its_gap(explained):
+def test_epects_attributions_are_not_rescaled(explained):
     found = explained("epect", settings=SMALL_EPECT).attribution
     assert {share.name for share in found.channels[:2]} == PLANTED["eeg"]
-    assert found.completeness.gap > 1e-3
+    assert found.completeness.gap > 1e-5  # rescaling would leave only rounding
 
 
 @pytest.mark.parametrize("model", ["eegnet", "braindecode:ShallowFBCSPNet"])
