@@ -69,7 +69,8 @@ def test_a_run_page_has_each_part_and_calls_simulated_data_simulated(tmp_path):
     settings = {"cnn.epochs": 2, "csp.align": True}
     result = bench.run("csp,cnn", data=SMALL, set=settings, out=tmp_path, jobs=1)
     report = inert(tmp_path)
-    assert report.text.index(f"{result.models['csp'].score:.3f}") < report.text.index("Calibration")
+    best = max(model.score for model in result.models.values())
+    assert report.text.index(f"{best:.3f}") < report.text.index("Calibration")
     for phrase in (
         "chance 0.50",
         "csp, shuffled",
