@@ -4,6 +4,10 @@ import re
 
 from bench.submission.process import OverLimit, SubmissionError
 
+OVER_LIMIT = (
+    "Raise --timeout or --memory: the budget covers every check, which is thousands of windows. "
+    "If that does not help, look for a loop that never ends or state that keeps growing."
+)
 # The first pattern that is found in the error decides.
 _CURES = {
     r"Read-only file system": "The submission's folder is read-only on the server. Keep state in memory.",
@@ -50,5 +54,5 @@ def cure(message: str, otherwise: str = "Run the reproducer, and mend the line t
 
 def cure_for(error: SubmissionError) -> str:
     if isinstance(error, OverLimit):
-        return "Look for a loop that never ends or state that keeps growing, or raise --timeout or --memory."
+        return OVER_LIMIT
     return cure(str(error))

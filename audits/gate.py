@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from bench.audits.policy import Policy
 from bench.audits.registry import LIVE_ONLY
 from bench.audits.result import REQUIRED, AuditResult, CheckResult
+from bench.text import first_fault
 
 
 class GateResult(BaseModel):
@@ -22,10 +23,9 @@ def judge(text: bytes, policy: Policy, sha256: str | None = None) -> GateResult:
     try:
         audit = AuditResult.model_validate_json(text, strict=True)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "its content"
+        remedy = "Give the audit.json of one submission, or a result.json with --baseline."
         return GateResult(
-            passed=False, reasons=[f"The file is not a valid audit.json ({place}: {fault['msg']})."]
+            passed=False, reasons=[f"The file is not a valid audit.json ({first_fault(error)}). {remedy}"]
         )
     reasons, notes = _judge_checks(audit, policy)
     if sha256 is not None and audit.zip_sha256 != sha256:

@@ -8,6 +8,7 @@ from bench.audits import weights
 from bench.audits.examination import Examination
 from bench.audits.result import CheckResult
 from bench.submission.sandbox import ENTRY
+from bench.text import counted
 
 # Import names in the competition's image: those that the organisers list, and what they bring along.
 _IMAGE = """
@@ -34,7 +35,7 @@ def _archive_fault(exam: Examination, files: list[Path]) -> CheckResult | None:
     if exam.unpacking_problem:
         exam.obstacle = "Not run, because the archive is unsafe or damaged."
         summary = exam.unpacking_problem
-        advice = "Make the ZIP again from plain files with plain names, each once."
+        advice = "Check that it is a whole ZIP file. If so, make it again from plain files, each named once."
     elif ENTRY not in map(str, files):
         nested = next((file for file in files if file.name.lower() == ENTRY), None)
         summary = f"There is no {ENTRY} at the root." + (f" It has {nested.as_posix()!r}." if nested else "")
@@ -63,7 +64,7 @@ def _contents(folder: Path, files: list[Path]) -> CheckResult:
     if warnings := _warnings(folder, files):
         advice = f"Nothing is installed on the server, and only {ENTRY} is copied: put what it needs into it."
         return CheckResult(id="package", status="warn", summary=warnings, advice=advice, evidence=evidence)
-    summary = f"Its {len(files)} files are safe to unpack."
+    summary = f"It is safe to unpack: {counted(len(files), 'file')}."
     if unread:
         summary += f" {unread[0]} cannot be searched for NaN without running it."
     elif scans:

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from bench.errors import InputError, unknown_name
+from bench.text import first_fault
 
 RULES_ONLY = "rules-only"
 Score = Annotated[float, Field(ge=0, le=1)]
@@ -42,6 +43,7 @@ def load_policy(policy: str | Path | Policy | None) -> Policy:
     try:
         return Policy(**settings)
     except ValidationError as error:
-        fault = error.errors()[0]
-        hint = ' Write each waiver under [waivers], as check = "reason".' * (fault["loc"][0] == "waivers")
-        raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.{hint}") from error
+        hint = ' Write each waiver under [waivers], as check = "reason".' * first_fault(error).startswith(
+            "waivers"
+        )
+        raise InputError(f"{path}: {first_fault(error)}.{hint}") from error

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.audits.causes import OVER_LIMIT
 from bench.audits.examination import CannotJudge, Examination
 from bench.audits.result import CheckResult
 
@@ -31,10 +32,7 @@ def check(exam: Examination) -> CheckResult:
         return result.model_copy(update=fields | {"reproducer": reproducer})
 
     if exceeded := next((process.exceeded for process in processes if process.exceeded), None):
-        advice = (
-            "Look for a loop that never ends or state that keeps growing, or raise --timeout or --memory."
-        )
-        return judged(status="fail", summary=f"It {exceeded}, and was stopped.", advice=advice)
+        return judged(status="fail", summary=f"It {exceeded}, and was stopped.", advice=OVER_LIMIT)
     if not exam.latencies:
         raise CannotJudge(exam.obstacle or "No window was timed.")
     figures = (

@@ -77,6 +77,7 @@ def examine(
             "task_from": "data" if settings.data else "zip" if manifest else "default",
             "confinement": launcher.confinement,
             "timeout": settings.seconds,
+            "out_of_time": any(process.out_of_time for process in sandbox.processes),
         },
         seconds=time.perf_counter() - started,
     )

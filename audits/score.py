@@ -36,6 +36,8 @@ def check(exam: Examination) -> CheckResult:
     evidence: dict[str, Any] = whole.model_dump(mode="json", exclude={"cells"})
     evidence |= {name: part.model_dump(mode="json", exclude={"cells"}) for name, part in parts.items()}
     evidence |= {"classes": list(metadata.classes), "simulated": data.description.simulated}
+    if exam.manifest:
+        evidence["training_subjects"] = [s for s in metadata.subjects if s in exam.manifest.training_subjects]
     warnings = _cautions(exam, data, whole, parts) + _order_caution(recorded, shuffled, whole)
     summary = " ".join([_figures(data, whole, parts), *warnings])
     result = CheckResult(

@@ -1,6 +1,6 @@
 """One table for many submissions: verdicts, ranks with paired intervals, and near-identical entries."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal
@@ -30,6 +30,8 @@ class Entry(BaseModel):
     rank: int | None = None
     rank_ci95: tuple[int, int] | None = None  # the ranks that paired tests against the others leave open
     near_identical: list[str] = []
+    file: str = ""  # as it was submitted
+    notes: list[str] = []  # what to know before trusting its place
 
 
 class Standings(BaseModel):
@@ -44,13 +46,15 @@ class Standings(BaseModel):
     def rows(self) -> list[list[Any]]:
         """A header and one row per entry, for a spreadsheet."""
         header = (
-            "rank rank_low rank_high entry score score_low score_high verdict failed near_identical sha256"
+            "rank rank_low rank_high entry score score_low score_high verdict failed near_identical sha256 "
+            "file notes"
         )
         return [list(header.split())] + [
             [
                 *(entry.rank, *(entry.rank_ci95 or (None, None))),
                 *(entry.name, entry.score, *(entry.ci95 or (None, None))),
                 *(entry.verdict, " ".join(entry.failed), " ".join(entry.near_identical), entry.zip_sha256),
+                *(entry.file, " ".join(entry.notes)),
             ]
             for entry in self.entries
         ]
@@ -88,7 +92,19 @@ def _entry(name: str, audit: AuditResult) -> Entry:
         failed=[check.id for check in audit.failed],
         score=evidence.get("score"),
         ci95=evidence.get("ci95"),
+        file=audit.name,
+        notes=list(_notes(audit, evidence)),
     )
+
+
+def _notes(audit: AuditResult, evidence: Mapping[str, Any]) -> Iterator[str]:
+    if audit.settings.get("out_of_time"):
+        yield "Out of time."
+    if trained := evidence.get("training_subjects"):
+        unseen = f"; {evidence['unseen']['score']:.3f} on the others" if "unseen" in evidence else ""
+        yield f"Trained on {len(trained)} of these subjects{unseen}."
+    if warned := [check.id for check in audit.checks if check.status == "warn"]:
+        yield f"Warnings: {', '.join(warned)}."
 
 
 def ranks(predictions: Mapping[str, Predictions]) -> dict[str, tuple[int, tuple[int, int]]]:

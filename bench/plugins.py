@@ -102,7 +102,10 @@ def _sources(location: str) -> tuple[dict[Path, str], set[Path]]:
     """Hashes of the user's files that `location` reaches, and installed files that stand for libraries."""
     is_file = location.endswith(".py")
     if is_file and not Path(location).is_file():
-        raise InputError(f"{location} does not exist. Give a path from the working folder.")
+        near = (
+            ", ".join(sorted(path.name for path in Path(location).parent.glob("*.py"))[:8]) or "no .py file"
+        )
+        raise InputError(f"{location} does not exist; its folder has {near}. Check the path.")
     # Users expect their file's neighbours, or else the working folder, to be importable.
     _prefer(Path(location).resolve().parent if is_file else Path.cwd())
     own: dict[Path, str] = {}

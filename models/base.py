@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from bench.data.metadata import Metadata
 from bench.data.windows import Geometry
@@ -130,6 +131,10 @@ class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def fit(self, training: Training) -> Predictor:
         raise NotImplementedError
+
+    def described(self) -> dict[str, Any]:
+        """The parameters, as results record them."""
+        return dict(to_jsonable_python(self.model_dump(), fallback=repr))
 
     def candidates(self) -> list[dict[str, Any]]:
         """The grid's settings. A parameter that the user set is not searched."""

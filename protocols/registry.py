@@ -25,6 +25,10 @@ def canonical_name(name: str) -> str:
     return spelling if spelling in PROTOCOLS else name
 
 
+def protocol_name(protocol: str | Protocol | Callable[..., Any]) -> str:
+    return canonical_name(protocol) if isinstance(protocol, str) else get_protocol(protocol).split.__name__
+
+
 def get_protocol(name: str | Protocol | Callable[..., Any]) -> Protocol:
     """A built-in protocol, or a user's function of (metadata, seed) that gives folds."""
     found = resolve("protocol", canonical_name(name), PROTOCOLS) if isinstance(name, str) else name

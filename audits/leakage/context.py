@@ -12,11 +12,11 @@ from bench.data.windows import Windows
 from bench.engine.cache import lease
 from bench.engine.evaluate import Settings, evaluate, stored_features
 from bench.engine.job import Failure, Job
-from bench.engine.progress import Bars
 from bench.engine.threads import worker_count
 from bench.engine.workers import run_locally
 from bench.errors import InputError
 from bench.models.entry import Entry
+from bench.progress import Bars
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import check_folds, make_folds
 from bench.stats.cells import Cell, count_cells

@@ -8,7 +8,7 @@ import numpy as np
 from bench.audits.leakage.context import Context
 from bench.audits.leakage.screen import fitted_rows
 from bench.audits.result import CheckResult
-from bench.data.options import abridged
+from bench.text import abridged
 
 ID = "duplicates"
 _MOST_LISTED = 200

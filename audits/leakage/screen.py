@@ -8,12 +8,12 @@ import numpy as np
 from bench.audits.leakage.copies import Copies, find_copies
 from bench.audits.leakage.design import coincidence_finding, coincidences, order_clues, order_finding
 from bench.data.metadata import Metadata, natural_sorted
-from bench.data.options import abridged
 from bench.data.windows import Windows
 from bench.errors import InputError
 from bench.files import cache_folder, write_text
 from bench.hashing import code_digest, digest
 from bench.protocols.folds import Fold
+from bench.text import abridged
 
 
 def screen(

@@ -8,7 +8,7 @@ import numpy as np
 from bench.audits.leakage.context import Context
 from bench.audits.leakage.screen import fitted_rows, on_both_sides
 from bench.audits.result import CheckResult
-from bench.data.options import abridged
+from bench.text import abridged
 
 ID = "subject-overlap"
 

@@ -74,7 +74,7 @@ def audit(
             return _audit_one(sources[0], settings, launcher, folder)
         audits = {}
         for name, source in _named(sources).items():
-            kept = _finished(folder / name, _fingerprint(source, settings))
+            kept = _finished(folder / name, _fingerprint(source, settings), timeout)
             audits[name] = kept or _audit_one(
                 source, settings, launcher, output_folder(folder / name, "audit")
             )
@@ -158,18 +158,22 @@ def _fingerprint(source: Path, settings: Settings) -> str:
     return digest(
         content_digest(source),
         settings.data.description.sha256 if settings.data else None,
-        [settings.claim, settings.seed, settings.seconds, asdict(settings.limits), own],
+        [settings.claim, settings.seed, asdict(settings.limits), own],
         [code_digest(package) for package in ("bench.audits", "bench.submission", "bench.stats")],
     )
 
 
-def _finished(folder: Path, fingerprint: str) -> AuditResult | None:
+def _finished(folder: Path, fingerprint: str, timeout: float) -> AuditResult | None:
     try:
         result = AuditResult.model_validate_json((folder / "audit.json").read_bytes())
     except (OSError, ValidationError):
         return None
     whole = (folder / "report.html").is_file() and (folder / _ANSWERS).is_file() == _was_scored(result)
-    return result if whole and result.settings.get("fingerprint") == fingerprint else None
+    # Another budget changes nothing for an audit that fits in both.
+    fits = result.settings.get("timeout") == timeout or (
+        not result.settings.get("out_of_time") and result.seconds <= timeout
+    )
+    return result if whole and fits and result.settings.get("fingerprint") == fingerprint else None
 
 
 def _was_scored(result: AuditResult) -> bool:

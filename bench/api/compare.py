@@ -16,7 +16,7 @@ from bench.report.predictions_file import ROWS_FILE, labelled_rows, read_predict
 from bench.stats.cells import Cell, chance_level, count_cells, subject_scores
 from bench.stats.comparison import Compared, Comparison, SubjectDifference
 from bench.stats.intervals import estimate_score
-from bench.stats.paired import holm, paired_difference
+from bench.stats.paired import corrected, paired_difference
 from bench.stats.runs import SavedRun, read_run, require_same_windows, unpaired
 
 if TYPE_CHECKING:
@@ -75,10 +75,10 @@ def paired_by_subject(
     scores = {name: subject_scores(own) for name, own in cells.items()}
     return [
         SubjectDifference(
-            **dict(pair) | {"p_holm": p},
+            **dict(pair),
             subjects={name: own - scores[pair.second][name] for name, own in scores[pair.first].items()},
         )
-        for pair, p in zip(found, holm([pair.p for pair in found]), strict=True)
+        for pair in corrected(found)
     ]
 
 

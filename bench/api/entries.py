@@ -19,7 +19,7 @@ def make_entries(
     models: Models, parameters: Parameters, windows: Windows, modality: str | None = None
 ) -> list[Entry]:
     targets = _targets(models)
-    settings = _settings(parameters, list(targets))
+    settings = settings_by_model(parameters, list(targets))
     classes = len(windows.metadata.classes)
     return [
         enter(name, *_with_submission(target, settings[name]), windows.geometry, classes, modality)
@@ -38,7 +38,7 @@ def _targets(models: Models) -> dict[str, Any]:
         for model in given:
             if isinstance(model, str | Path):
                 names = [name.strip() for name in str(model).split(",") if name.strip()]
-                targets |= {name.lower() if name.lower() in MODELS else name: name for name in names}
+                targets |= dict(map(_labelled, names))
             else:
                 name = getattr(model, "__name__", type(model).__name__)
                 targets[name if name not in targets else f"{name}-{len(targets) + 1}"] = model
@@ -47,7 +47,15 @@ def _targets(models: Models) -> dict[str, Any]:
     return targets
 
 
-def _settings(parameters: Parameters, names: list[str]) -> dict[str, dict[str, Any]]:
+def _labelled(text: str) -> tuple[str, str]:
+    """The name to report, and the model: `mine=models.py:net` gives both."""
+    label, equals, target = text.partition("=")
+    if equals and not Path(text.rpartition(":")[0] or text).exists():
+        return label.strip(), target.strip()
+    return text.lower() if text.lower() in MODELS else text, text
+
+
+def settings_by_model(parameters: Parameters, names: list[str]) -> dict[str, dict[str, Any]]:
     pairs: list[tuple[str, Any]] = []
     if isinstance(parameters, Mapping):
         for key, value in parameters.items():
@@ -84,7 +92,7 @@ def _with_submission(target: Any, settings: dict[str, Any]) -> tuple[Any, dict[s
         return target, settings
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    from bench.submission.trainable import content_digest
+    from bench.submission.archive import content_digest
 
     located = {"path": str(path.resolve()), "sha256": content_digest(path)}
     return "bench.submission.decoder:SubmissionDecoder", settings | located

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic_core import to_jsonable_python
 
 from bench.api.entries import Parameters, make_entries
 from bench.api.output import output_folder
@@ -18,13 +17,13 @@ from bench.data.metadata import natural_codes, split_by
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.data.windows import Windows
 from bench.engine.evaluate import Settings, fit_fold
-from bench.engine.progress import Bars
 from bench.engine.threads import one_thread_each
 from bench.errors import InputError
 from bench.files import write_text
 from bench.hashing import derive_seed
 from bench.models.entry import Entry
 from bench.models.frames import frame_features
+from bench.progress import Bars
 from bench.protocols.folds import Fold, subjects_of
 from bench.report.html import write_report
 
@@ -135,7 +134,7 @@ def _explain(
     sampled = f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."
     return Explanation(
         model=entry.name,
-        parameters=to_jsonable_python(entry.build().model_dump(), fallback=repr),
+        parameters=entry.build().described(),
         protocol=plan.protocol,
         seed=settings.seed,
         data=windows.description,

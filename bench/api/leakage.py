@@ -19,7 +19,7 @@ from bench.data.windows import Windows
 from bench.engine.evaluate import Settings
 from bench.errors import InputError
 from bench.models.entry import Entry
-from bench.protocols.registry import canonical_name, get_protocol, make_folds
+from bench.protocols.registry import get_protocol, make_folds, protocol_name
 
 _PERMUTATIONS = range(5, 1001)
 
@@ -49,7 +49,7 @@ def leakage(
         raise InputError(f"The data has only the class {metadata.classes[0]!r}. An audit needs two or more.")
     protocol = protocol or _usual_protocol(metadata)
     chosen = get_protocol(protocol)
-    name = canonical_name(protocol) if isinstance(protocol, str) else chosen.split.__name__
+    name = protocol_name(protocol)
     decoder = _decoder(windows, model, set)
     context = Context(
         windows, chosen, name, make_folds(chosen, metadata, seed), decoder, settings, permutations

@@ -11,10 +11,10 @@ from bench.data.windows import Windows
 from bench.engine.cache import lease
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import (
-    canonical_name,
     check_folds,
     get_protocol,
     make_folds,
+    protocol_name,
     shares_training_data,
 )
 
@@ -37,7 +37,7 @@ def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
         folds, findings = screen(windows, folds, chosen.separates)
     check_folds(folds, metadata)  # purging may have taken a class away
     tested = np.concatenate([fold.test for fold in folds])
-    name = canonical_name(protocol) if isinstance(protocol, str) else chosen.split.__name__
+    name = protocol_name(protocol)
     if name == "cross-session" and (absent := set(metadata.subjects) - set(metadata.subject[tested])):
         findings.append(f"{len(absent)} subjects have a single session and are not scored.")
     return Plan(name, folds, shares_training_data(folds, metadata), findings)

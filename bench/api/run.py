@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from bench.api.entries import Models, Parameters, make_entries
 from bench.api.output import output_folder
 from bench.api.plan import Plan, ProtocolLike, plan_folds
@@ -81,7 +79,7 @@ def run(
     predictions = {name: evaluations[name].predictions[order] for name in models}
     write_predictions(folder / "predictions.csv", result.classes, predictions)
     write_text(folder / "result.json", result.model_dump_json(indent=1) + "\n")
-    write_report(result, folder)
+    write_report(result, folder, predictions=predictions)
     return result
 
 
@@ -101,7 +99,7 @@ def _model_result(entry: Entry, evaluation: Evaluation, plan: Plan, settings: Se
             orders[order] = OrderScore(score=estimate.value, ci95=estimate.interval())
     return ModelResult(
         **dict(summarise(scored, plan.refitted, settings.seed)),
-        parameters=to_jsonable_python(decoder.model_dump(), fallback=repr),
+        parameters=decoder.described(),
         modalities=list(entry.layout),
         folds=evaluation.folds,
         seconds=sum(fold.seconds for fold in evaluation.folds),

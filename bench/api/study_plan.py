@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.api.entries import Parameters, _settings, make_entries
+from bench.api.entries import Parameters, make_entries, settings_by_model
 from bench.data.sources import DEFAULT_SOURCE, load
 from bench.data.sources.study import study_source
 from bench.data.windows import Windows
@@ -91,7 +91,7 @@ def models(study: Study, chosen: Sequence[str], parameters: Parameters) -> dict[
         raise InputError(
             f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"].'
         )
-    given = _settings(parameters, [*names, "*"])
+    given = settings_by_model(parameters, [*names, "*"])
     found, used = {}, set[str]()
     for name in names:
         table = dict(study.models.get(name, {}))

@@ -36,6 +36,10 @@ def main() -> None:
     """Exit with 0 on success, 1 if an audit or gate failed, and 2 for unusable input."""
     try:
         app(prog_name="bench")
+    except SystemExit as ending:
+        if ending.code == 130:
+            print("Stopped. Finished folds are kept, as are finished audits under --out.", file=sys.stderr)
+        raise
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

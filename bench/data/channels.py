@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from bench.data.options import Options, abridged
+from bench.data.options import Options
 from bench.errors import InputError
+from bench.text import abridged
 
 # The rows of the 10-5 system, as it spells them.
 _ROWS = "N NFp Fp AFp AF AFF F FFT FFC FT FC FTT FCC T C TTP CCP TP CP TPP CPP P PPO PO POO O OI I"

@@ -8,13 +8,16 @@ import numpy as np
 
 from bench.data.options import SELECTING, Options
 from bench.data.preprocess import Clean, clean
-from bench.data.progress import progress
 from bench.data.recordings import Recording, Recordings, Track
 from bench.data.store import PIECE_BYTES, Piece
 from bench.data.survey import Layout, opened, reading, survey
 from bench.data.trials import Shape, Trials, find_trials, windows_per_trial
 from bench.data.windows import Facts, Signal
 from bench.errors import InputError
+from bench.progress import progress
+
+_UNITS = " (times in s, frequencies in Hz)."
+_FILTERS = "Those filters were fourth-order Butterworth filters, run forward only."
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,8 @@ def pieces(source: Recordings, options: Options, asked: Options) -> Iterator[Pie
     layout = survey(source, options, asked)
     _check_modalities(layout, asked, source.name)
     changed = {name: value for name, value in asked.given().items() if name not in SELECTING[:2]}
-    settings = ["Options: " + "; ".join(f"{k} = {v}" for k, v in changed.items()) + "."] if changed else []
+    settings = ["Options: " + "; ".join(f"{k} = {v}" for k, v in changed.items()) + _UNITS] if changed else []
+    settings += [_FILTERS] * bool(changed.keys() & {"band", "band_fnirs", "notch"})
     yield Piece(source.name, {}, {}, facts=Facts(notes=[*source.notes, *settings, *layout.notes]))
     for recording in progress(source.recordings, f"Reading {source.name}"):
         yield from _recording_pieces(recording, source, layout, options)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.data.progress import progress
 from bench.errors import InputError
 from bench.files import atomic, cache_folder
+from bench.progress import progress
 
 _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 3

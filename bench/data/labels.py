@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
+from difflib import get_close_matches
 
 from bench.data.metadata import natural_sorted
-from bench.data.options import abridged
 from bench.errors import InputError
+from bench.text import abridged
 
 
 def event_key(name: str) -> str:
@@ -23,6 +24,20 @@ def spellings(counts: Mapping[str, int]) -> dict[str, str]:
         plain = " ".join(name.split())
         spelled.setdefault(event_key(name), event_key(name) if re.fullmatch(r"-?\d+\.0*", plain) else plain)
     return spelled
+
+
+def likely_slips(counts: Mapping[str, int]) -> list[str]:
+    """A sentence on each rare class that is spelt almost as a common one is. Digits tell classes apart."""
+    said = []
+    for name, count in counts.items():
+        common = [
+            other for other in counts if counts[other] > 3 * count and not re.search(r"\d", name + other)
+        ]
+        said += [
+            f"The class {name!r} may be a slip for {meant!r}."
+            for meant in get_close_matches(name, common, 1, 0.8)
+        ]
+    return said
 
 
 def class_map(events: Mapping[str, str]) -> dict[str, str]:

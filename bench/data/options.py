@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from bench.errors import InputError, unknown_name
+from bench.text import abridged
 
 DEFAULT_WINDOW = 4.0  # seconds
 DEFAULT_RATE = {"eeg": 120.0, "fnirs": 10.0}  # Hz
@@ -106,12 +107,3 @@ def check_ids(kind: str, asked: list[str] | None, present: list[str], source: st
     if missing:
         known = f"Choose from: {abridged(present, 40)}." if any(present) else f"It has no {kind} ids."
         raise InputError(f"{source} has no {kind} {', '.join(map(repr, missing))}. {known}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def abridged(names: list[str], most: int = 12) -> str:
-    """A list for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -9,10 +9,11 @@ import mne
 import numpy as np
 
 from bench.data.channels import channel_key
-from bench.data.options import Options, abridged
+from bench.data.options import Options
 from bench.data.readers import BREAK
 from bench.data.recordings import Recording, Recordings, Track
 from bench.errors import InputError
+from bench.text import abridged
 
 # EEG changes by a few to a few hundred microvolts in 20 ms. Outside these bounds the unit must be wrong.
 _PLAUSIBLE_MICROVOLTS = (0.1, 3000.0)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bench.data.digests import content_digests
+from bench.data.labels import likely_slips
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
 from bench.errors import InputError
@@ -128,6 +129,7 @@ def _write(source: Source, folder: Path) -> None:
     columns["label"] = np.array([index[name] for name in columns["label"].tolist()], dtype=np.int64)
     np.savez(folder / "metadata.npz", **columns)
 
+    counts = dict(zip(classes, np.bincount(columns["label"]).tolist(), strict=True))
     subjects = dict(zip(*np.unique(columns["subject"], return_counts=True), strict=True))
     description = Description(
         source=source.name,
@@ -140,7 +142,7 @@ def _write(source: Source, folder: Path) -> None:
             classes,
         ),
         windows=len(columns["label"]),
-        classes=dict(zip(classes, np.bincount(columns["label"]).tolist(), strict=True)),
+        classes=counts,
         subjects={name: int(subjects[name]) for name in natural_sorted(subjects)},
         sessions=len(set(zip(columns["subject"], columns["session"], strict=True))),
         modalities=writer.geometry,
@@ -149,6 +151,6 @@ def _write(source: Source, folder: Path) -> None:
         flat_channel_windows=writer.flat,
         simulated=any(fact.simulated for fact in facts),
         lookahead_seconds=max(fact.lookahead_seconds for fact in facts),
-        notes=list(dict.fromkeys(note for fact in facts for note in fact.notes)),
+        notes=list(dict.fromkeys([*(note for fact in facts for note in fact.notes), *likely_slips(counts)])),
     )
     (folder / "description.json").write_text(description.model_dump_json(), encoding="utf-8")

@@ -10,12 +10,13 @@ import mne
 
 from bench.data import channels
 from bench.data.labels import check_events, class_map, event_key, spellings, tally
-from bench.data.options import Options, abridged
+from bench.data.options import Options
 from bench.data.recordings import Marker, Recording, Recordings, Track
 from bench.data.trials import Shape, class_of, find_trials, shapes, windows_per_trial
 from bench.data.windows import MODALITIES
 from bench.errors import InputError
 from bench.files import cache_folder
+from bench.text import abridged
 
 MOST_BYTES = 64e9  # of stored windows
 MOST_REPEATS = 25  # times that windows may repeat their recordings, once they take over a gigabyte

@@ -13,12 +13,12 @@ from bench.engine.delivery import ORDERS
 from bench.engine.features import feature_path, open_feature, store_feature
 from bench.engine.fitting import Fitted, Workbench
 from bench.engine.job import Failure, Job, Outcome, fold_seed
-from bench.engine.progress import Bars
 from bench.engine.result import FoldRecord
 from bench.engine.threads import one_thread_each, worker_count
 from bench.engine.workers import run_locally
 from bench.errors import InputError, unknown_name
 from bench.models.entry import Entry
+from bench.progress import Bars
 from bench.protocols.folds import Fold, subjects_of
 from bench.stats.predictions import Predictions
 

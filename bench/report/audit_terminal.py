@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult
+from bench.text import printable
 
 if TYPE_CHECKING:
     from bench.audits.gate import GateResult
@@ -19,7 +20,7 @@ _STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
 def plain(text: str, style: str = "") -> Text:
     """`text` without the control characters by which it could redraw the terminal."""
-    return Text("".join(c if c.isprintable() else " " for c in text), style)
+    return Text(printable(text), style)
 
 
 def print_audit(audit: AuditResult, console: Console | None = None) -> None:
@@ -65,7 +66,7 @@ def verdict(audit: AuditResult) -> str:
 def print_standings(standings: "Standings", console: Console | None = None) -> None:
     console = console or Console()
     table = Table(box=None, pad_edge=False)
-    for title in ("Rank", "95%", "Entry", "Score", "95%", "Verdict", "Near-identical to"):
+    for title in ("Rank", "95%", "Entry", "Score", "95%", "Verdict", "Near-identical to", "Notes"):
         table.add_column(title, overflow="fold")
     for entry in standings.entries:
         style = {"pass": "green", "live-faults": "yellow", "fail": "red"}[entry.verdict]
@@ -77,6 +78,7 @@ def print_standings(standings: "Standings", console: Console | None = None) -> N
             "{:.3f}-{:.3f}".format(*entry.ci95) if entry.ci95 else "",
             plain(": ".join(filter(None, (entry.verdict, ", ".join(entry.failed)))), style),
             plain(", ".join(entry.near_identical)),
+            plain(" ".join(entry.notes)),
         )
     console.print(table)
     if standings.data is None:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from rich.console import Console
 from rich.table import Table
 
-from bench.data.options import abridged, counted
 from bench.data.windows import DataSummary
 from bench.report.audit_terminal import plain
+from bench.text import abridged, counted
 
 _MODALITIES = {"eeg": "EEG", "fnirs": "fNIRS"}
 _MOST_CLASS_COLUMNS = 6

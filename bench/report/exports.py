@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bench.report.spreadsheet import csv_text
+from bench.text import printable
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -29,11 +30,6 @@ class Table:
     caption: str = ""  # also exported, so it says whatever must travel with the figures
     folded: str = ""  # if set, the page shows only this line until it is clicked
     kind: str = field(default="table", init=False)
-
-
-def printable(text: str) -> str:
-    """On one line, without the control characters that XML forbids and terminals obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def as_csv(table: Table, simulated: bool = False) -> str:

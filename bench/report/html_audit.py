@@ -7,7 +7,8 @@ from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult, CheckResult
 from bench.report import figures as draw
 from bench.report import tables
 from bench.report.exports import Table
-from bench.report.page import SIMULATED, Block, Card, Figure, Gallery, Page, Section, Tone, counted, listed
+from bench.report.page import SIMULATED, Block, Card, Figure, Gallery, Page, Section, Tone, listed
+from bench.text import counted
 
 _MOST_EVIDENCE = 20_000  # characters; audit.json has the rest
 _PARTS = {"shuffled": "all windows, shuffled", "test_split": "the test split", "unseen": "unseen subjects"}

@@ -18,11 +18,11 @@ from bench.report.page import (
     Paragraph,
     Section,
     axis_title,
-    counted,
     file_name,
     listed,
 )
 from bench.report.tables import figures, p_phrase, p_text, with_interval
+from bench.text import counted
 
 Maps = Callable[[str, Mapping[str, Mapping[str, float]], str], list[Block]]
 _MOST_BARS, _MOST_MAPS, _MOST_ROWS = 12, 24, 40

@@ -28,6 +28,7 @@ from bench.report.tables import INTERVAL, figures, p_text
 from bench.stats.calibration import calibration
 from bench.stats.paired import holm
 from bench.stats.predictions import Predictions
+from bench.text import counted
 
 Ranked = Mapping[str, ModelResult]  # best first
 _MOST_OPEN_PAIRS = 10
@@ -56,7 +57,7 @@ def page(result: RunResult, predictions: Mapping[str, Predictions] | None = None
             "Chance": f"{leader.chance:.3f}",
         },
         sections=[
-            Section("Scores", _scores(models, simulated)),
+            Section("Scores", _scores(models, result.protocol, simulated)),
             Section("Leakage and other findings", _findings(result)),
             Section("Delivery order", _orders(models, simulated)),
             Section("Differences", _differences(result, models, simulated)),
@@ -108,7 +109,7 @@ def _support(result: RunResult, models: Ranked) -> list[str]:
     return said
 
 
-def _scores(models: Ranked, simulated: bool) -> list[Block]:
+def _scores(models: Ranked, protocol: str, simulated: bool) -> list[Block]:
     corrected = dict(zip(models, holm([model.p_chance for model in models.values()]), strict=True))
     estimates = [
         draw.Estimate(name, m.score, m.ci95, m.subjects, corrected[name] < 0.05 and m.score > m.chance)
@@ -124,7 +125,11 @@ def _scores(models: Ranked, simulated: bool) -> list[Block]:
         for name, m in models.items()
     ]
     header = ["Decoder", "Score", *INTERVAL, "p", "p (Holm)", "Accuracy", "Precision", "F1", "Kappa", "AUC"]
-    caption = "Tests are against chance. Accuracy and the columns after it are pooled over windows."
+    tested = counted(len(next(iter(models.values())).subjects), "test subject")
+    caption = (
+        f"Score is balanced accuracy{f' under {protocol}' * (protocol != 'unknown')}, with its interval over "
+        f"{tested}. Tests are against chance. Accuracy and the columns after it are pooled over windows."
+    )
     return [
         tables.scores_figure(estimates, next(iter(models.values())).chance, simulated),
         Table("scores", header, rows, caption=caption),

@@ -6,7 +6,8 @@ from bench.audits.standings import Entry, Standings
 from bench.report import figures as draw
 from bench.report import tables
 from bench.report.exports import Table
-from bench.report.page import Block, Card, Page, Section, counted, listed
+from bench.report.page import Block, Card, Page, Section, listed
+from bench.text import counted
 
 _STATUS = {"pass": "pass", "live-faults": "warn", "fail": "fail"}
 
@@ -25,6 +26,10 @@ def page(standings: Standings) -> Page:
         support.append(f"Paired tests over subjects leave first place open to {listed(rivals)} as well.")
     if alike := [entry.name for entry in entries if entry.near_identical]:
         support.append(f"Each of these answers almost exactly as another does: {listed(alike)}.")
+    if trained := [e.name for e in ranked if any(note.startswith("Trained") for note in e.notes)]:
+        support.append(
+            f"These were trained on some of the test subjects, which flatters them: {listed(trained)}."
+        )
     facts = {"Test windows": f"{data['windows']:,}", "Subjects": f"{len(data['subjects']):,}"} if data else {}
     return Page(
         command="audit",
@@ -75,4 +80,9 @@ def _card(entry: Entry) -> Card:
     }[entry.verdict]
     if entry.near_identical:
         said += f" Near-identical to {listed(entry.near_identical)}."
-    return Card(said, _STATUS[entry.verdict], entry.name, link=f"./{quote(entry.name)}/report.html")
+    return Card(
+        " ".join([said, *entry.notes]),
+        _STATUS[entry.verdict],
+        entry.file or entry.name,
+        link=f"./{quote(entry.name)}/report.html",
+    )

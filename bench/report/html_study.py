@@ -7,22 +7,12 @@ from statistics import fmean, stdev
 from bench.report import methods
 from bench.report.exports import Table
 from bench.report.figures import Estimate, forest
-from bench.report.page import (
-    Block,
-    Card,
-    Figure,
-    Page,
-    Paragraph,
-    Section,
-    axis_title,
-    counted,
-    file_name,
-    listed,
-)
+from bench.report.page import Block, Card, Figure, Page, Paragraph, Section, axis_title, file_name, listed
 from bench.report.tables import figures, p_text, with_interval
 from bench.stats.paired import Difference
 from bench.studies.cost import BATCH, REPEATS
 from bench.studies.result import Measured, StudyResult, StudyTable
+from bench.text import counted
 
 Columns = dict[str, Callable[[Measured], str]]
 _AXES = {"score": "balanced accuracy", "accuracy": "accuracy"}

@@ -4,7 +4,8 @@ from collections import Counter
 
 from bench.data.windows import Description
 from bench.engine.result import ModelResult, RunResult
-from bench.report.page import counted, listed
+from bench.report.page import listed
+from bench.text import counted
 
 MODALITY_NAMES = {"eeg": "EEG", "fnirs": "fNIRS"}
 _PROTOCOLS = {

@@ -86,10 +86,6 @@ def file_name(*parts: object) -> str:
     return "-".join(filter(None, (re.sub(r"[^a-z0-9]+", "-", str(p).lower()).strip("-")[:40] for p in parts)))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
 def listed(names: Sequence[str], most: int = 6) -> str:
     """`a`, `a and b`, `a, b and c`, or `a, b and 9 more`."""
     names = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else list(names)

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.metadata import ID_COLUMNS, natural_sorted
-from bench.data.options import abridged
 from bench.data.table import Table, read_table
 from bench.errors import InputError
 from bench.report.spreadsheet import unguard
 from bench.stats.predictions import Predictions
+from bench.text import abridged
 
 ROWS_FILE = "rows.json"  # the windows that `bench score` read, by which `bench compare` matches runs
 

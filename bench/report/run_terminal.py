@@ -8,7 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from bench.engine.result import RunResult
-from bench.stats.paired import Difference
+from bench.report.tables import p_text
+from bench.stats.paired import Difference, holm
+from bench.text import printable
 
 _MOST_PAIRS = 15  # beyond this, only the pairs with the best model are shown
 
@@ -23,9 +25,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: in
     """The first `text_columns` are set left, and the rest, which are figures, right."""
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for number, name in enumerate(header):
-        made.add_column(Text(name), justify="left" if number < text_columns else "right", overflow="fold")
+        made.add_column(
+            Text(printable(name)), justify="left" if number < text_columns else "right", overflow="fold"
+        )
     for row in rows:
-        made.add_row(*map(Text, row))
+        made.add_row(*(Text(printable(cell)) for cell in row))
     return made
 
 
@@ -33,13 +37,9 @@ def interval(ends: tuple[float, float]) -> str:
     return f"{ends[0]:.3f} to {ends[1]:.3f}"
 
 
-def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def differences_table(differences: Sequence[Difference]) -> Table:
     rows = [
-        (f"{d.first} - {d.second}", f"{d.difference:+.3f}", interval(d.ci95), p_value(d.p_holm))
+        (f"{d.first} - {d.second}", f"{d.difference:+.3f}", interval(d.ci95), p_text(d.p_holm))
         for d in differences
     ]
     return table(("pair", "difference", "95% interval", "p (Holm)"), rows)
@@ -54,15 +54,16 @@ def print_run(result: RunResult) -> None:
         f"{result.protocol} on {result.data.source}{simulated}: {leader.windows} test windows, "
         f"{len(leader.subjects)} subjects, chance {leader.chance:.3f}\n"
     )
+    against_chance = dict(zip(ranked, holm([m.p_chance for m in ranked.values()]), strict=True))
     rows = [
         (
-            name, f"{m.score:.3f}", interval(m.ci95), p_value(m.p_chance), f"{m.kappa:.2f}",
-            "-" if m.auc is None else f"{m.auc:.2f}", " ".join(f"{recall:.2f}" for recall in m.recall.values()),
+            name, f"{m.score:.3f}", interval(m.ci95), p_text(against_chance[name]), f"{m.kappa:.2f}",
+            "-" if m.auc is None else f"{m.auc:.2f}", " ".join(f"{share:.2f}" for share in m.recall.values()),
         )
         for name, m in ranked.items()
     ]  # fmt: skip
-    out.print(table(("model", "score", "95% interval", "p (chance)", "kappa", "AUC", "recall"), rows))
-    out.print(f"Recall is for {', '.join(leader.recall)}.")
+    out.print(table(("model", "score", "95% interval", "p (Holm)", "kappa", "AUC", "recall"), rows))
+    out.print(printable(f"p tests against chance. Recall is for {', '.join(leader.recall)}."))
     for name, model in ranked.items():
         if model.orders:
             out.print(
@@ -75,5 +76,5 @@ def print_run(result: RunResult) -> None:
         )
     out.print()
     for finding in result.findings:
-        out.print(f"Note: {finding}", soft_wrap=True)
+        out.print(printable(f"Note: {finding}"), soft_wrap=True)
     out.print(f"Written to {result.folder}", soft_wrap=True)

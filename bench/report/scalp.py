@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bench.data.channels import channel_key
-from bench.report.exports import printable
 from bench.report.svg import shortened
+from bench.text import printable
 
 _FEWEST_CHANNELS = 4
 _FEWEST_FOR_CUBIC = 16  # between sparser electrodes, a cubic surface overshoots

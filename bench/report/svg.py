@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
-from bench.report.exports import printable
+from bench.text import printable
 
 INK, MUTED, GRID = "#1c2430", "#5d6877", "#e3e7ed"
 BLUE, ORANGE, GREY = "#1f63b5", "#c8560c", "#8791a0"

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from bench.report.exports import Table, printable
+from bench.report.exports import Table
 from bench.report.page import Card, Page
 from bench.report.run_terminal import console, table
+from bench.text import printable
 
 _PREVIEW_ROWS = 8
 
@@ -23,8 +24,9 @@ def print_page(page: Page, folder: Path | None, preview: Collection[str] = ()) -
         for each in tables:
             if each is not tables[0]:
                 out.print()
-            header, *rows = ([printable(cell) for cell in row] for row in (each.header, *each.rows))
-            out.print(table(header, rows[: _PREVIEW_ROWS if each.folded else None], each.text_columns))
+            out.print(
+                table(each.header, each.rows[: _PREVIEW_ROWS if each.folded else None], each.text_columns)
+            )
         for card in cards:
             out.print(printable(f"{card.title or 'Note'}: {card.text}"), soft_wrap=True)
     out.print(f"\nWritten to {folder}", soft_wrap=True)

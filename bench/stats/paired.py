@@ -56,8 +56,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return np.minimum(adjusted, 1).tolist()
 
 
+def corrected(pairs: Sequence[Difference]) -> list[Difference]:
+    """The differences with `p_holm` taken over them all."""
+    adjusted = holm([pair.p for pair in pairs])
+    return [pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)]
+
+
 def all_differences(cells: Mapping[str, Sequence[Cell]], refitted: bool) -> list[Difference]:
     """Every pair of models, corrected together."""
-    pairs = [paired_difference((a, b), cells[a], cells[b], refitted) for a, b in combinations(cells, 2)]
-    corrected = holm([pair.p for pair in pairs])
-    return [pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, corrected, strict=True)]
+    return corrected(
+        [paired_difference((a, b), cells[a], cells[b], refitted) for a, b in combinations(cells, 2)]
+    )

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from bench.errors import InputError
 from bench.stats.cells import Cell
+from bench.text import first_fault
 
 
 class _Model(BaseModel):
@@ -61,10 +62,8 @@ def read_run(path: Path) -> SavedRun:
     try:
         return SavedRun.model_validate_json(path.read_bytes()).model_copy(update={"path": path})
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "its content"
         raise InputError(
-            f"{path} is not a valid result.json ({place}: {fault['msg']}). "
+            f"{path} is not a valid result.json ({first_fault(error)}). "
             "Give what `bench run` or `bench score` wrote."
         ) from None
 

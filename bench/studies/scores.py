@@ -7,7 +7,7 @@ import numpy as np
 from bench.engine.result import RunResult
 from bench.stats.cells import Cell, by_subject, cell_mean, chance_level, subject_scores
 from bench.stats.intervals import cell_bootstrap, estimate_score
-from bench.stats.paired import holm, paired_difference
+from bench.stats.paired import corrected, paired_difference
 from bench.studies.result import Measured
 
 
@@ -56,7 +56,7 @@ def score_rows(
         paired_difference((n, reference), cells[n], cells[reference], refitted[n] or refitted[reference])
         for n in paired
     ]
-    for pair, p in zip(found, holm([pair.p for pair in found]), strict=True):
+    for pair in corrected(found):
         row, claim = rows[pair.first][0], rows[reference][0].claimed
-        row.difference = pair.model_copy(update={"p_holm": p})
+        row.difference = pair
         row.claimed_difference = None if row.claimed is None or claim is None else row.claimed - claim

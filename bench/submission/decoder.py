@@ -8,7 +8,8 @@ import numpy as np
 
 from bench.data.metadata import natural_codes
 from bench.models.base import Decoder, Feature, Layout, Predictor, RemotePredictor, Rows, Training
-from bench.submission.trainable import Task, fit_and_stream
+from bench.submission.task import task_of
+from bench.submission.trainable import fit_and_stream
 
 
 def unchanged(x: np.ndarray) -> np.ndarray:
@@ -24,7 +25,6 @@ class SubmissionPredictor(RemotePredictor):
 
     def stream(self, sessions: Sequence[Rows]) -> list[np.ndarray]:
         """Each session's answers as (N, classes) rows of 0 and 1."""
-        eeg = self.training.layout["eeg"]
         train, known, classes = self.training.train, self.training.train.metadata, self.training.classes
         info = {
             "subject_id": natural_codes(known.subject),
@@ -35,7 +35,7 @@ class SubmissionPredictor(RemotePredictor):
         }
         answers = fit_and_stream(
             Path(self.decoder.path),
-            Task(n_classes=classes, sfreq=eeg.sfreq, ch_names=eeg.channels, n_times=eeg.samples),
+            task_of(self.training.layout["eeg"], classes),
             train.get("signal"),
             train.label,
             info,

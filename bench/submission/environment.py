@@ -6,6 +6,8 @@ import sysconfig
 from importlib import util
 from pathlib import Path
 
+from bench.engine.threads import THREAD_VARIABLES
+
 KIT = Path(__file__).parent / "kit"
 
 _SYSTEM = """
@@ -13,7 +15,6 @@ _SYSTEM = """
     /etc/ld.so.cache /etc/alternatives /etc/localtime /sys/devices/system/cpu
     /proc/cpuinfo /proc/meminfo /proc/stat
 """
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def library_folders() -> list[Path]:
@@ -47,7 +48,7 @@ def scrubbed_environment(home: Path, hash_seed: int) -> dict[str, str]:
     kept = ("SYSTEMROOT", "LD_LIBRARY_PATH")  # Python may not start without these
     return {
         **{name: os.environ[name] for name in kept if name in os.environ},
-        **dict.fromkeys(_THREAD_VARIABLES, "1"),
+        **dict.fromkeys(THREAD_VARIABLES, "1"),
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(home)),
         **dict.fromkeys(("USER", "USERNAME"), "submission"),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath]),

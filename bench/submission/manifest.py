@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from bench.submission.process import SubmissionError
 from bench.submission.task import Task
+from bench.text import first_fault
 
 MANIFEST = "bench.json"
 _MOST_BYTES = 2**22
@@ -37,9 +38,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     try:
         manifest = Manifest.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
-        raise SubmissionError(f"{MANIFEST} is damaged: {place} {fault['msg']}.") from error
+        raise SubmissionError(f"{MANIFEST} is damaged ({first_fault(error)}).") from error
     channels, samples = manifest.task.shape
     if channels > _MOST_CHANNELS or channels * samples > _MOST_SAMPLES:
         raise SubmissionError(

@@ -11,13 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from bench.errors import InputError
-from bench.submission.archive import UnsafeArchive, content_digest, unpack
+from bench.submission.archive import UnsafeArchive, unpack
 from bench.submission.launcher import Confinement, Launcher, Limits, best_confinement
-from bench.submission.process import SubmissionError
 from bench.submission.sandbox import ENTRY, Sandbox
-from bench.submission.task import Task, task_of
-
-__all__ = ["SubmissionError", "Task", "content_digest", "fit_and_stream", "task_of"]
+from bench.submission.task import Task
 
 
 def fit_and_stream(

@@ -27,5 +27,11 @@ class Wrapper(Decoder, frozen=True):
         self._make = make
         return self
 
+    def described(self) -> dict[str, Any]:
+        model = self._make()
+        # An estimator's text lists its steps and settings; a network's would fill a page.
+        text = " ".join(repr(model).split()) if hasattr(model, "get_params") else type(model).__name__
+        return {"model": text} | {key: value for key, value in super().described().items() if value != {}}
+
     def features(self, layout: Layout) -> dict[str, Feature]:
         return {"signal": Feature(finite_windows, next(iter(layout)))}

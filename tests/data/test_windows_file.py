@@ -37,6 +37,13 @@ def test_classes_have_one_spelling(tmp_path):
     assert load(tmp_path, y=labels).description.classes == {"left": 6, "right": 6}
 
 
+def test_a_misspelt_class_is_pointed_out(tmp_path):
+    labels = ["rest", "arithmetic"] * 5 + ["rest", "arithmetc"]
+    assert load(tmp_path, y=labels).description.notes == [
+        "The class 'arithmetc' may be a slip for 'arithmetic'."
+    ]
+
+
 def test_subjects_come_in_natural_order(tmp_path):
     assert load(tmp_path).metadata.subjects == ["2", "10"]
 

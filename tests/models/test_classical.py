@@ -106,7 +106,9 @@ def test_polynomial_log_is_the_logarithm_within_its_reach_and_beyond(seed, sprea
     random = np.random.default_rng(seed)
     axes = np.linalg.qr(random.standard_normal((8, size, size)))[0]
     logs = random.normal(3, spread, (8, 1, size)).clip(-7, 13)
-    np.testing.assert_allclose(polynomial_log((axes * np.exp(logs)) @ axes.mT), (axes * logs) @ axes.mT, atol=2e-3)
+    np.testing.assert_allclose(
+        polynomial_log((axes * np.exp(logs)) @ axes.mT), (axes * logs) @ axes.mT, atol=2e-3
+    )
 
 
 @given(st.integers(0, 99), st.integers(2, 4), st.sampled_from([3, 80]))

@@ -72,6 +72,11 @@ def test_settings_reach_the_function_or_the_estimator(run):
         run("models.py:tangent", set=["tangent.updat=true"])
 
 
+def test_a_model_can_be_named_and_its_steps_are_recorded(run, tmp_path):
+    assert "TangentSpace()" in run("mine=models.py:tangent", set=["mine.update=false"]).parameters["model"]
+    assert (tmp_path / "predictions.csv").read_text().splitlines()[1].startswith("mine,")
+
+
 def test_predict_decides_and_probabilities_are_never_invented(run):
     assert run("models.py:never").recall == {"task1": 1, "task2": 0}
     labels_only = run("models.py:labels_only")

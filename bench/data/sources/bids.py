@@ -47,7 +47,8 @@ def bids(
     if not runs:
         raise InputError(
             f"{root} is not a BIDS folder: it has no sub-*/[ses-*/]eeg or nirs recordings. List its files in "
-            "a manifest or study file, or put the dataset's name first, as in eegmat:DIR."
+            "a manifest, a CSV file with the columns path, subject and perhaps label; or match them in a "
+            'study file, as with files = "S{subject}_{label}.edf". Name a public dataset, as in eegmat:DIR.'
         )
     if tasks is not None:
         asked = listed_names(tasks)

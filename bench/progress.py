@@ -1,8 +1,10 @@
 """Progress bars with the time remaining, on standard error and only in a terminal."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
 
 
 class Bars:
@@ -35,3 +37,11 @@ class Bars:
             self._progress.start()
         task = self._progress.add_task(description, total=total)
         return lambda count: self._progress.advance(task, count)
+
+
+def progress(items: Sequence[Item], description: str) -> Iterator[Item]:
+    with Bars() as bars:
+        advance = bars.add(description, len(items))
+        for item in items:
+            yield item
+            advance(1)
