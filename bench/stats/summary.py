@@ -17,6 +17,7 @@ from bench.stats.cells import (
 from bench.stats.intervals import cell_bootstrap, estimate_score
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
 from bench.stats.predictions import Predictions
+from bench.text import abridged
 
 
 class Scores(BaseModel):
@@ -90,13 +91,20 @@ def remarks(models: Mapping[str, Scores]) -> list[str]:
         said.append(f"These subjects lack a class, and count only toward the others: {', '.join(lacking)}.")
     if len(first.subjects) == 1:
         said.append("One test subject says nothing of how people differ, so the interval is 0 to 1.")
+    low_for: dict[str, list[str]] = {}
     for name, scores in models.items():
         if scores.ci95[1] < scores.chance:
             said.append(
                 f"{name} is significantly below chance. Check the labels and the order of the classes."
             )
-        elif low := subjects_below_chance(scores):
-            said.append(
-                f"{name} is significantly below chance for subject {', '.join(low)}. Check their labels."
-            )
+            continue
+        for subject in subjects_below_chance(scores):
+            low_for.setdefault(subject, []).append(name)
+    if low_for:
+        found = "; ".join(
+            f"subject {subject} with {abridged(names, 4)}" for subject, names in low_for.items()
+        )
+        said.append(
+            f"Significantly below chance: {found}. Their labels may be swapped, or their effect reversed."
+        )
     return said

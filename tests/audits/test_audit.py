@@ -211,10 +211,10 @@ def test_many_zips_are_ranked_and_resumed(data, tmp_path):
     for name, case in entries.items():
         case.write(tmp_path / "zips" / f"{name}.zip")
 
-    def run():
+    def run(**options):
         kept = {}
         progress = lambda audit, was_kept: kept.update({audit.name: was_kept})  # noqa: E731
-        return bench.audit(tmp_path / "zips", data, out=tmp_path / "out", progress=progress), kept
+        return bench.audit(tmp_path / "zips", data, out=tmp_path / "out", progress=progress, **options), kept
 
     table, kept = run()
     assert not table.passed and not any(kept.values())
@@ -228,8 +228,9 @@ def test_many_zips_are_ranked_and_resumed(data, tmp_path):
     assert (tmp_path / "out" / "standings.csv").read_text().count("\n") == 5
 
     FAULTY["bare scalar"].write(tmp_path / "zips" / "broken.zip")
-    again, kept = run()
+    again, kept = run(timeout=1000)
     assert [name for name, was_kept in kept.items() if not was_kept] == ["broken.zip"]
+    assert (again.entries[2].file, again.entries[2].notes) == ("=guess.zip", ["Warnings: score."])
     assert again.entries[:3] == table.entries[:3]
 
 

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bench.report.exports import Table, as_csv, as_latex, as_markdown, printable
+from bench.report.exports import Table, as_csv, as_latex, as_markdown
 from bench.report.figures import Estimate, bars, confusion, forest, learning_curves
 from bench.report.spreadsheet import unguard
 from bench.report.svg import Scale
+from bench.text import printable
 
 names = st.text("ab1 _*`[]()<>&|\\#!~$=+-@:/.\"'\n\x00;{}%^", min_size=1, max_size=14).map(
     lambda t: f"{t}x".strip()

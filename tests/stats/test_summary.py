@@ -118,6 +118,5 @@ def test_a_subject_with_inverted_labels_is_pointed_out():
     scores = summarise(
         table(label, np.where(subject == 3, 1 - label, label), subject, classes=2), refitted=True
     )
-    assert remarks({"csp": scores}) == [
-        "csp is significantly below chance for subject 3. Check their labels."
-    ]
+    [said] = remarks({"csp": scores})
+    assert said.startswith("Significantly below chance: subject 3 with csp.")

@@ -3,7 +3,9 @@ import pytest
 
 from bench.errors import InputError
 from bench.submission import trainable
-from bench.submission.trainable import SubmissionError, content_digest, fit_and_stream
+from bench.submission.archive import content_digest
+from bench.submission.process import SubmissionError
+from bench.submission.trainable import fit_and_stream
 from tests.audits.corpus import TASK, Case
 
 SOURCE = """
