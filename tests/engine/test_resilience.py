@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import psutil
@@ -73,7 +74,9 @@ def plain(model, folder):
 
 def start(model, out, *more):
     arguments = ["run", "--model", model, "--data", SMALL, "--out", out, *more]
-    return subprocess.Popen([sys.executable, "-m", "bench", *arguments], stderr=subprocess.PIPE, text=True)
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    code = "import signal as s, bench.cli; s.signal(s.SIGINT, s.default_int_handler); bench.cli.main()"
+    return subprocess.Popen([sys.executable, "-c", code, *arguments], stderr=subprocess.PIPE, text=True)
 
 
 def test_a_repeat_refits_nothing_and_any_change_refits_all(tmp_path):
@@ -125,7 +128,8 @@ def test_a_killed_worker_costs_nothing_and_a_deadly_model_is_named(model, tmp_pa
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_resumes_to_the_plain_predictions(model, stop, tmp_path, cache):
     (tmp_path / "hang").touch()
-    with start(model, tmp_path, "--jobs", "2") as process:
+    with start(model, tmp_path, "--jobs", "2") as process, ExitStack() as at_end:
+        at_end.callback(process.kill)
         deadline = time.monotonic() + 120
         while len(list(cache.glob("folds/[!.]*.npz"))) < 5 and time.monotonic() < deadline:
             time.sleep(0.05)
