@@ -59,11 +59,11 @@ def eegnet(shape, classes, epochs):
     from braindecode.models import EEGNet
     from skorch.dataset import ValidSplit
 
-    network = EEGNet(n_chans=shape[1], n_outputs=classes, n_times=shape[2], batch_norm_momentum=0.1)
+    network = {"n_chans": shape[1], "n_outputs": classes, "n_times": shape[2], "batch_norm_momentum": 0.1}
     return demeaned, EEGClassifier(
-        network, torch.nn.CrossEntropyLoss, optimizer=torch.optim.Adam, lr=1e-3, batch_size=64,
+        EEGNet, criterion=torch.nn.CrossEntropyLoss, optimizer=torch.optim.Adam, lr=1e-3, batch_size=64,
         max_epochs=epochs, train_split=ValidSplit(0.1, stratified=True), classes=list(range(classes)),
-        verbose=0,
+        verbose=0, **{f"module__{name}": value for name, value in network.items()},
     )  # fmt: skip
 
 
