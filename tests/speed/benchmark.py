@@ -1,6 +1,6 @@
 """bench beside the usual stack, whole processes with a cold cache: python tests/speed/benchmark.py [JOB...]
 
-Run it on a quiet machine. The peer's EEGNet takes most of an hour on two cores; --epochs shortens it.
+Run it on a quiet machine. The peer's EEGNet takes about 45 s an epoch on two cores; --epochs shortens it.
 """
 
 import argparse
