@@ -1,6 +1,7 @@
 """EEG and fNIRS of one run start at different moments, so their markers say which times belong together."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -36,9 +37,14 @@ def pair(
 
 
 def _in_step(eeg: np.ndarray, names: np.ndarray, fnirs: np.ndarray, others: np.ndarray) -> bool:
-    """Whether the k-th markers belong together: most gaps agree, and so do the classes."""
-    gaps_agree = np.abs(np.diff(fnirs - eeg)) <= TOLERANCE
-    if len(gaps_agree) and gaps_agree.mean() <= 0.5:
+    """Whether the k-th markers belong together: the offset holds or jumps for good, and the classes agree."""
+    offset = fnirs - eeg
+    stretches = np.split(offset, np.flatnonzero(np.abs(np.diff(offset)) > TOLERANCE) + 1)
+    # An offset that is brief, or that comes back, means that each device lost another marker.
+    if len(stretches) > 1 and (
+        min(map(len, stretches)) < 3
+        or any(abs(earlier[-1] - later[0]) <= TOLERANCE for earlier, later in combinations(stretches, 2))
+    ):
         return False
     if set(names) & set(others):
         return bool((names == others).all())

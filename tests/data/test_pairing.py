@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from recording_files import dropped, labels, make_raw, write_manifest
 
@@ -11,6 +11,7 @@ TIMES = np.array([3, 9.5, 15, 22.5, 28, 35.5])
 NAMES = ["left", "right", "right", "left", "right", "left"]
 
 
+@example(208, 0, 0, False)  # each device loses one of two neighbours of one class
 @given(st.integers(0, 10_000), st.floats(-200, 200), st.floats(-5e-4, 5e-4), st.booleans())
 def test_markers_pair_despite_offset_drift_jitter_and_losses(seed, offset, drift, own_codes):
     random = np.random.default_rng(seed)
