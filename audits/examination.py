@@ -11,11 +11,11 @@ from bench.audits.probes.chains import Chain, build_chains
 from bench.audits.probes.repeatability import History, Repeatability, disturbances, study
 from bench.audits.probes.survey import Survey, survey
 from bench.audits.reproduce import Run, save_reproducer
+from bench.core.hashing import derive_seed
 from bench.data.windows import Windows
-from bench.hashing import derive_seed
+from bench.sandbox.process import SubmissionError
 from bench.submission.manifest import Manifest
 from bench.submission.model import Model
-from bench.submission.process import SubmissionError
 from bench.submission.sandbox import Sandbox
 from bench.submission.task import Task
 

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from bench.audits.policy import Policy
-from bench.audits.registry import LIVE_ONLY
 from bench.audits.result import REQUIRED, AuditResult, CheckResult
-from bench.text import first_fault
+from bench.audits.submission.registry import LIVE_ONLY
+from bench.core.text import first_fault
 
 
 class GateResult(BaseModel):

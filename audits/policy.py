@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from bench.errors import InputError, unknown_name
-from bench.text import first_fault
+from bench.core.errors import InputError, unknown_name
+from bench.core.text import first_fault
 
 RULES_ONLY = "rules-only"
 Score = Annotated[float, Field(ge=0, le=1)]

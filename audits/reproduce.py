@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from bench.audits.probes.asking import answers_to
-from bench.files import atomic
-from bench.hashing import derive_seed
-from bench.submission.archive import unpack
-from bench.submission.launcher import Launcher, best_confinement
+from bench.core.files import atomic
+from bench.core.hashing import derive_seed
+from bench.sandbox.archive import unpack
+from bench.sandbox.launcher import Launcher, best_confinement
+from bench.sandbox.process import Raised, SubmissionError
 from bench.submission.model import Session
-from bench.submission.process import Raised, SubmissionError
 from bench.submission.sandbox import Sandbox
 from bench.submission.task import Task
 

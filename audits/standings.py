@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from bench.audits.official import cell_scores, over_subjects
 from bench.audits.result import AuditResult
+from bench.audits.submission.official import cell_scores, over_subjects
 from bench.stats.cells import count_cells, counting_error
 from bench.stats.paired import holm
 from bench.stats.predictions import Predictions
@@ -19,7 +19,7 @@ _ALIKE = 0.95  # Cohen's kappa between two entries' answers
 _FEWEST_ODD_ANSWERS = 8  # entries that nearly always give one class agree without being related
 
 
-class Entry(BaseModel):
+class Standing(BaseModel):
     name: str  # also the folder that holds its audit
     zip_sha256: str | None
     # "live-faults": fails only what goes beyond the rules. Entries that "fail" take no rank.
@@ -40,7 +40,7 @@ class Standings(BaseModel):
     passed: bool  # whether every audit did
     seed: int
     data: dict[str, Any] | None
-    entries: list[Entry]  # best first
+    entries: list[Standing]  # best first
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written; not saved
 
     def rows(self) -> list[list[Any]]:
@@ -81,11 +81,11 @@ def standings(audits: Mapping[str, AuditResult], predictions: Mapping[str, Predi
     )
 
 
-def _entry(name: str, audit: AuditResult) -> Entry:
+def _entry(name: str, audit: AuditResult) -> Standing:
     score = audit.check("score")
     evidence = score.evidence if score else {}
     only_live = bool(audit.failed) and all(check.scope == "live" for check in audit.failed)
-    return Entry(
+    return Standing(
         name=name,
         zip_sha256=audit.zip_sha256,
         verdict="pass" if audit.passed else "live-faults" if only_live else "fail",

@@ -24,7 +24,7 @@ _PUBLIC = {
     "describe": "bench.api.describe",
     "list": "bench.api.list",
     "cache": "bench.api.cache",
-    "check_decoder": "bench.api.conformance",
+    "check_decoder": "bench.engine.conformance",
     "load": "bench.data.sources",
     "from_arrays": "bench.data.sources.arrays",
     "from_epochs": "bench.data.sources.epochs",
@@ -34,7 +34,7 @@ _PUBLIC = {
     "Predictor": "bench.models.base",
     "Fold": "bench.protocols.folds",
     "Protocol": "bench.protocols.folds",
-    "InputError": "bench.errors",
+    "InputError": "bench.core.errors",
 }
 # `list` is left out so that a star import does not hide the built-in.
 __all__ = [name for name in _PUBLIC if name != "list"]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bench.errors import InputError
-from bench.hashing import digest, file_digest
+from bench.core.errors import InputError
+from bench.core.hashing import digest, file_digest
+from bench.core.plugins import locate, source_digest
 from bench.models.base import Decoder, Layout
 from bench.models.registry import MODELS, choose_layout, get_decoder
-from bench.plugins import locate, source_digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Entry:
     def build(self) -> Decoder:
         if self.built_in:
             return get_decoder(self.target, self.settings)
-        from bench.models.users.adapt import user_decoder
+        from bench.models.adapters.adapt import user_decoder
 
         if self.folder.is_dir():
             os.chdir(self.folder)  # a worker may have been started from another, for an earlier run

@@ -5,29 +5,29 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bench.errors import InputError, unknown_name
+from bench.core.errors import InputError, unknown_name
+from bench.core.plugins import resolve
 from bench.models.base import Decoder, Layout
-from bench.plugins import resolve
 
 MODELS = {
-    "spectral": "bench.models.spectral:Spectral",
-    "csp": "bench.models.csp:CSP",
-    "fbcsp": "bench.models.fbcsp:FBCSP",
-    "mdm": "bench.models.mdm:MDM",
-    "riemann": "bench.models.riemann:Riemann",
-    "eegnet": "bench.models.eegnet:EEGNet",
-    "epect": "bench.models.epect:Epect",
-    "adaptive": "bench.models.adaptive:Adaptive",
-    "chance": "bench.models.chance:Chance",
-    "epect-symmetric": "bench.models.epect:EpectSymmetric",
-    "epect-no-position": "bench.models.epect:EpectNoPosition",
-    "epect-no-conv": "bench.models.epect:EpectNoConv",
-    "transformer": "bench.models.epect:Transformer",
-    "cnn": "bench.models.baselines:CNN",
-    "lstm": "bench.models.baselines:LSTM",
-    "cnn-lstm": "bench.models.baselines:CNNLSTM",
-    "svm": "bench.models.svm:SVM",
-    "forest": "bench.models.forest:Forest",
+    "spectral": "bench.models.classical.spectral:Spectral",
+    "csp": "bench.models.classical.csp:CSP",
+    "fbcsp": "bench.models.classical.fbcsp:FBCSP",
+    "mdm": "bench.models.classical.mdm:MDM",
+    "riemann": "bench.models.classical.riemann:Riemann",
+    "eegnet": "bench.models.neural.eegnet:EEGNet",
+    "epect": "bench.models.neural.epect:Epect",
+    "adaptive": "bench.models.adaptive.decoder:Adaptive",
+    "chance": "bench.models.classical.chance:Chance",
+    "epect-symmetric": "bench.models.neural.epect:EpectSymmetric",
+    "epect-no-position": "bench.models.neural.epect:EpectNoPosition",
+    "epect-no-conv": "bench.models.neural.epect:EpectNoConv",
+    "transformer": "bench.models.neural.epect:Transformer",
+    "cnn": "bench.models.neural.baselines:CNN",
+    "lstm": "bench.models.neural.baselines:LSTM",
+    "cnn-lstm": "bench.models.neural.baselines:CNNLSTM",
+    "svm": "bench.models.classical.svm:SVM",
+    "forest": "bench.models.classical.forest:Forest",
 }
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.metadata import Metadata
-from bench.errors import InputError
 from bench.protocols.folds import Fold, Protocol, fold_with_validation, rows_of
 
 

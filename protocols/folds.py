@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata, natural_sorted
-from bench.errors import InputError
-from bench.hashing import derive_seed
 
 VALIDATION_SHARE = 0.1
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.metadata import SPLITS, Metadata
-from bench.errors import InputError
 from bench.protocols.folds import Fold, Protocol, fold_with_validation, require_subjects, rows_of
 
 SPLIT_SEED = 33  # the competition's; the run's seed has no effect on the split

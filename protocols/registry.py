@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.plugins import resolve
 from bench.data.metadata import Metadata
-from bench.errors import InputError
-from bench.plugins import resolve
 from bench.protocols.folds import Fold, Protocol, subjects_of
 
 PROTOCOLS = {

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import bench
-from bench.audits.leakage.copies import find_copies
+from bench.engine.screen.copies import find_copies
 
 NOISE = (0, 0.01, 0.05, 0.1, 0.2)  # standard deviation, as a share of each channel's
 

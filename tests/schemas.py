@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from bench.attribution.result import Explanation
 from bench.audits.result import AuditResult
 from bench.audits.standings import Standings
-from bench.engine.result import RunResult
-from bench.stats.comparison import Comparison
-from bench.studies.result import StudyResult
+from bench.results.comparison import Comparison
+from bench.results.explanation import Explanation
+from bench.results.run import RunResult
+from bench.results.study import StudyResult
 from bench.submission.manifest import Manifest
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"

@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.audits.leakage.copies import Copies, find_copies
+from bench.core.cache import lease
+from bench.core.errors import InputError
+from bench.core.progress import Bars
+from bench.core.threads import worker_count
 from bench.data.metadata import Metadata
 from bench.data.windows import Windows
-from bench.engine.cache import lease
-from bench.engine.evaluate import Settings, evaluate, stored_features
+from bench.engine.evaluate import RunSettings, evaluate, stored_features
 from bench.engine.job import Failure, Job
-from bench.engine.threads import worker_count
+from bench.engine.screen.copies import Copies, find_copies
 from bench.engine.workers import run_locally
-from bench.errors import InputError
 from bench.models.entry import Entry
-from bench.progress import Bars
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import check_folds, make_folds
 from bench.stats.cells import Cell, count_cells
@@ -30,7 +30,7 @@ class Context:
     protocol_name: str
     folds: list[Fold]  # as the protocol made them, before any purge
     decoder: Entry
-    settings: Settings
+    settings: RunSettings
     permutations: int
 
     @property

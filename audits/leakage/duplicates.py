@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bench.audits.leakage.context import Context
-from bench.audits.leakage.screen import fitted_rows
 from bench.audits.result import CheckResult
-from bench.text import abridged
+from bench.core.text import abridged
+from bench.engine.screen.purge import fitted_rows
 
 ID = "duplicates"
 _MOST_LISTED = 200

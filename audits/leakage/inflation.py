@@ -3,10 +3,10 @@
 import numpy as np
 
 from bench.audits.leakage.context import Context
-from bench.audits.leakage.screen import screen
 from bench.audits.result import CheckResult
+from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
-from bench.hashing import derive_seed
+from bench.engine.screen.purge import screen
 from bench.protocols.folds import Fold, fold_with_validation
 from bench.protocols.registry import shares_training_data
 from bench.stats.cells import cell_mean

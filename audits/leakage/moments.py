@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.models.base import Decoder, Feature, Layout, Predictor, Training
-from bench.models.linear import LinearPredictor, logistic_path
+from bench.models.solvers.linear import LinearPredictor, logistic_path
 
 
 def mean_spread_slope(x: np.ndarray) -> np.ndarray:

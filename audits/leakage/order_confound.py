@@ -1,8 +1,8 @@
 """`order-confound`: position, or the previous label, predicts the label."""
 
 from bench.audits.leakage.context import Context
-from bench.audits.leakage.design import order_clues, order_finding
 from bench.audits.result import CheckResult
+from bench.engine.screen.design import order_clues, order_finding
 
 ID = "order-confound"
 

@@ -7,9 +7,9 @@ from scipy.special import stdtrit
 
 from bench.audits.leakage.context import Context
 from bench.audits.result import CheckResult
+from bench.core.errors import InputError
+from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata, natural_codes, split_by
-from bench.errors import InputError
-from bench.hashing import derive_seed
 from bench.stats.cells import cell_mean, chance_level
 
 ID = "permutation"

@@ -4,8 +4,8 @@ import time
 from typing import TYPE_CHECKING
 
 from bench.audits.result import CheckResult
-from bench.errors import InputError
-from bench.plugins import load_object
+from bench.core.errors import InputError
+from bench.core.plugins import load_object
 
 if TYPE_CHECKING:
     from bench.audits.leakage.context import Context

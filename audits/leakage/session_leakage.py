@@ -3,10 +3,10 @@
 import numpy as np
 
 from bench.audits.leakage.context import Context
-from bench.audits.leakage.design import coincidence_finding, coincidences
 from bench.audits.result import CheckResult
 from bench.data.metadata import natural_codes, split_by
 from bench.data.windows import Windows
+from bench.engine.screen.design import coincidence_finding, coincidences
 
 ID = "session-leakage"
 _WINDOWS_PER_HALF = 24  # of each session

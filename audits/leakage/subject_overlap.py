@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from bench.audits.leakage.context import Context
-from bench.audits.leakage.screen import fitted_rows, on_both_sides
 from bench.audits.result import CheckResult
-from bench.text import abridged
+from bench.core.text import abridged
+from bench.engine.screen.purge import fitted_rows, on_both_sides
 
 ID = "subject-overlap"
 

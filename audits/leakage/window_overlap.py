@@ -3,8 +3,8 @@
 import numpy as np
 
 from bench.audits.leakage.context import Context
-from bench.audits.leakage.screen import fitted_rows, named
 from bench.audits.result import CheckResult
+from bench.engine.screen.purge import fitted_rows, named
 
 ID = "window-overlap"
 

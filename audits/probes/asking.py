@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from bench.sandbox.process import Raised
 from bench.submission.model import BadAnswer, Model
-from bench.submission.process import Raised
 
 INVALID = -1  # an exception, or an answer that is not a class
 # Probes restart the global random generators at each window. A model that draws from them, as one with

@@ -13,20 +13,20 @@ import numpy as np
 from pydantic import ValidationError
 
 from bench.api.audit_files import write_audit
-from bench.api.output import output_folder
-from bench.audits.registry import CHECKS
 from bench.audits.result import AuditResult
-from bench.audits.runner import Check, Settings, examine
-from bench.errors import InputError
-from bench.files import atomic, remove, write_text
-from bench.hashing import code_digest, digest
-from bench.plugins import resolve, source_digest
-from bench.report.html import write_report
-from bench.report.junit import junit_xml
-from bench.report.spreadsheet import csv_text, write_predictions
+from bench.audits.submission.registry import CHECKS
+from bench.audits.submission.runner import AuditSettings, Check, examine
+from bench.core.errors import InputError
+from bench.core.files import atomic, remove, write_text
+from bench.core.hashing import code_digest, digest
+from bench.core.output import output_folder
+from bench.core.plugins import resolve, source_digest
+from bench.report.render.html import write_report
+from bench.report.render.junit import junit_xml
+from bench.results.spreadsheet import csv_text, write_predictions
+from bench.sandbox.archive import content_digest
+from bench.sandbox.launcher import GIB, Launcher, Limits, best_confinement
 from bench.stats.predictions import Predictions
-from bench.submission.archive import content_digest
-from bench.submission.launcher import GIB, Launcher, Limits, best_confinement
 from bench.submission.sandbox import ENTRY
 from bench.submission.task import task_of_windows
 
@@ -62,7 +62,9 @@ def audit(
     _check_arguments(data, claim, timeout, memory, several, options)
     if seed < 0:
         raise InputError(f"--seed {seed} is not usable. Give 0 or more.")
-    settings = Settings(None, claim, seed, timeout, Limits(memory=int(memory * GIB)), _own_checks(checks))
+    settings = AuditSettings(
+        None, claim, seed, timeout, Limits(memory=int(memory * GIB)), _own_checks(checks)
+    )
     with Launcher(best_confinement(trusted)) as launcher:  # it imports torch while the data loads
         if data is not None:
             from bench.data.sources import load
@@ -149,7 +151,7 @@ def _named(sources: Sequence[Path]) -> dict[str, Path]:
     return named
 
 
-def _fingerprint(source: Path, settings: Settings) -> str:
+def _fingerprint(source: Path, settings: AuditSettings) -> str:
     """A hash of all that an audit depends on, the code of its checks included."""
     own = {}
     for name, check in settings.own_checks.items():
@@ -159,7 +161,10 @@ def _fingerprint(source: Path, settings: Settings) -> str:
         content_digest(source),
         settings.data.description.sha256 if settings.data else None,
         [settings.claim, settings.seed, asdict(settings.limits), own],
-        [code_digest(package) for package in ("bench.audits", "bench.submission", "bench.stats")],
+        [
+            code_digest(package)
+            for package in ("bench.audits", "bench.submission", "bench.sandbox", "bench.stats")
+        ],
     )
 
 
@@ -181,7 +186,7 @@ def _was_scored(result: AuditResult) -> bool:
     return score is not None and "score" in score.evidence
 
 
-def _audit_one(source: Path, settings: Settings, launcher: Launcher, folder: Path) -> AuditResult:
+def _audit_one(source: Path, settings: AuditSettings, launcher: Launcher, folder: Path) -> AuditResult:
     # An earlier verdict must not outlive an audit that is cut short.
     reproducers = (f"reproducers/{name}.npz" for name in CHECKS)
     for name in ("audit.json", "junit.xml", "report.html", _ANSWERS, *reproducers):
@@ -198,7 +203,7 @@ def _audit_one(source: Path, settings: Settings, launcher: Launcher, folder: Pat
     return result
 
 
-def _rank(audits: dict[str, AuditResult], settings: Settings, folder: Path) -> "Standings":
+def _rank(audits: dict[str, AuditResult], settings: AuditSettings, folder: Path) -> "Standings":
     from bench.audits.standings import standings
 
     predictions = {

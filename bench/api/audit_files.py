@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from bench.audits.result import AuditResult
-from bench.files import write_text
-from bench.report.html import write_report
-from bench.report.junit import junit_xml
+from bench.core.files import write_text
+from bench.report.render.html import write_report
+from bench.report.render.junit import junit_xml
 
 
 def write_audit(audit: AuditResult, folder: Path) -> None:

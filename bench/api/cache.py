@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.engine.cache import KINDS, REMAKEABLE, evict, items, limit_bytes
-from bench.files import cache_folder
+from bench.core.cache import KINDS, REMAKEABLE, evict, items, limit_bytes
+from bench.core.files import cache_folder
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,20 @@ from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.api.output import output_folder
-from bench.errors import InputError, unknown_name
-from bench.files import write_text
-from bench.hashing import digest
-from bench.report.html import write_report
-from bench.report.predictions_file import ROWS_FILE, labelled_rows, read_predictions
+from bench.core.errors import InputError, unknown_name
+from bench.core.files import write_text
+from bench.core.hashing import digest
+from bench.core.output import output_folder
+from bench.report.render.html import write_report
+from bench.results.comparison import Compared, Comparison, SubjectDifference
+from bench.results.pairing import SavedRun, read_run, require_same_windows, unpaired
+from bench.results.predictions_file import ROWS_FILE, labelled_rows, read_predictions
 from bench.stats.cells import Cell, chance_level, count_cells, subject_scores
-from bench.stats.comparison import Compared, Comparison, SubjectDifference
 from bench.stats.intervals import estimate_score
 from bench.stats.paired import corrected, paired_difference
-from bench.stats.runs import SavedRun, read_run, require_same_windows, unpaired
 
 if TYPE_CHECKING:
-    from bench.engine.result import RunResult
+    from bench.results.run import RunResult
 
     Run = str | Path | RunResult
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.export import write_windows_file
 from bench.data.sources import DEFAULT_SOURCE, Data, load
-from bench.data.windows import DataSummary, Session, Windows
-from bench.errors import InputError
+from bench.data.windows import DataSummary, SessionSummary, Windows
 
 
 def describe(data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **options: Any) -> DataSummary:
@@ -29,10 +29,10 @@ def describe(data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **optio
     return DataSummary(**dict(description), found=found, by_session=_sessions(windows), file=file)
 
 
-def _sessions(windows: Windows) -> list[Session]:
+def _sessions(windows: Windows) -> list[SessionSummary]:
     metadata = windows.metadata
     return [
-        Session(
+        SessionSummary(
             subject=metadata.subject[rows[0]],
             session=metadata.session[rows[0]],
             runs=len(np.unique(metadata.run[rows])),

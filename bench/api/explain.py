@@ -6,26 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from bench.api.entries import Parameters, make_entries
-from bench.api.output import output_folder
-from bench.api.plan import Plan, ProtocolLike, plan_folds
 from bench.attribution.anova import feature_anova
 from bench.attribution.examination import Examination
 from bench.attribution.held_out import HeldOut, computed
-from bench.attribution.result import Anova, Explanation
+from bench.core.errors import InputError
+from bench.core.files import write_text
+from bench.core.hashing import derive_seed
+from bench.core.output import output_folder
+from bench.core.progress import Bars
+from bench.core.threads import one_thread_each
 from bench.data.metadata import natural_codes, split_by
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.data.windows import Windows
-from bench.engine.evaluate import Settings, fit_fold
-from bench.engine.threads import one_thread_each
-from bench.errors import InputError
-from bench.files import write_text
-from bench.hashing import derive_seed
+from bench.engine.entries import Parameters, make_entries
+from bench.engine.evaluate import RunSettings, fit_fold
+from bench.engine.plan import Plan, ProtocolLike, plan_folds
 from bench.models.entry import Entry
-from bench.models.frames import frame_features
-from bench.progress import Bars
+from bench.models.features.frame_inputs import frame_features
 from bench.protocols.folds import Fold, subjects_of
-from bench.report.html import write_report
+from bench.report.render.html import write_report
+from bench.results.explanation import Anova, Explanation
 
 _FEWEST_WINDOWS = 10
 
@@ -49,7 +49,7 @@ def explain(
     The protocol is `loso` for classical decoders, whose fits are quick, and else `organiser`. At most
     `max_windows` test windows are explained. `options` shape the source, as for `bench.load`.
     """
-    settings = Settings(seed=seed, device=device, jobs=jobs)
+    settings = RunSettings(seed=seed, device=device, jobs=jobs)
     if max_windows < _FEWEST_WINDOWS:
         raise InputError(f"--max-windows {max_windows} is not usable. Give {_FEWEST_WINDOWS} or more.")
     windows = load(data, **options)
@@ -102,7 +102,7 @@ def _sample(windows: Windows, folds: Sequence[Fold], most: int, seed: int) -> np
     return rows[np.argsort(turn, kind="stable")[:most]]
 
 
-def _fit(windows: Windows, entry: Entry, fold: Fold, rows: np.ndarray, settings: Settings) -> HeldOut:
+def _fit(windows: Windows, entry: Entry, fold: Fold, rows: np.ndarray, settings: RunSettings) -> HeldOut:
     fitted, bench = fit_fold(windows, entry, fold, settings)
     return HeldOut(
         predictor=fitted.predictor,
@@ -118,7 +118,7 @@ def _fit(windows: Windows, entry: Entry, fold: Fold, rows: np.ndarray, settings:
 
 
 def _explain(
-    windows: Windows, entry: Entry, plan: Plan, sample: np.ndarray, settings: Settings
+    windows: Windows, entry: Entry, plan: Plan, sample: np.ndarray, settings: RunSettings
 ) -> Explanation:
     metadata, seed = windows.metadata, derive_seed(settings.seed, "explain")
     own = {fold: metadata.in_time_order(np.intersect1d(fold.test, sample)) for fold in plan.folds}

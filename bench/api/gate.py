@@ -4,8 +4,8 @@ from pathlib import Path
 
 from bench.audits.gate import GateResult, judge
 from bench.audits.policy import Policy, load_policy
-from bench.errors import InputError
-from bench.hashing import file_digest
+from bench.core.errors import InputError
+from bench.core.hashing import file_digest
 
 
 def gate(
@@ -40,13 +40,13 @@ def _sha256(path: Path) -> str:
         return file_digest(path)
     if not path.is_dir():
         raise InputError(f"{path} does not exist. Give the ZIP that was audited.")
-    from bench.submission.archive import content_digest
+    from bench.sandbox.archive import content_digest
 
     return content_digest(path)
 
 
 def _against_baseline(path: Path, baseline: Path, margin: float | None) -> GateResult:
-    from bench.stats.regression import regressions
+    from bench.audits.regression import regressions
 
     reasons, notes = regressions(path, baseline, margin)
     return GateResult(passed=not reasons, reasons=reasons, notes=notes)

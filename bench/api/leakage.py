@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from bench.api.audit_files import write_audit
-from bench.api.entries import Parameters, make_entries
-from bench.api.output import output_folder
-from bench.api.plan import ProtocolLike
 from bench.audits.leakage.context import Context
 from bench.audits.leakage.registry import CHECKS, run_check
 from bench.audits.result import AuditResult
+from bench.core.errors import InputError
+from bench.core.output import output_folder
 from bench.data.metadata import Metadata
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.data.windows import Windows
-from bench.engine.evaluate import Settings
-from bench.errors import InputError
+from bench.engine.entries import Parameters, make_entries
+from bench.engine.evaluate import RunSettings
+from bench.engine.plan import ProtocolLike
 from bench.models.entry import Entry
 from bench.protocols.registry import get_protocol, make_folds, protocol_name
 
@@ -40,7 +40,7 @@ def leakage(
 
     The arguments are the command's flags; `options` shape the source, as for `bench.load`.
     """
-    start, settings = time.perf_counter(), Settings(seed=seed, jobs=jobs)
+    start, settings = time.perf_counter(), RunSettings(seed=seed, jobs=jobs)
     if permutations not in _PERMUTATIONS:
         raise InputError(f"--permutations {permutations} is not usable. Give 5 to 1,000.")
     windows = load(data, **options)

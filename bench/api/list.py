@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.audits.leakage.registry import CHECKS as LEAKAGE_CHECKS
-from bench.audits.registry import CHECKS
+from bench.audits.submission.registry import CHECKS
+from bench.core.plugins import load_object, registered
 from bench.data.sources import FILES, FOLDER, NAMED
 from bench.models.registry import MODELS
-from bench.plugins import load_object, registered
 from bench.protocols.registry import PROTOCOLS
 
 

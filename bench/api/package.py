@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bench.api.entries import Parameters, make_entries
-from bench.audits.leakage.screen import screen
+from bench.core.errors import InputError, unknown_name
+from bench.core.files import atomic
+from bench.core.hashing import file_digest
 from bench.data.metadata import Metadata
 from bench.data.sources import DEFAULT_SOURCE, Data, load
-from bench.engine.evaluate import Settings, fit_fold
-from bench.errors import InputError, unknown_name
-from bench.files import atomic
-from bench.hashing import file_digest
+from bench.engine.entries import Parameters, make_entries
+from bench.engine.evaluate import RunSettings, fit_fold
+from bench.engine.screen.purge import screen
 from bench.models.base import Predictor
 from bench.protocols.folds import Fold, fold_with_validation, rows_of, subjects_of
 from bench.protocols.organiser import organiser
@@ -51,7 +51,7 @@ def package(
     path = Path(out).expanduser()
     if path.suffix.lower() != ".zip" or path.is_dir():
         raise InputError(f"--out {path} is not usable. Name a file that ends in .zip.")
-    settings = Settings(seed=seed, device=device, jobs=jobs)
+    settings = RunSettings(seed=seed, device=device, jobs=jobs)
     windows = load(data, **options)
     task, metadata = task_of_windows(windows), windows.metadata
     entry, *others = make_entries(model, set, windows, "eeg")

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bench.api.entries import Models, Parameters, make_entries
-from bench.api.output import output_folder
-from bench.api.plan import Plan, ProtocolLike, plan_folds
+from bench.core.errors import InputError
+from bench.core.files import write_text
+from bench.core.output import output_folder
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.data.windows import Description
-from bench.engine.evaluate import Evaluation, Settings, evaluate
-from bench.engine.result import ModelResult, OrderScore, RunResult
-from bench.errors import InputError
-from bench.files import write_text
+from bench.engine.entries import Models, Parameters, make_entries
+from bench.engine.evaluate import Evaluation, RunSettings, evaluate
+from bench.engine.plan import Plan, ProtocolLike, plan_folds
 from bench.models.entry import Entry
-from bench.report.html import write_report
-from bench.report.spreadsheet import write_predictions
+from bench.report.render.html import write_report
+from bench.results.run import ModelResult, OrderScore, RunResult
+from bench.results.spreadsheet import write_predictions
 from bench.stats.cells import count_cells
 from bench.stats.intervals import estimate_score
 from bench.stats.paired import all_differences
@@ -42,7 +42,7 @@ def run(
     The arguments are the command's flags; `options` shape the source, as for `bench.load`. A model that
     raises is listed in the result's `failed`, and the others finish. If all fail, InputError is raised.
     """
-    settings = Settings(seed, order, device, jobs, scheduler)
+    settings = RunSettings(seed, order, device, jobs, scheduler)
     windows = load(data, **options)
     plan = plan_folds(windows, protocol, seed)
     entries = make_entries(model, set, windows, modality)
@@ -88,7 +88,7 @@ def failure_error(failed: Mapping[str, str]) -> InputError:
     return InputError(f"{causes} Finished folds are saved, so mend the cause and run the command again.")
 
 
-def _model_result(entry: Entry, evaluation: Evaluation, plan: Plan, settings: Settings) -> ModelResult:
+def _model_result(entry: Entry, evaluation: Evaluation, plan: Plan, settings: RunSettings) -> ModelResult:
     decoder, scored = entry.build(), evaluation.predictions[settings.order]
     orders = {}
     if decoder.stateful or any(

@@ -7,13 +7,13 @@ from unicodedata import normalize
 
 from pydantic import ValidationError
 
-from bench.api.output import output_folder
-from bench.engine.result import ModelResult, RunResult, ScoredFile
-from bench.errors import InputError
-from bench.files import write_text
-from bench.hashing import digest
-from bench.report.html import write_report
-from bench.report.predictions_file import ROWS_FILE, labelled_rows, read_predictions
+from bench.core.errors import InputError
+from bench.core.files import write_text
+from bench.core.hashing import digest
+from bench.core.output import output_folder
+from bench.report.render.html import write_report
+from bench.results.predictions_file import ROWS_FILE, labelled_rows, read_predictions
+from bench.results.run import ModelResult, RunResult, ScoredFile
 from bench.stats.cells import count_cells
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions

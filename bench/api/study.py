@@ -5,23 +5,23 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.api import study_plan
-from bench.api.entries import Parameters
-from bench.api.output import output_folder
-from bench.api.plan import plan_folds
 from bench.api.run import run
-from bench.api.study_plan import Dataset, Model
+from bench.core.errors import InputError
+from bench.core.files import write_text
+from bench.core.output import output_folder
 from bench.data.options import listed_names
-from bench.engine.evaluate import Settings
-from bench.engine.result import RunResult
-from bench.errors import InputError
-from bench.files import write_text
+from bench.engine.entries import Parameters
+from bench.engine.evaluate import RunSettings
+from bench.engine.plan import plan_folds
 from bench.protocols.folds import subjects_of
-from bench.report.html import write_report
 from bench.report.page import file_name
+from bench.report.render.html import write_report
+from bench.results.run import RunResult
+from bench.results.study import Measured, StudyResult, StudyRun, StudyTable
+from bench.studies import plan as study_plan
 from bench.studies.cost import cost_rows, timings
 from bench.studies.file import Row, TableSpec, load_study
-from bench.studies.result import Measured, StudyResult, StudyRun, StudyTable
+from bench.studies.plan import Dataset, StudyModel
 from bench.studies.scores import score_rows
 
 _SCORED = ("score", "accuracy", "recall")
@@ -58,7 +58,7 @@ def study(
     are reused, so running it again resumes it. `progress` is told of each run as it starts.
     """
     spec = load_study(file)
-    settings = Settings(seed or 0, order, device, jobs, scheduler)
+    settings = RunSettings(seed or 0, order, device, jobs, scheduler)
     chosen = [name for item in listed_names(model) for name in listed_names(item)]
     models = study_plan.models(spec, chosen, set)
     datasets = study_plan.datasets(spec, data if isinstance(data, list | tuple) else [data], options)
@@ -91,7 +91,7 @@ def _typed(value: Any) -> str:
 
 
 def _tables(
-    own: Sequence[TableSpec], models: Mapping[str, Model], modalities: Sequence[Any], base: Path
+    own: Sequence[TableSpec], models: Mapping[str, StudyModel], modalities: Sequence[Any], base: Path
 ) -> list[TableSpec]:
     """The file's tables without the rows of models that are not run, then one of every model."""
     tables = []
@@ -113,12 +113,12 @@ def _tables(
 class Work:
     """The runs behind a study's tables."""
 
-    models: Mapping[str, Model]
+    models: Mapping[str, StudyModel]
     datasets: Sequence[Dataset]
     protocol: str  # this and the modality hold for rows that name none
     modality: str | None
     seeds: Sequence[int]
-    settings: Settings
+    settings: RunSettings
     replaced: Sequence[str]  # which of those two are not the file's
     wanted: dict[Condition, list[str]] = field(default_factory=dict)
     missing: dict[tuple[Condition, str], str] = field(default_factory=dict)  # why a model has no score

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from bench.attribution.result import Anova
 from bench.data.metadata import Metadata
-from bench.models.linear import spread
+from bench.models.solvers.linear import spread
+from bench.results.explanation import Anova
 
 
 def one_way(modality: str, source: str, values: np.ndarray, groups: np.ndarray) -> Anova:

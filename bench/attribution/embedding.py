@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from bench.attribution.held_out import HeldOut
-from bench.attribution.result import Embedding
 from bench.data.metadata import Metadata
-from bench.models.linear import spread
+from bench.models.solvers.linear import spread
+from bench.results.explanation import Embedding
 
 PERPLEXITY, ITERATIONS = 30.0, 1000
 _FEWEST_WINDOWS = 10

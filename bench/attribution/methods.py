@@ -7,11 +7,11 @@ import numpy as np
 
 from bench.attribution.gradients import STEPS, integrated_gradients, linear_gradients
 from bench.attribution.held_out import HeldOut
-from bench.attribution.result import Method
 from bench.data.metadata import split_by
+from bench.models.classical.spectral import SPECTRAL_BANDS, log_band_powers
 from bench.models.features.frames import FRAME_FEATURE_NAMES, HOP_SECONDS
-from bench.models.linear import LinearPredictor
-from bench.models.spectral import SPECTRAL_BANDS, log_band_powers
+from bench.models.solvers.linear import LinearPredictor
+from bench.results.explanation import Method
 
 _SLICE_SECONDS, _MOST_SLICES = 0.5, 20  # a raw signal's attributions are summed over slices of time
 
@@ -29,7 +29,7 @@ class Attributed:
 def attribute(held: HeldOut, seed: int) -> Attributed:
     if not held.stateful and (network := getattr(held.predictor, "network", None)) is not None:
         # Nothing below is reached without torch, which classical decoders are spared.
-        from bench.models.networks.predictor import FramePredictor, NetworkPredictor
+        from bench.models.neural.networks.predictor import FramePredictor, NetworkPredictor
 
         if isinstance(held.predictor, FramePredictor):
             return _of_frames(held, *_gradients(held, network, held.predictor.network_input(held.features)))
@@ -44,7 +44,7 @@ def attribute(held: HeldOut, seed: int) -> Attributed:
 
 def _is_plain_module(network: object) -> bool:
     """A user's network, with no session state that the steps of a path would disturb."""
-    from bench.models.networks.foreign import ForeignNetwork
+    from bench.models.neural.networks.foreign import ForeignNetwork
 
     return isinstance(network, ForeignNetwork) and not any(
         hasattr(m, "reset_state") for m in network.modules()

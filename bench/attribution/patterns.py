@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from bench.attribution.held_out import HeldOut, computed
-from bench.attribution.result import Pattern
 from bench.models.base import Feature
-from bench.models.csp import CSPPredictor
-from bench.models.fbcsp import ParzenPredictor
-from bench.models.linear import LinearPredictor
-from bench.models.spectral import SPECTRAL_BANDS, log_band_powers
+from bench.models.classical.csp import CSPPredictor
+from bench.models.classical.fbcsp import ParzenPredictor
+from bench.models.classical.spectral import SPECTRAL_BANDS, log_band_powers
+from bench.models.solvers.linear import LinearPredictor
+from bench.results.explanation import Pattern
 
 _MOST_FILTERS = 8
 

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from bench.attribution.held_out import HeldOut
-from bench.attribution.result import Effect, Perturbation
 from bench.models.features.signal import centred
+from bench.results.explanation import Effect, Perturbation
 
 SPIKE, SPIKED_CHANNELS = 10.0, 10  # the spike is in standard deviations of the noise
 

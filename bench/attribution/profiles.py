@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from bench.attribution.methods import Attributed
-from bench.attribution.result import Attribution, Completeness, Magnitudes, Profile, Share
 from bench.models.base import Layout
+from bench.results.explanation import Attribution, Completeness, Magnitudes, Profile, Share
 
 
 def completeness(total: np.ndarray, change: np.ndarray) -> Completeness:

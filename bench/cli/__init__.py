@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 COMMANDS = (
     "run",

@@ -33,7 +33,7 @@ def command(
     """Audit a submission's behaviour in confinement, or audit and rank many."""
     from bench.api.audit import audit
     from bench.audits.result import AuditResult
-    from bench.report.audit_terminal import print_audit, print_progress, print_standings, print_written
+    from bench.report.render.audit_terminal import print_audit, print_progress, print_standings, print_written
 
     result = audit(
         zips[0] if len(zips) == 1 else zips,

@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Describe a source, or convert it to a windows file."""
     from bench.api.describe import describe
-    from bench.report.data_terminal import print_data
+    from bench.report.render.data_terminal import print_data
 
     summary = describe(source, out, **options)
     if as_json:

@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Show what a decoder relies on, in people it has not seen."""
     from bench.api.explain import explain
-    from bench.report.html_explain import page
-    from bench.report.terminal import print_page
+    from bench.report.pages.explain import page
+    from bench.report.render.terminal import print_page
 
     result = explain(
         model, data, protocol=protocol, out=out, seed=seed, jobs=jobs, set=settings, modality=modality,

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Pass or fail an audit under a policy, or a run against a baseline."""
     from bench.api.gate import gate
-    from bench.report.audit_terminal import print_gate
+    from bench.report.render.audit_terminal import print_gate
 
     result = gate(file, policy, zip=zip_file, baseline=baseline, margin=margin)
     print_gate(result)

@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Check a dataset and its split for leakage and confounds."""
     from bench.api.leakage import leakage
-    from bench.report.audit_terminal import print_audit, print_written
+    from bench.report.render.audit_terminal import print_audit, print_written
 
     audit = leakage(
         data,

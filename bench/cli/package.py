@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Train a decoder and write it as a competition submission."""
     from bench.api.package import package
-    from bench.report.audit_terminal import print_package
+    from bench.report.render.audit_terminal import print_package
 
     held = ",".join(holdout or ())
     made = package(

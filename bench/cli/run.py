@@ -5,7 +5,7 @@ import typer
 
 from bench.cli.options import Device, Jobs, Modality, Out, Set
 from bench.cli.source_options import SOURCE_HELP, with_source_options
-from bench.errors import InputError
+from bench.core.errors import InputError
 from bench.studies import SHIPPED
 
 
@@ -61,7 +61,7 @@ def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) 
     if len(data) > 1:
         raise InputError("--data was given more than once. For several datasets, write a study file.")
     from bench.api.run import failure_error, run
-    from bench.report.run_terminal import print_run
+    from bench.report.render.run_terminal import print_run
 
     result = run(model, protocol, *data, **flags)
     print_run(result)
@@ -72,8 +72,8 @@ def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) 
 def _study(file: str, data: list[str], **flags: Any) -> None:
     from bench.api.run import failure_error
     from bench.api.study import study
-    from bench.report.html_study import page
-    from bench.report.terminal import print_page
+    from bench.report.pages.study import page
+    from bench.report.render.terminal import print_page
 
     result = study(file, data, progress=lambda name: print(f"Running {name}", file=sys.stderr), **flags)
     print_page(page(result), result.folder)

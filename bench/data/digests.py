@@ -6,8 +6,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.files import cache_folder, write_text
-from bench.hashing import digest, file_digest
+from bench.core.files import cache_folder, write_text
+from bench.core.hashing import digest, file_digest
 
 _REMEMBER_ABOVE = 32e6  # bytes; less is hashed in the time it takes to look it up
 _SETTLED_NANOSECONDS = 3e9  # a second write within one tick of a coarse clock would leave the times unchanged

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
+from bench.core.files import atomic
 from bench.data.metadata import ID_COLUMNS
 from bench.data.windows import Facts, Windows
-from bench.files import atomic
 
 
 def write_windows_file(windows: Windows, path: Path) -> None:

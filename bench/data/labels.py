@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Mapping
 from difflib import get_close_matches
 
+from bench.core.errors import InputError
+from bench.core.text import abridged
 from bench.data.metadata import natural_sorted
-from bench.errors import InputError
-from bench.text import abridged
 
 
 def event_key(name: str) -> str:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from bench.errors import InputError, unknown_name
-from bench.text import abridged
+from bench.core.errors import InputError, unknown_name
+from bench.core.text import abridged
 
 DEFAULT_WINDOW = 4.0  # seconds
 DEFAULT_RATE = {"eeg": 120.0, "fnirs": 10.0}  # Hz

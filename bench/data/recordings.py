@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.metadata import natural_sorted
 from bench.data.options import Options, check_ids, parse_options
 from bench.data.store import Piece, Source
-from bench.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
     source = replace(source, recordings=_selected(source, options))
 
     def read() -> Iterable[Piece]:
-        from bench.data.cutting import pieces  # imports MNE, which a stored source never needs
+        from bench.data.ingest.cutting import pieces  # imports MNE, which a stored source never needs
 
         return pieces(source, options, asked)
 

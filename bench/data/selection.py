@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from bench.data import channels
+from bench.core.errors import InputError
+from bench.data.ingest import channels
 from bench.data.labels import check_events, class_map, event_key
 from bench.data.metadata import ID_COLUMNS, natural_sorted
 from bench.data.options import SELECTING, Options, check_ids, parse_options
 from bench.data.store import PIECE_BYTES, Piece, Source
 from bench.data.windows import Facts, Signal, Windows
-from bench.errors import InputError
 
 
 def selection_options(given: Mapping[str, Any], source: str) -> Options:

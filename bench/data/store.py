@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.files import atomic, cache_folder
+from bench.core.hashing import code_digest, digest
 from bench.data.digests import content_digests
 from bench.data.labels import likely_slips
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
-from bench.errors import InputError
-from bench.files import atomic, cache_folder
-from bench.hashing import code_digest, digest
 
 PIECE_BYTES = 16_000_000  # readers hand over about this much signal at a time
 _TEXT_COLUMNS = (*ID_COLUMNS, "split")

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 50

@@ -64,7 +64,7 @@ class Description(Facts):
     flat_channel_windows: int
 
 
-class Session(BaseModel):
+class SessionSummary(BaseModel):
     """What one subject's session holds."""
 
     subject: str
@@ -79,7 +79,7 @@ class DataSummary(Description):
     """A description with the detail that `bench data` adds."""
 
     found: int  # windows, whether kept or dropped
-    by_session: list[Session]
+    by_session: list[SessionSummary]
     file: Path | None = None  # the windows file, if one was written
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.hashing import code_digest
+from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.engine.features import open_feature
-from bench.engine.job import Failure, Job, Outcome, run_job
-from bench.engine.threads import one_thread_each
+from bench.engine.job import Failure, FoldOutcome, Job, run_job
 from bench.engine.workers import FeaturePaths, Finished
-from bench.errors import InputError
-from bench.hashing import code_digest
 
 _CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()
@@ -24,7 +24,7 @@ def _code() -> list[str]:
 
 def _run_on_worker(
     job: Job, metadata: Metadata, features: Mapping[str, np.ndarray], code: list[str]
-) -> Outcome | Failure:
+) -> FoldOutcome | Failure:
     if code != _code():
         return Failure("a Dask worker has another version of bench; install the same one everywhere")
     # Torch's random state and the thread limits belong to the process, which a worker's threads share.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
-from bench.hashing import derive_seed
 from bench.models.base import Predictor, Rows
 
 ORDERS = ("recorded", "shuffled", "reversed-blocks")

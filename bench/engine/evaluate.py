@@ -6,25 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.cache import evict, lease, limit_bytes
+from bench.core.errors import InputError, unknown_name
+from bench.core.progress import Bars
+from bench.core.threads import one_thread_each, worker_count
 from bench.data.windows import Windows
 from bench.engine import saved
-from bench.engine.cache import evict, lease, limit_bytes
 from bench.engine.delivery import ORDERS
 from bench.engine.features import feature_path, open_feature, store_feature
 from bench.engine.fitting import Fitted, Workbench
-from bench.engine.job import Failure, Job, Outcome, fold_seed
-from bench.engine.result import FoldRecord
-from bench.engine.threads import one_thread_each, worker_count
+from bench.engine.job import Failure, FoldOutcome, Job, fold_seed
 from bench.engine.workers import run_locally
-from bench.errors import InputError, unknown_name
 from bench.models.entry import Entry
-from bench.progress import Bars
 from bench.protocols.folds import Fold, subjects_of
+from bench.results.run import FoldRecord
 from bench.stats.predictions import Predictions
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     seed: int = 0
     order: str = "recorded"
     device: str = "cpu"
@@ -39,7 +39,7 @@ class Settings:
         if self.jobs is not None:
             worker_count(self.jobs)
         if self.device != "cpu" and not self.scheduler:
-            from bench.models.networks.training import check_device
+            from bench.models.neural.networks.training import check_device
 
             check_device(self.device)
 
@@ -55,7 +55,7 @@ class Evaluation:
 
 
 def evaluate(
-    windows: Windows, entries: Sequence[Entry], folds: Sequence[Fold], settings: Settings
+    windows: Windows, entries: Sequence[Entry], folds: Sequence[Fold], settings: RunSettings
 ) -> dict[str, Evaluation]:
     """Run the folds that are not saved yet, saving each as it ends."""
     jobs = [
@@ -67,7 +67,7 @@ def evaluate(
     with lease(windows.folder), Bars() as bars:
         paths = {job: saved.saved_path(job, windows.description.sha256) for job in jobs}
         cached = {job: found for job in jobs if (found := saved.load(paths[job]))}
-        outcomes: dict[Job, Outcome | Failure] = dict(cached)
+        outcomes: dict[Job, FoldOutcome | Failure] = dict(cached)
         features: dict[str, dict[str, Path]] = {}
         for entry in dict.fromkeys(job.entry for job in jobs if job not in cached):
             try:
@@ -88,7 +88,7 @@ def evaluate(
             else:
                 finished = run_locally(waiting, windows.metadata, features, worker_count(settings.jobs))
             for job, outcome in finished:
-                if isinstance(outcome, Outcome):
+                if isinstance(outcome, FoldOutcome):
                     saved.save(paths[job], outcome)
                 outcomes[job] = outcome
                 advance[job.entry.name](1)
@@ -108,7 +108,7 @@ def stored_features(windows: Windows, entry: Entry, jobs: int | None, bars: Bars
     return paths
 
 
-def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: Settings) -> tuple[Fitted, Workbench]:
+def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: RunSettings) -> tuple[Fitted, Workbench]:
     """The model that `evaluate` fits for this fold, and the features that it reads."""
     with lease(windows.folder), Bars() as bars:
         paths = stored_features(windows, entry, settings.jobs, bars)
@@ -119,9 +119,9 @@ def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: Settings) -> 
 
 
 def _gather(
-    windows: Windows, outcomes: Mapping[Job, Outcome | Failure], cached: Mapping[Job, Outcome]
+    windows: Windows, outcomes: Mapping[Job, FoldOutcome | Failure], cached: Mapping[Job, FoldOutcome]
 ) -> Evaluation:
-    done: dict[Job, Outcome] = {}
+    done: dict[Job, FoldOutcome] = {}
     for job, outcome in outcomes.items():
         if isinstance(outcome, Failure):
             return Evaluation(error=f"failed in fold {job.fold.name}: {outcome.message}")
@@ -139,7 +139,7 @@ def _gather(
     return Evaluation(predictions, records, any(outcome.streamed for outcome in done.values()))
 
 
-def _record(windows: Windows, fold: Fold, outcome: Outcome, cached: bool) -> FoldRecord:
+def _record(windows: Windows, fold: Fold, outcome: FoldOutcome, cached: bool) -> FoldRecord:
     return FoldRecord(
         name=fold.name,
         train=subjects_of(windows.metadata, fold.train),

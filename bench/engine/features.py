@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.core.files import atomic, cache_folder
+from bench.core.hashing import code_digest, digest
+from bench.core.threads import one_thread_each
 from bench.data.windows import Windows
-from bench.engine.threads import one_thread_each
-from bench.files import atomic, cache_folder
-from bench.hashing import code_digest, digest
 from bench.models.base import Feature
 
 _BLOCK_VALUES = 200_000  # of signal at a time, so that a block's intermediates stay in the processor's cache

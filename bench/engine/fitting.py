@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.metadata import Metadata
 from bench.engine.delivery import replay
-from bench.errors import InputError
 from bench.models.base import Decoder, Layout, Predictor, Rows, Training
 from bench.protocols.folds import Fold
 from bench.stats.cells import cell_mean, count_cells

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
 from bench.engine.delivery import ORDERS, replay, sessions_in_order
 from bench.engine.features import open_feature
 from bench.engine.fitting import Workbench
-from bench.hashing import derive_seed
 from bench.models.base import Predictor, RemotePredictor
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
@@ -31,7 +31,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class FoldOutcome:
     probability: dict[
         str, np.ndarray
     ]  # by delivery order; (test windows, classes) in the order of `fold.test`
@@ -50,7 +50,7 @@ def fold_seed(seed: int, model: str, fold: Fold) -> int:
     return derive_seed(seed, model, fold.name)
 
 
-def run_job(job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarray]) -> Outcome | Failure:
+def run_job(job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarray]) -> FoldOutcome | Failure:
     """Fit and test. A model's exception is returned, so that the other folds and models go on."""
     try:
         start = time.perf_counter()
@@ -58,7 +58,7 @@ def run_job(job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarr
         bench = Workbench(job.entry.build(), job.entry.layout, arrays, metadata, job.device)
         fitted = bench.fit(job.fold, fold_seed(job.seed, job.entry.name, job.fold))
         probability, streamed = _test(job, bench, fitted.predictor)
-        return Outcome(probability, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
+        return FoldOutcome(probability, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
     except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return Failure(f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})")

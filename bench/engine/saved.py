@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.engine.job import Job, Outcome
-from bench.engine.result import versions
-from bench.files import atomic, cache_folder
-from bench.hashing import code_digest, digest
+from bench.core.files import atomic, cache_folder
+from bench.core.hashing import code_digest, digest
+from bench.engine.job import FoldOutcome, Job
+from bench.results.run import versions
 
 
 @cache
@@ -26,18 +26,18 @@ def saved_path(job: Job, data_sha256: str) -> Path:
     return cache_folder("folds") / f"{key}.npz"
 
 
-def save(path: Path, outcome: Outcome) -> None:
+def save(path: Path, outcome: FoldOutcome) -> None:
     record = {name: value for name, value in vars(outcome).items() if name != "probability"}
     with atomic(path) as draft:
         np.savez(draft, record=json.dumps(record), allow_pickle=False, **outcome.probability)
 
 
-def load(path: Path) -> Outcome | None:
+def load(path: Path) -> FoldOutcome | None:
     """The saved outcome; None if there is none, or a power cut left it unreadable."""
     try:
         with path.open("rb") as file, np.load(file) as saved:
             arrays = dict(saved)
         os.utime(path)
-        return Outcome(**json.loads(str(arrays.pop("record"))), probability=arrays)
+        return FoldOutcome(**json.loads(str(arrays.pop("record"))), probability=arrays)
     except (OSError, EOFError, ValueError, zipfile.BadZipFile):
         return None

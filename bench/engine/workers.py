@@ -8,11 +8,11 @@ from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
-from bench.engine.job import Failure, Job, Outcome, run_job
-from bench.engine.threads import one_thread_each
+from bench.engine.job import Failure, FoldOutcome, Job, run_job
 
-Finished = tuple[Job, Outcome | Failure]
+Finished = tuple[Job, FoldOutcome | Failure]
 FeaturePaths = Mapping[str, Mapping[str, Path]]  # by model, then by feature
 
 _ATTEMPTS = 2  # of a job on its own, before its worker's death is laid to the model
@@ -34,7 +34,7 @@ def _end_with(parent: int) -> None:
 
 def _numbered(
     number: int, job: Job, metadata: Metadata, paths: Mapping[str, Path]
-) -> tuple[int, Outcome | Failure]:
+) -> tuple[int, FoldOutcome | Failure]:
     return number, run_job(job, metadata, paths)
 
 
@@ -72,7 +72,7 @@ def run_locally(
                 yield job, _alone(job, metadata, paths, workers)
 
 
-def _alone(job: Job, metadata: Metadata, paths: FeaturePaths, workers: int) -> Outcome | Failure:
+def _alone(job: Job, metadata: Metadata, paths: FeaturePaths, workers: int) -> FoldOutcome | Failure:
     for _ in range(_ATTEMPTS):
         try:
             [(_, outcome)] = _pool([job], metadata, paths, "loky", workers)

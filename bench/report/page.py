@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from bench.files import write_text
-from bench.report.exports import Table, as_csv, as_latex, as_markdown
-from bench.report.figures import NARROW, WIDE
+from bench.core.files import write_text
+from bench.report.render.exports import ReportTable, as_csv, as_latex, as_markdown
+from bench.report.render.figures import NARROW, WIDE
 
 SIMULATED = "simulated data"
 EXPORTS = "exports"
@@ -59,7 +59,7 @@ class Card:
     kind: str = field(default="card", init=False)
 
 
-Block = Table | Figure | Gallery | Paragraph | Card
+Block = ReportTable | Figure | Gallery | Paragraph | Card
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def exported(page: Page) -> dict[str, str]:
     """The text of every table and figure, by file name."""
     files: dict[str, str] = {}
     for block in (block for section in page.sections for block in section.blocks):
-        if isinstance(block, Table):
+        if isinstance(block, ReportTable):
             table = (
                 replace(block, caption=f"{block.caption} Simulated data.".strip())
                 if page.simulated
@@ -119,7 +119,7 @@ def _template() -> Any:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=FileSystemLoader(Path(__file__).parent / "render" / "templates"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 from scipy.special import ndtr
 
+from bench.core.text import abridged
 from bench.stats.cells import (
     Cell,
     by_subject,
@@ -17,7 +18,6 @@ from bench.stats.cells import (
 from bench.stats.intervals import cell_bootstrap, estimate_score
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
 from bench.stats.predictions import Predictions
-from bench.text import abridged
 
 
 class Scores(BaseModel):

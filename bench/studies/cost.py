@@ -6,22 +6,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bench.core.files import cache_folder, write_text
+from bench.core.hashing import code_digest, digest
+from bench.core.threads import one_thread_each
 from bench.data.windows import Windows
-from bench.engine.evaluate import Settings, fit_fold
-from bench.engine.result import versions
-from bench.engine.threads import one_thread_each
-from bench.files import cache_folder, write_text
-from bench.hashing import code_digest, digest
+from bench.engine.evaluate import RunSettings, fit_fold
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
+from bench.results.run import versions
+from bench.results.study import Measured
 from bench.stats.intervals import Estimate
-from bench.studies.result import Measured
 
 REPEATS, BATCH = 5, 32
 _ASKED = 4  # batches in each repeat
 
 
-def timings(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: Settings) -> np.ndarray:
+def timings(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: RunSettings) -> np.ndarray:
     """(entries, repeats, 2) seconds for a fit, and for predicting a batch. Saved, so that a study resumes."""
     code = [code_digest("bench.models"), versions(), settings.device]
     key = digest(windows.description.sha256, [entry.identity for entry in entries], fold.train, code)
@@ -31,7 +31,7 @@ def timings(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: Se
     return np.array(json.loads(path.read_bytes()))
 
 
-def _timed(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: Settings) -> np.ndarray:
+def _timed(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: RunSettings) -> np.ndarray:
     """The entries take turns, so that a change in the machine's load falls on all alike."""
     clock = time.process_time if settings.device == "cpu" else time.perf_counter
     fold = Fold(train=fold.train, test=fold.test)  # nothing to select or validate on

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
+from bench.core.errors import InputError, unknown_name
 from bench.data.options import listed_names
 from bench.data.sources.study import RUN_KEYS, read_study
-from bench.errors import InputError, unknown_name
 from bench.studies import SHIPPED
 
 Measure = Literal["score", "accuracy", "recall", "cost", "checks"]

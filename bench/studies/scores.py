@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bench.engine.result import RunResult
+from bench.results.run import RunResult
+from bench.results.study import Measured
 from bench.stats.cells import Cell, by_subject, cell_mean, chance_level, subject_scores
 from bench.stats.intervals import cell_bootstrap, estimate_score
 from bench.stats.paired import corrected, paired_difference
-from bench.studies.result import Measured
 
 
 def _summed(cells: Sequence[Cell]) -> Cell:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import Any
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 
 
 class _Module:

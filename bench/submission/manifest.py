@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from bench.submission.process import SubmissionError
+from bench.core.text import first_fault
+from bench.sandbox.process import SubmissionError
 from bench.submission.task import Task
-from bench.text import first_fault
 
 MANIFEST = "bench.json"
 _MOST_BYTES = 2**22

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from bench.submission.launcher import Limits
-from bench.submission.process import Answer, Process, SubmissionError
+from bench.sandbox.launcher import Limits
+from bench.sandbox.process import Answer, Process, SubmissionError
 from bench.submission.task import Task
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.errors import InputError
+from bench.core.errors import InputError
 from bench.models.base import Feature, Predictor
 from bench.submission.assemble import assemble
 from bench.submission.manifest import MANIFEST, Manifest

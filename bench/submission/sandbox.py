@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from bench.errors import InputError
-from bench.submission.launcher import Launcher, Limits
+from bench.core.errors import InputError
+from bench.sandbox.launcher import Launcher, Limits
+from bench.sandbox.process import Died, Event, OverLimit, Process, Solver
 from bench.submission.model import Model
-from bench.submission.process import Died, Event, OverLimit, Process, Solver
 from bench.submission.task import Task
 
 ENTRY = "submission.py"

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field
 
+from bench.core.errors import InputError
 from bench.data.windows import Geometry, Windows
-from bench.errors import InputError
 
 _MOST_CLASSES = 1000
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.errors import InputError
-from bench.submission.archive import UnsafeArchive, unpack
-from bench.submission.launcher import Confinement, Launcher, Limits, best_confinement
+from bench.core.errors import InputError
+from bench.sandbox.archive import UnsafeArchive, unpack
+from bench.sandbox.launcher import Confinement, Launcher, Limits, best_confinement
 from bench.submission.sandbox import ENTRY, Sandbox
 from bench.submission.task import Task
 

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from bench.submission import ingestion, wire
-from bench.submission.environment import KIT
-from bench.submission.observer import Observer
+from bench.sandbox import wire
+from bench.sandbox.environment import KIT
+from bench.sandbox.observer import Observer
+from bench.submission import ingestion
 
 sys.path.insert(0, str(KIT))
 to_numpy = import_module("benchmark_utils.data").to_numpy

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.windows import Geometry
-from bench.errors import InputError
 
 _SATURATION = 1e9  # keeps fourth powers finite; far above any recording, in any unit
 

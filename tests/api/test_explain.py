@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 import bench
 from bench.api import explain as module
 from bench.cli import app
-from bench.report import scalp
+from bench.report.render import scalp
 
 COHORT = "simulated:subjects=8,trials=16,channels=8,optodes=4,effect=2,shift=0.5"
 PLANTED = {"eeg": {"C3", "C4"}, "fnirs": {"S1_D1 hbo", "S2_D2 hbo"}}

@@ -253,7 +253,7 @@ FAULTY = {
     "sibling import": Case(
         "import helper\n" + PLAIN, members=[("helper.py", "")], fails="contract", says="Only submission.py"
     ),
-    "imports bench": Case("import bench.errors\n" + PLAIN, fails="contract", says="bench"),
+    "imports bench": Case("import bench.core.errors\n" + PLAIN, fails="contract", says="bench"),
     "postponed annotations": Case(
         "import dataclasses\n@dataclasses.dataclass\nclass Options:\n    size: int = 1\n" + PLAIN,
         first_line="from __future__ import annotations",

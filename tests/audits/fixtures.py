@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from bench.submission.launcher import Launcher, best_confinement
+from bench.sandbox.launcher import Launcher, best_confinement
 
 # The corpus over five seeds, and every decoder from real data: many minutes.
 EVERYTHING = bool(os.environ.get("BENCH_TEST_EVERYTHING"))

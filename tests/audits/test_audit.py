@@ -13,8 +13,8 @@ import pytest
 from typer.testing import CliRunner
 
 import bench
-from bench.audits.official import official_scores
 from bench.audits.standings import ranks
+from bench.audits.submission.official import official_scores
 from bench.cli import app
 from bench.stats.predictions import Predictions
 from bench.submission.kit.benchmark_utils import metrics

@@ -9,8 +9,8 @@ import pytest
 
 from bench.audits.reproduce import replay
 from bench.audits.result import REQUIRED
-from bench.audits.runner import Settings, examine
-from bench.submission.launcher import Limits
+from bench.audits.submission.runner import AuditSettings, examine
+from bench.sandbox.launcher import Limits
 from tests.audits.corpus import FAULTY, SOUND, TASK
 from tests.audits.fixtures import EVERYTHING
 
@@ -20,7 +20,7 @@ COMPARING = {"determinism", "streaming", "future-leakage", "session-isolation"}
 
 
 def audit(case, seed, launcher, folder):
-    settings = Settings(seed=seed, task=TASK, limits=Limits(**case.limits))
+    settings = AuditSettings(seed=seed, task=TASK, limits=Limits(**case.limits))
     result, _ = examine(case.write(folder / "entry.zip", seed), settings, launcher, folder)
     assert [check.id for check in result.checks] == list(REQUIRED["submission"])
     return result

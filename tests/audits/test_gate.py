@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 import bench
 from bench.audits.result import REQUIRED, AuditResult, CheckResult
 from bench.cli import app
-from bench.hashing import file_digest
+from bench.core.hashing import file_digest
 
 EVIDENCE = {
     "score": {"score": 0.7, "ci95": [0.6, 0.8], "unseen": {"score": 0.55}},

@@ -4,7 +4,7 @@ import pytest
 from recording_files import CHANNELS, make_raw, write_manifest
 
 import bench
-from bench.data.channels import channel_key, kind_of, tidy
+from bench.data.ingest.channels import channel_key, kind_of, tidy
 
 
 def test_every_standard_position_is_brain_and_spelled_as_mne_spells_it():

@@ -7,8 +7,8 @@ import pytest
 from recording_files import make_raw, save
 
 import bench
-from bench.data.download import downloaded
-from bench.data.sources import proteus
+from bench.data.sources.datasets import proteus
+from bench.data.sources.datasets.download import downloaded
 
 
 @pytest.fixture

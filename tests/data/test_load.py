@@ -45,7 +45,7 @@ def test_a_stored_source_and_its_screen_need_no_heavy_library(tmp_path):
     manifest = write_manifest(tmp_path, [make_raw(0), make_raw(1)])
     (tmp_path / "study.toml").write_text(f'source = "{manifest.name}"\nband = [1, 30]\n')
     code = (
-        "import sys, bench; from bench.audits.leakage.screen import screen;"
+        "import sys, bench; from bench.engine.screen.purge import screen;"
         "screen(bench.load(sys.argv[1]), []); print(*{name.split('.')[0] for name in sys.modules})"
     )
     bench.load(tmp_path / "study.toml")
@@ -123,7 +123,7 @@ def test_users_sources_plug_in_and_edits_are_seen(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     assert len(bench.load("lab_sources:cohort")) == 24
     point = SimpleNamespace(name="lab", value="lab_sources:by_name")
-    monkeypatch.setattr("bench.plugins.entry_points", lambda group: [point] * (group == "bench.sources"))
+    monkeypatch.setattr("bench.core.plugins.entry_points", lambda group: [point] * (group == "bench.sources"))
     assert len(bench.load("lab:subjects=1,trials=2")) == 4
     with pytest.raises(bench.InputError, match="broken raised ZeroDivisionError"):
         bench.load(f"{path}:broken")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from recording_files import dropped, labels, make_raw, write_manifest
 
 import bench
-from bench.data.pairing import pair
+from bench.data.ingest.marker_pairing import pair
 
 TIMES = np.array([3, 9.5, 15, 22.5, 28, 35.5])
 NAMES = ["left", "right", "right", "left", "right", "left"]

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bench.core.errors import InputError
 from bench.data.table import read_table
-from bench.errors import InputError
 
 CLEAN = "path,subject,onset\na b.edf,007,1.5\nc.edf,10,2\n"
 

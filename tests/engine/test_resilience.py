@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import bench
-from bench.engine.cache import evict, lease
+from bench.core.cache import evict, lease
 
 SMALL = "simulated:subjects=6,trials=8,channels=4"
 
@@ -21,7 +21,7 @@ SMALL = "simulated:subjects=6,trials=8,channels=4"
 MODEL = """
 import os, pathlib, time
 import bench
-from bench.models.csp import CSP
+from bench.models.classical.csp import CSP
 
 HERE = pathlib.Path(__file__).parent
 

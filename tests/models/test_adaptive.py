@@ -6,16 +6,16 @@ from scipy import linalg, signal, special, stats
 from sklearn.linear_model import Ridge
 
 import bench
-from bench.audits.adversarial import corruptions
+from bench.audits.submission.adversarial import corruptions
+from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.data.windows import Geometry
-from bench.engine.threads import one_thread_each
-from bench.models import session_offset, stacking
-from bench.models.adaptive import Adaptive
+from bench.models.adaptive import session_offset, stacking
+from bench.models.adaptive.decoder import Adaptive
+from bench.models.adaptive.session_offset import OffsetModel, class_mixes, fit_offset_model
 from bench.models.base import Rows, Training, balanced_weights
 from bench.models.features import profiles
 from bench.models.features.spd import upper_triangle
-from bench.models.session_offset import OffsetModel, class_mixes, fit_offset_model
 from bench.submission.task import task_of_windows
 
 CLASSICAL = ["spectral", "csp", "mdm", "riemann"]

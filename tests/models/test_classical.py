@@ -17,13 +17,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bench
-from bench.models.alignment import RunningAlignment
 from bench.models.base import Rows
 from bench.models.features.signal import oas_covariance
-from bench.models.linear import fit_lda, logistic_path, softmax
-from bench.models.polynomial_log import polynomial_log
-from bench.models.riemannian_mean import riemannian_centre
-from bench.models.spatial_filters import joint_diagonaliser
+from bench.models.solvers.alignment import RunningAlignment
+from bench.models.solvers.linear import fit_lda, logistic_path, softmax
+from bench.models.solvers.polynomial_log import polynomial_log
+from bench.models.solvers.riemannian_mean import riemannian_centre
+from bench.models.solvers.spatial_filters import joint_diagonaliser
 
 
 def spectral_features(x):

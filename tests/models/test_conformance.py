@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bench
-from bench.api.conformance import CHECKS
+from bench.engine.conformance import CHECKS
 from bench.models.registry import MODELS, get_decoder
 
 

@@ -10,12 +10,12 @@ from torch import nn
 from bench.data.metadata import Metadata
 from bench.models.base import Rows, Training
 from bench.models.features.lags import lag_moments
-from bench.models.network import NetworkDecoder
-from bench.models.networks.attention import FrameAttention
-from bench.models.networks.eegnet import FastEEGNet
-from bench.models.networks.epect import EpectNetwork, sinusoidal_positions
-from bench.models.networks.layers import FastDropout, FrameConvolution
-from bench.models.networks.training import Adam, fit_network
+from bench.models.neural.decoder import NetworkDecoder
+from bench.models.neural.networks.attention import FrameAttention
+from bench.models.neural.networks.eegnet import FastEEGNet
+from bench.models.neural.networks.epect import EpectNetwork, sinusoidal_positions
+from bench.models.neural.networks.layers import FastDropout, FrameConvolution
+from bench.models.neural.networks.training import Adam, fit_network
 
 FRAMES = [1, 2, 6, 26]
 

@@ -9,19 +9,19 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import SVC
 
 import bench
-from bench.api.entries import make_entries
-from bench.api.plan import plan_folds
-from bench.engine.evaluate import Settings, fit_fold
+from bench.engine.entries import make_entries
+from bench.engine.evaluate import RunSettings, fit_fold
 from bench.engine.job import fold_seed
-from bench.models import svm
-from bench.models.frames import standardised_frames
-from bench.models.networks.baselines import BaselineNetwork
+from bench.engine.plan import plan_folds
+from bench.models.classical import svm
+from bench.models.features.frame_inputs import standardised_frames
+from bench.models.neural.networks.baselines import BaselineNetwork
 
 
 def fitted(model, classes):
     windows = bench.load(f"simulated:subjects=3,trials=13,channels=4,optodes=1,classes={classes}")
     (entry,), fold = make_entries(model, None, windows), plan_folds(windows, "loso", 0).folds[0]
-    fit, workbench = fit_fold(windows, entry, fold, Settings(jobs=1))
+    fit, workbench = fit_fold(windows, entry, fold, RunSettings(jobs=1))
     train, test = workbench.labelled(fold.development), workbench.unlabelled(fold.test).take(slice(None))
 
     def flat(features):

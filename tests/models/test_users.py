@@ -143,7 +143,7 @@ def test_a_torch_module_made_at_import_conforms(tmp_path):
 def test_pretrained_braindecode_weights_are_loaded_by_name(tmp_path):
     from braindecode.models import ShallowFBCSPNet
 
-    from bench.api.entries import make_entries
+    from bench.engine.entries import make_entries
 
     saved = ShallowFBCSPNet(n_chans=4, n_outputs=2, n_times=480, sfreq=120)
     saved.save_pretrained(tmp_path / "weights")

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bench.report.exports import Table, as_csv, as_latex, as_markdown
-from bench.report.figures import Estimate, bars, confusion, forest, learning_curves
-from bench.report.spreadsheet import unguard
-from bench.report.svg import Scale
-from bench.text import printable
+from bench.core.text import printable
+from bench.report.render.exports import ReportTable, as_csv, as_latex, as_markdown
+from bench.report.render.figures import ForestRow, bars, confusion, forest, learning_curves
+from bench.report.render.svg import Scale
+from bench.results.spreadsheet import unguard
 
 names = st.text("ab1 _*`[]()<>&|\\#!~$=+-@:/.\"'\n\x00;{}%^", min_size=1, max_size=14).map(
     lambda t: f"{t}x".strip()
@@ -20,20 +20,22 @@ names = st.text("ab1 _*`[]()<>&|\\#!~$=+-@:/.\"'\n\x00;{}%^", min_size=1, max_si
 
 @given(names)
 def test_a_markdown_cell_renders_as_its_own_text(name):
-    html = MarkdownIt().enable(["table", "strikethrough"]).render(as_markdown(Table("t", ["h"], [[name]])))
+    html = (
+        MarkdownIt().enable(["table", "strikethrough"]).render(as_markdown(ReportTable("t", ["h"], [[name]])))
+    )
     expected = escape(printable(name).strip(), quote=False).replace('"', "&quot;")
     assert f"<td>{expected}</td>" in html
 
 
 @given(names)
 def test_a_csv_cell_is_no_formula_and_can_be_read_back(name):
-    _, (cell,) = csv.reader(io.StringIO(as_csv(Table("t", ["h"], [[name]])), newline=""))
+    _, (cell,) = csv.reader(io.StringIO(as_csv(ReportTable("t", ["h"], [[name]])), newline=""))
     assert cell[0] not in "=+-@"
     assert unguard(cell) == name
 
 
 def test_latex_specials_are_escaped():
-    text = as_latex(Table("t", ["a_b", "n"], [["[x] \\input{y} 5% & $#~^", "<0.001"]], caption="50%"))
+    text = as_latex(ReportTable("t", ["a_b", "n"], [["[x] \\input{y} 5% & $#~^", "<0.001"]], caption="50%"))
     cell = r"{[}x] \textbackslash{}input\{y\} 5\% \& \$\#\textasciitilde{}\textasciicircum{}"
     assert cell + r" & \textless{}0.001 \\" in text.splitlines()
     assert r"\caption{50\%}" in text
@@ -41,13 +43,13 @@ def test_latex_specials_are_escaped():
 
 
 def test_a_simulated_csv_says_so():
-    assert as_csv(Table("t", ["h"], [["x"]]), simulated=True).split() == ["h,data", "x,simulated"]
+    assert as_csv(ReportTable("t", ["h"], [["x"]]), simulated=True).split() == ["h,data", "x,simulated"]
 
 
 @given(names)
 def test_figures_are_well_formed_and_hold_no_elements_of_the_users(name):
     drawn = [
-        forest([Estimate(name, 0.6, (0.5, 0.7), {name: 0.6})], (name, 0.5), name, 920),
+        forest([ForestRow(name, 0.6, (0.5, 0.7), {name: 0.6})], (name, 0.5), name, 920),
         bars({name: -1.0, "zero": 0.0}, name, 340),
         confusion(name, [[1, 0], [0, 0]], [name, "b"]),
         learning_curves(name, [{"train": [0.7], "validation": []}]),
@@ -65,7 +67,7 @@ def test_a_scale_holds_all_its_values(values):
 
 
 def test_a_forest_puts_estimates_where_its_axis_says():
-    svg = ElementTree.fromstring(forest([Estimate("m", 0.8, (0.6, 1.0))], ("chance", 0.5), "score", 920))
+    svg = ElementTree.fromstring(forest([ForestRow("m", 0.8, (0.6, 1.0))], ("chance", 0.5), "score", 920))
     ticks = {node.text: node.get("x") for node in svg.iterfind("{*}text")}
     assert svg.find("{*}circle").get("cx") == ticks["0.8"]
     assert svg.find("{*}line[@stroke-dasharray]").get("x1") == ticks["0.5"]

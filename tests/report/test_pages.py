@@ -11,8 +11,8 @@ import pytest
 import bench
 from bench.api.study import study
 from bench.audits.result import REQUIRED, AuditResult, CheckResult
-from bench.audits.standings import Entry, Standings
-from bench.report.html import write_report
+from bench.audits.standings import Standing, Standings
+from bench.report.render.html import write_report
 
 SMALL = "simulated:subjects=4,trials=12,channels=4,optodes=1"
 MARKUP, FORMULA = "<script>alert(1)</script>[b]$\\x$", '=HYPERLINK("x")'
@@ -143,7 +143,7 @@ def test_an_audit_page_leads_with_its_verdict(kind, status, verdict, tmp_path):
 
 def test_standings_link_to_each_audit(tmp_path):
     entries = [
-        Entry(
+        Standing(
             name="a",
             zip_sha256="1",
             verdict="pass",
@@ -153,7 +153,7 @@ def test_standings_link_to_each_audit(tmp_path):
             rank=1,
             rank_ci95=(1, 1),
         ),
-        Entry(name="b c", zip_sha256="2", verdict="fail", failed=["contract"], near_identical=["a"]),
+        Standing(name="b c", zip_sha256="2", verdict="fail", failed=["contract"], near_identical=["a"]),
     ]
     data = bench.load(SMALL).description.model_dump()
     write_report(Standings(format=1, passed=False, seed=0, data=data, entries=entries), tmp_path)
@@ -164,7 +164,7 @@ def test_standings_link_to_each_audit(tmp_path):
 
 def test_pages_and_the_regression_gate_import_no_heavy_library():
     code = (
-        "import sys, bench.report.html_run, bench.report.html_audit, bench.stats.regression;"
+        "import sys, bench.report.pages.run, bench.report.pages.audit, bench.audits.regression;"
         "print({'pandas', 'matplotlib', 'sklearn', 'scipy.stats', 'torch', 'mne'} & sys.modules.keys())"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -91,8 +91,8 @@ def epect_step():
     sys.path.append(str(HERE.parent))
     from literal_epect import LiteralAttention, as_printed
 
-    from bench.models.networks.epect import EpectNetwork
-    from bench.models.networks.training import Adam
+    from bench.models.neural.networks.epect import EpectNetwork
+    from bench.models.neural.networks.training import Adam
     from bench.models.registry import get_decoder
 
     torch.set_num_threads(1)

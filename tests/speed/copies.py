@@ -6,7 +6,7 @@ import time
 import tracemalloc
 
 import bench
-from bench.audits.leakage.screen import screen
+from bench.engine.screen.purge import screen
 from bench.protocols.registry import get_protocol, make_folds
 
 for subjects in (10, 100):

@@ -141,8 +141,8 @@ def test_a_study_given_as_data_runs_its_models_unless_others_are_named(file, tmp
 
 def test_a_failing_model_beside_the_file_costs_no_other_its_score(file, tmp_path):
     (tmp_path / "own.py").write_text(
-        "import bench.models.chance\n"
-        "class Broken(bench.models.chance.Chance, frozen=True):\n"
+        "import bench.models.classical.chance\n"
+        "class Broken(bench.models.classical.chance.Chance, frozen=True):\n"
         "    def fit(self, training): raise RuntimeError('no')\n"
     )
     result = study(

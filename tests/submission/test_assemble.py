@@ -1,8 +1,8 @@
 import pytest
 
-from bench.errors import InputError
-from bench.models.linear import LinearPredictor, softmax
-from bench.plugins import load_object
+from bench.core.errors import InputError
+from bench.core.plugins import load_object
+from bench.models.solvers.linear import LinearPredictor, softmax
 from bench.submission.assemble import assemble
 
 SOURCE = """
@@ -10,7 +10,7 @@ import math
 import socket
 from functools import cache
 
-from bench.models.linear import spread
+from bench.models.solvers.linear import spread
 
 # Doubles it.
 FACTOR = 2
@@ -23,7 +23,7 @@ def scale():
 
 
 def feature(x, unused=1):
-    from bench.models.linear import (
+    from bench.models.solvers.linear import (
         softmax,
     )
 

@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
-from bench.errors import InputError
-from bench.submission import launcher as launching
-from bench.submission.launcher import Launcher, Limits, best_confinement, works
-from bench.submission.process import Died, OverLimit, Raised
+from bench.core.errors import InputError
+from bench.sandbox import launcher as launching
+from bench.sandbox.launcher import Launcher, Limits, best_confinement, works
+from bench.sandbox.process import Died, OverLimit, Raised
 from bench.submission.sandbox import Sandbox
 from tests.audits.corpus import TASK
 

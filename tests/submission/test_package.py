@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 import bench
 from bench.cli import app
 from bench.models.registry import MODELS, get_decoder
-from bench.submission.archive import unpack
-from bench.submission.process import Raised
+from bench.sandbox.archive import unpack
+from bench.sandbox.process import Raised
 from bench.submission.sandbox import Sandbox
 from tests.audits.fixtures import EVERYTHING
 

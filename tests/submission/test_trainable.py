@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from bench.errors import InputError
+from bench.core.errors import InputError
+from bench.sandbox.archive import content_digest
+from bench.sandbox.process import SubmissionError
 from bench.submission import trainable
-from bench.submission.archive import content_digest
-from bench.submission.process import SubmissionError
 from bench.submission.trainable import fit_and_stream
 from tests.audits.corpus import TASK, Case
 

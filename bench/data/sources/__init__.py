@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from bench.core.errors import InputError, unknown_name
+from bench.core.plugins import load_object, registered, resolve
 from bench.data.options import SELECTING, Options
 from bench.data.recordings import Recordings, windowed
 from bench.data.selection import selected, selection_options
 from bench.data.store import Source, stored
 from bench.data.windows import Windows
-from bench.errors import InputError, unknown_name
-from bench.plugins import load_object, registered, resolve
 
 DEFAULT_SOURCE = "simulated"
 
@@ -20,14 +20,14 @@ DEFAULT_SOURCE = "simulated"
 # NAME[:ARGUMENT] -> function(argument, ...)
 NAMED = {
     "simulated": "bench.data.sources.simulated:simulated",
-    "eegmat": "bench.data.sources.eegmat:eegmat",
-    "proteus": "bench.data.sources.proteus:proteus",
-    "shin2017-mi": "bench.data.sources.shin2017:imagery",
-    "shin2017-ma": "bench.data.sources.shin2017:arithmetic",
-    "shin2018-nback": "bench.data.sources.shin2018:nback",
-    "shin2018-dsr": "bench.data.sources.shin2018:dsr",
-    "shin2018-wg": "bench.data.sources.shin2018:word_generation",
-    "moabb": "bench.data.sources.moabb:moabb",
+    "eegmat": "bench.data.sources.datasets.eegmat:eegmat",
+    "proteus": "bench.data.sources.datasets.proteus:proteus",
+    "shin2017-mi": "bench.data.sources.datasets.shin2017:imagery",
+    "shin2017-ma": "bench.data.sources.datasets.shin2017:arithmetic",
+    "shin2018-nback": "bench.data.sources.datasets.shin2018:nback",
+    "shin2018-dsr": "bench.data.sources.datasets.shin2018:dsr",
+    "shin2018-wg": "bench.data.sources.datasets.shin2018:word_generation",
+    "moabb": "bench.data.sources.datasets.moabb:moabb",
 }
 # A file's suffix -> function(path, ...)
 FILES = {

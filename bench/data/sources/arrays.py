@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError, unknown_name
 from bench.data.labels import event_key, spellings
 from bench.data.metadata import ID_COLUMNS, SPLITS, natural_codes, split_by
 from bench.data.store import Piece, Source, stored
 from bench.data.windows import Facts, Signal, Windows
-from bench.errors import InputError, unknown_name
 
 SIGNAL_KEYS = {"eeg": "X", "fnirs": "X_fnirs"}
 KEYS = (

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
+from bench.core.errors import InputError
+from bench.data.ingest.sidecars import SignalFile, open_together
 from bench.data.metadata import natural_sorted
 from bench.data.options import check_ids, listed_names
 from bench.data.recordings import Recording, Recordings
-from bench.data.sidecars import SignalFile, open_together
 from bench.data.table import read_table
-from bench.errors import InputError
 
 _SUFFIXES = {"eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".gdf"), "nirs": (".snirf",)}
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
+from bench.core.hashing import digest
+from bench.data.ingest.readers import tracks
 from bench.data.metadata import ID_COLUMNS
-from bench.data.readers import tracks
 from bench.data.recordings import Recording, Recordings, Track, windowed, with_distinct_runs
 from bench.data.store import stored
 from bench.data.windows import Windows
-from bench.errors import InputError
-from bench.hashing import digest
 
 
 def from_epochs(epochs: Any, *, fnirs: Any = None, y: Any = None, **arguments: Any) -> Windows:

@@ -8,13 +8,13 @@ from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 
+from bench.core.errors import InputError, unknown_name
+from bench.data.ingest.readers import FNIRS_SUFFIXES
+from bench.data.ingest.sidecars import SignalFile, open_together
 from bench.data.metadata import SPLITS
-from bench.data.readers import FNIRS_SUFFIXES
 from bench.data.recordings import Recording, Recordings, with_distinct_runs
-from bench.data.sidecars import SignalFile, open_together
 from bench.data.table import read_table
 from bench.data.windows import MODALITIES
-from bench.errors import InputError, unknown_name
 
 RUN_COLUMNS = ("subject", "session", "run", "context", "split", "label")  # what the files of one run share
 COLUMNS = ("path", *RUN_COLUMNS, "events", "modality")

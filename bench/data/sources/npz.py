@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from bench.core.errors import InputError
 from bench.data.sources.arrays import SIGNAL_KEYS, array_pieces
 from bench.data.store import Piece, Source
-from bench.errors import InputError
 
 
 def windows_file(path: Path) -> Source:

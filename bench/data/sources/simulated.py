@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
+from bench.core.errors import InputError, unknown_name
 from bench.data.store import Piece, Source
 from bench.data.windows import Facts, Signal
-from bench.errors import InputError, unknown_name
 
 # Class k weakens a rhythm under the k-th channel, and raises oxygenation at the k-th optode pair.
 # With more classes than those, they come round again with a larger effect.

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bench.core.errors import InputError, unknown_name
 from bench.data.metadata import natural_sorted
 from bench.data.recordings import Recordings
 from bench.data.sources import prepare
@@ -14,7 +15,6 @@ from bench.data.sources.manifest import COLUMNS, RUN_COLUMNS, listed
 from bench.data.store import Source
 from bench.data.table import column_key
 from bench.data.windows import Windows
-from bench.errors import InputError, unknown_name
 
 # Keys that say what to run on the data, and are no concern of the source.
 RUN_KEYS = ("datasets", "models", "protocol", "modalities", "seeds", "tables")

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import bench
-from bench.audits.leakage.design import order_clues
 from bench.audits.leakage.permutation import permuted
 from bench.audits.leakage.registry import CHECKS
 from bench.audits.result import REQUIRED
 from bench.cli import app
+from bench.engine.screen.design import order_clues
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.signal import butter, sosfiltfilt
 
 import bench
-from bench.audits.leakage.copies import find_copies
+from bench.engine.screen.copies import find_copies
 
 TIME = np.arange(480) / 120
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import bench
-from bench.audits.leakage import copies
-from bench.audits.leakage.screen import screen
+from bench.engine.screen import copies
+from bench.engine.screen.purge import screen
 from bench.protocols.registry import get_protocol, make_folds
 
 

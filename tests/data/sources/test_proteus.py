@@ -78,7 +78,7 @@ def test_shape_labels_cells_run_order_and_split(windows):
 
 
 def test_the_written_split_is_the_organisers_algorithm():
-    from bench.data.sources.proteus import SPLIT
+    from bench.data.sources.datasets.proteus import SPLIT
     from bench.protocols.organiser import split_subjects
 
     for name, subjects in zip(("train", "validation", "test"), split_subjects(sorted(SPLIT)), strict=True):

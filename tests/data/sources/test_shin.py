@@ -8,11 +8,11 @@ from recording_files import dropped, labels
 from scipy.signal import butter, sosfiltfilt
 
 import bench
-from bench.api.entries import make_entries
-from bench.api.plan import plan_folds
-from bench.data.sources.bbci import load_struct
-from bench.data.sources.shin2017 import _haemoglobin
-from bench.engine.evaluate import Settings, evaluate
+from bench.data.sources.datasets.bbci import load_struct
+from bench.data.sources.datasets.shin2017 import _haemoglobin
+from bench.engine.entries import make_entries
+from bench.engine.evaluate import RunSettings, evaluate
+from bench.engine.plan import plan_folds
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def test_a_planted_response_is_decoded_though_the_offset_jumps_between_sessions(
     entries = make_entries("mdm", None, windows)
     entries += make_entries("bench.audits.leakage.moments:Moments", None, windows, "fnirs")
     for evaluation in evaluate(
-        windows, entries, plan_folds(windows, "loso", 0).folds, Settings(jobs=1)
+        windows, entries, plan_folds(windows, "loso", 0).folds, RunSettings(jobs=1)
     ).values():
         predictions = evaluation.predictions["recorded"]
         assert np.mean(predictions.predicted == predictions.label) > 0.95

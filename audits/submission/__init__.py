@@ -1,0 +1,1 @@
+"""Checks of a submitted model, one in each file."""

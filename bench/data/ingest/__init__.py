@@ -1,0 +1,1 @@
+"""From a signal file to windows: readers, events, channels, units, preprocessing and cutting."""

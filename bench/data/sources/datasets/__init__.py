@@ -1,0 +1,1 @@
+"""Public datasets, each of which knows its own files."""

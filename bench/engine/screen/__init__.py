@@ -1,0 +1,1 @@
+"""The cheap checks that every run applies to its data and folds, and the purge of copies."""

@@ -1,0 +1,1 @@
+"""What each kind of result says, once, whatever it is rendered to."""

@@ -1,0 +1,57 @@
+"""Scalp maps, for channels that are named as in the 10-5 system."""
+
+import io
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from bench.core.text import printable
+from bench.data.ingest.channels import channel_key
+from bench.report.render.svg import shortened
+
+_FEWEST_CHANNELS = 4
+_FEWEST_FOR_CUBIC = 16  # between sparser electrodes, a cubic surface overshoots
+
+
+@cache
+def _montage() -> Any:
+    import mne
+
+    ideal = mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"]
+    # Moved by a tenth of a millimetre: electrodes on one exact circle or line cannot be triangulated.
+    shifts = np.random.default_rng(0).normal(0, 1e-4, (len(ideal), 3))
+    moved = {name: place + shift for (name, place), shift in zip(ideal.items(), shifts, strict=True)}
+    return mne.channels.make_dig_montage(moved, coord_frame="head")
+
+
+def placed(values: Mapping[str, float]) -> dict[str, float]:
+    """The values of channels whose position is known, under the montage's names; none if too few are."""
+    names = {channel_key(name): name for name in _montage().ch_names}
+    found = {names[key]: value for name, value in values.items() if (key := channel_key(name)) in names}
+    return found if len(found) >= _FEWEST_CHANNELS else {}
+
+
+def scalp_map(title: str, values: Mapping[str, float], limits: tuple[float, float], footer: str = "") -> str:
+    """SVG of `placed` values. Limits about zero give a diverging scale."""
+    import matplotlib
+    import mne
+    from matplotlib.figure import Figure
+
+    info = mne.create_info(list(values), 1.0, "eeg").set_montage(_montage(), verbose="error")
+    style: Any = {"svg.hashsalt": "bench", "svg.fonttype": "none", "font.size": 8, "text.parse_math": False}
+    with matplotlib.rc_context(style | {"text.usetex": False}):
+        figure = Figure(figsize=(2.4, 2.3))
+        head, scale = figure.add_axes((0.02, 0.08, 0.72, 0.8)), figure.add_axes((0.76, 0.2, 0.035, 0.55))
+        image, _ = mne.viz.plot_topomap(
+            np.array([*values.values()]), info, axes=head, show=False, contours=0, vlim=limits,
+            cmap="RdBu_r" if limits[0] == -limits[1] else "viridis",
+            image_interp="cubic" if len(values) >= _FEWEST_FOR_CUBIC else "linear",
+        )  # fmt: skip
+        figure.colorbar(image, cax=scale, ticks=[limits[0], sum(limits) / 2, limits[1]], format="%.2g")
+        figure.text(0.5, 0.92, shortened(printable(title), 200), ha="center", weight="bold", size=9)
+        figure.text(0.5, 0.02, footer, ha="center", color="0.4", size=7)
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()

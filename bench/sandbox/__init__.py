@@ -1,0 +1,1 @@
+"""Running untrusted code in confinement. Nothing here knows of EEG."""

@@ -1,0 +1,102 @@
+"""Unpacks an untrusted ZIP, or copies an untrusted folder, or says why that would be unsafe."""
+
+import lzma
+import re
+import shutil
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections import Counter
+from pathlib import Path, PurePosixPath
+
+from bench.core.hashing import digest, file_digest
+from bench.sandbox.process import SubmissionError
+
+MOST_BYTES = 15 * 10**9  # the storage of a whole Codabench profile
+MOST_MEMBERS = 10_000
+MOST_SOURCE_BYTES = 64 * 2**20
+# Weights shrink by a few times and text by ten or so. Only sizes that could do harm are held to the ratio.
+MOST_RATIO, HARMLESS_BYTES = 100, 64 * 2**20
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, OSError)
+
+
+class UnsafeArchive(SubmissionError):
+    """The archive was not unpacked, or not all of it."""
+
+
+def unpack(source: Path, folder: Path) -> None:
+    """Put the files of a ZIP or a folder into `folder`, as plain files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        _copy(source, folder)
+        return
+    try:
+        with zipfile.ZipFile(source) as archive:
+            members = archive.infolist()
+            if problems := _unsafe_members(members) + _excess(members, source.stat().st_size):
+                raise UnsafeArchive(" ".join(problems[:5]))
+            # zipfile writes no links and no modes, stops at each declared size, and checks each CRC.
+            archive.extractall(folder)
+    except _DAMAGE as error:
+        raise UnsafeArchive(f"It cannot be unpacked as a ZIP: {str(error)[:200]}.") from error
+
+
+def content_digest(path: Path) -> str:
+    """The SHA-256 of a ZIP, or a hash of a folder's files: a cache key that follows every edit."""
+    if not path.is_dir():
+        return file_digest(path)
+    files = [file for file in _files_of(path) if file.is_file()]
+    return digest({file.relative_to(path).as_posix(): file_digest(file) for file in files})
+
+
+def _files_of(folder: Path) -> list[Path]:
+    """The files of a submission folder. Hidden ones and bytecode are no part of it."""
+    files = []
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith(".") and path.name != "__pycache__":
+            files += _files_of(path) if path.is_dir() and not path.is_symlink() else [path]
+    return files
+
+
+def _copy(source: Path, folder: Path) -> None:
+    for path in _files_of(source):
+        name = path.relative_to(source)
+        if path.is_symlink() or not path.is_file():
+            raise UnsafeArchive(f"{name} is a link or a special file.")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / name)
+
+
+def _unsafe_members(members: list[zipfile.ZipInfo]) -> list[str]:
+    problems = []
+    for member in members:
+        name, shown = member.orig_filename, repr(member.orig_filename[:100])
+        if re.search(r"^/|^\w:|\\|[\x00-\x1f]", name) or ".." in PurePosixPath(name).parts:
+            problems.append(f"The member {shown} has an unsafe path.")
+        elif stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
+            problems.append(f"The member {shown} is a link or a special file.")
+        elif member.flag_bits & 1:
+            problems.append(f"The member {shown} is encrypted.")
+    # Some file systems ignore case and the form of accents; there, one member would replace the other.
+    paths = (str(PurePosixPath(member.filename)) for member in members if not member.filename.endswith("/"))
+    counts = Counter(unicodedata.normalize("NFC", path).casefold() for path in paths)
+    return problems + [
+        f"The member {name[:100]!r} is there {n} times." for name, n in counts.items() if n > 1
+    ]
+
+
+def _excess(members: list[zipfile.ZipInfo], packed: int) -> list[str]:
+    size = sum(member.file_size for member in members)
+    source = sum(member.file_size for member in members if member.filename.endswith(".py"))
+    problems = []
+    if len(members) > MOST_MEMBERS:
+        problems.append(f"It has {len(members):,} members; the limit is {MOST_MEMBERS:,}.")
+    if max(size, packed) > MOST_BYTES:
+        problems.append(f"It holds {max(size, packed) / 1e9:.1f} GB; the limit is {MOST_BYTES / 1e9:g} GB.")
+    if source > MOST_SOURCE_BYTES:
+        problems.append(f"Its Python files hold {source >> 20} MiB; the limit is {MOST_SOURCE_BYTES >> 20}.")
+    if size > max(HARMLESS_BYTES, MOST_RATIO * packed):
+        problems.append(f"It unpacks to {size // packed:,} times its size; the limit is {MOST_RATIO}.")
+    return problems

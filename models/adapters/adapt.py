@@ -1,0 +1,130 @@
+"""Telling what kind of model a user gave, and building it for the data at hand."""
+
+import copy
+import inspect
+import json
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import InputError, unknown_name
+from bench.core.plugins import load_object
+from bench.models.adapters.estimator import EstimatorDecoder
+from bench.models.adapters.module import ModuleDecoder
+from bench.models.base import Decoder, Layout
+from bench.models.neural.decoder import NetworkDecoder
+from bench.models.registry import configure
+
+
+def user_decoder(
+    name: str, target: Any, settings: Mapping[str, Any], layout: Layout, classes: int
+) -> Decoder:
+    """A decoder for a Decoder, an estimator, a torch module, or a function that makes one."""
+    found = _braindecode(target) if str(target).startswith("braindecode:") else _load(target)
+    if isinstance(found, Decoder):
+        return configure(name, type(found), found.model_dump(exclude_unset=True) | dict(settings))
+    if inspect.isclass(found) and issubclass(found, Decoder):
+        return configure(name, found, settings)
+
+    options = {key: _parsed(value) for key, value in settings.items()}
+    make = _maker(name, found, options, _shape_arguments(layout, classes))
+    try:
+        model = make()
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Building {name} raised {type(error).__name__}: {error}") from error
+    arguments = {key: value for key, value in settings.items() if key not in options}
+    if isinstance(model, Decoder):
+        return user_decoder(name, model, options, layout, classes)
+    if _is_module(model):
+        return configure(name, ModuleDecoder, {**options, "arguments": arguments}).around(make)  # type: ignore[attr-defined]
+    if hasattr(model, "fit") and hasattr(model, "predict"):
+        known = model.get_params() if hasattr(model, "get_params") else {}
+        for key in options.keys() - known.keys():
+            raise unknown_name(f"parameter of {name}", key, [*known, *arguments])
+        return EstimatorDecoder(arguments=arguments, changes=options).around(make)
+    raise InputError(
+        f"{name} is a {type(model).__name__}. A model is a scikit-learn estimator, a torch module, "
+        "a bench.Decoder, or a function that returns one."
+    )
+
+
+def _is_module(model: Any) -> bool:
+    return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+
+
+def _load(target: Any) -> Any:
+    if not isinstance(target, str):
+        return target
+    found = load_object(target)
+    if _is_module(found):
+        # It drew its first weights as its file was imported. Draw them again, the same in every process.
+        import torch
+
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            found = load_object(target, afresh=True)
+    return found
+
+
+def _braindecode(target: str) -> Callable[..., Any]:
+    try:
+        from braindecode.models.util import models_dict
+    except OSError as error:
+        raise InputError(
+            f"braindecode cannot be imported ({error}). Its torchaudio does not match this torch: install "
+            "both from one index, as with `pip install --force-reinstall torch torchaudio`."
+        ) from error
+    by_name = {name.lower(): architecture for name, architecture in models_dict.items()}
+    name = target.partition(":")[2]
+    if name.lower() not in by_name:
+        raise unknown_name("braindecode model", name, models_dict)
+    return by_name[name.lower()]
+
+
+def _parsed(value: Any) -> Any:
+    """Typed text as the number, truth value or list that it spells, if it spells one."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    except (TypeError, ValueError):
+        return value
+
+
+def _shape_arguments(layout: Layout, classes: int) -> dict[str, Any]:
+    """What a function that makes a model may ask for, in braindecode's and the competition's words."""
+    geometry = next(iter(layout.values()))
+    return {
+        "n_chans": len(geometry.channels),
+        "n_times": geometry.samples,
+        "n_outputs": classes,
+        "n_classes": classes,
+        "sfreq": geometry.sfreq,
+        "ch_names": list(geometry.channels),
+    }
+
+
+def _maker(name: str, found: Any, options: dict[str, Any], shape: dict[str, Any]) -> Callable[[], Any]:
+    """A function that gives a new, unfitted model. The options that it consumes leave `options`."""
+    if _is_module(found) or (hasattr(found, "fit") and not inspect.isclass(found)) or not callable(found):
+        return lambda: copy.deepcopy(found)
+    parameters = inspect.signature(found).parameters
+    arguments = {key: value for key, value in shape.items() if key in parameters}
+    own = [key for key in options if key in parameters and key not in NetworkDecoder.model_fields]
+    arguments |= {key: options.pop(key) for key in own}
+    if "chs_info" in parameters:
+        arguments["chs_info"] = _channel_info(shape["ch_names"], shape["sfreq"])
+    if hasattr(found, "from_pretrained") and "pretrained" in options:
+        weights = str(options.pop("pretrained"))
+        local = Path(weights).expanduser()
+        return lambda: found.from_pretrained(str(local) if local.is_dir() else weights, **arguments)
+    return lambda: found(**arguments)
+
+
+def _channel_info(names: list[str], sfreq: float) -> list[dict[str, Any]]:
+    """MNE's description of each channel, with its standard position where the name has one."""
+    from mne import create_info
+
+    info = create_info(names, sfreq, "eeg")
+    return info.set_montage("colin27_1005", match_case=False, on_missing="ignore")["chs"]

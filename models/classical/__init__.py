@@ -1,0 +1,1 @@
+"""Decoders of band power, covariance and hand-made features."""

@@ -1,0 +1,1 @@
+"""Decoders that are networks. Torch is imported only when one is fitted."""

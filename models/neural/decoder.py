@@ -1,0 +1,56 @@
+"""What decoders that are networks have in common. Torch is imported only when one is fitted."""
+
+from typing import Any
+
+from pydantic import Field
+
+from bench.data.windows import MODALITIES
+from bench.models.base import Decoder, Feature, Layout, Predictor, Training
+from bench.models.features.frame_inputs import frame_features, frame_statistics, standardised_frames
+
+
+class NetworkDecoder(Decoder, frozen=True):
+    """The defaults are those of the EPECT paper's Table 4."""
+
+    epochs: int = Field(50, ge=1)  # at most
+    patience: int = Field(10, ge=0)  # epochs without a lower validation loss; 0 turns early stopping off
+    learning_rate: float = Field(1e-3, gt=0)
+    batch_size: int = Field(32, ge=2)
+
+    grid = {"learning_rate": (1e-3, 3e-4)}
+    stops_early = True
+
+
+class FrameNetworkDecoder(NetworkDecoder, frozen=True):
+    """A network on standardised frame features."""
+
+    width: int = Field(128, ge=2)
+    dropout: float = Field(0.3, ge=0, lt=1)
+
+    modalities = MODALITIES
+
+    def predictor_type(self) -> Any:
+        """The `FramePredictor` subclass that names the network."""
+        raise NotImplementedError
+
+    def architecture(self) -> dict[str, Any]:
+        """The network's arguments, apart from `inputs` and `classes`."""
+        return self.model_dump(exclude=set(NetworkDecoder.model_fields))
+
+    def features(self, layout: Layout) -> dict[str, Feature]:
+        return frame_features(layout)
+
+    def fit(self, training: Training) -> Predictor:
+        from bench.models.neural.networks.training import fit_network
+
+        mean, scale = frame_statistics(training.train)
+        train, validation = (
+            rows.with_features({"x": standardised_frames(rows.take(slice(None)), mean, scale)})
+            if len(rows)
+            else rows
+            for rows in (training.train, training.validation)
+        )
+        arguments = {"inputs": len(mean), "classes": training.classes, **self.architecture()}
+        predictor = self.predictor_type()
+        network = fit_network(lambda: predictor.network_type(**arguments), train, validation, self, training)
+        return predictor.of(network, arguments, mean, scale)

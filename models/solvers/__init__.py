@@ -1,0 +1,1 @@
+"""The mathematics of fitting, which several decoders share."""

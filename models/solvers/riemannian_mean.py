@@ -1,0 +1,71 @@
+"""The Riemannian mean by Newton's method, which takes two passes over the data where the usual takes ten."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.models.base import Rows
+from bench.models.features.spd import eigen, inverse_root, recompose, symmetric_exp, upper_triangle
+from bench.models.solvers.polynomial_log import polynomial_log
+
+_SAMPLE = 64  # windows that give the starting point and the curvature
+_MOST_PASSES = 50
+# A share of the matrices' spread. Sampling error alone is larger, up to 10,000 independent windows.
+TOLERANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Centre:
+    whitener: np.ndarray  # (C, C) W, with W M Wᵀ = I for a point M within tolerance of the mean
+    tangent: np.ndarray  # (N, C(C+1)/2) coordinates of the rows at that point
+    refined: np.ndarray  # the whitener after one more step, which is some fifty times nearer
+
+
+def riemannian_centre(rows: Rows, name: str, tolerance: float = TOLERANCE) -> Centre:
+    """The mean of the (C, C) feature `name`, to within `tolerance` times the matrices' spread."""
+    sample = rows.get(name, np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(int))
+    scale = np.trace(sample, axis1=1, axis2=2)[:, None, None]
+    whitener = inverse_root(np.mean(sample / scale, axis=0) * np.median(scale))
+    gradient, newton_step = _local_model(whitener @ sample @ whitener.T)
+    whitener = symmetric_exp(-newton_step(gradient) / 2) @ whitener
+
+    size = len(whitener)
+    tangent = np.empty((len(rows), size * (size + 1) // 2), dtype=np.float32)
+    for number in range(_MOST_PASSES):
+        gradient = np.zeros((size, size))
+        for block in rows.blocks(max(40_000 // size**2, 1)):
+            logs = polynomial_log(whitener @ rows.get(name, block) @ whitener.T)
+            gradient += logs.sum(axis=0) / len(rows)
+            tangent[block] = upper_triangle(logs)
+        if number != 1:  # one step moves too little to change the curvature
+            newton_step = _local_model(whitener @ sample @ whitener.T)[1]
+        centre = Centre(whitener, tangent, symmetric_exp(-newton_step(gradient) / 2) @ whitener)
+        if np.linalg.norm(gradient) <= tolerance * np.linalg.norm(tangent) / np.sqrt(len(rows)) + 1e-5:
+            break
+        whitener = centre.refined
+    return centre
+
+
+def _local_model(whitened: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """The mean logarithm of (N, C, C) matrices, and a function from a gradient to its Newton step."""
+    values, vectors = eigen(whitened)
+    logs, vectors = np.log(values).astype(np.float32), vectors.astype(np.float32)
+    # In a matrix's eigenbasis, the Hessian of its squared distance scales entry (a, b) by g coth g.
+    half_gap = np.maximum(np.abs(logs[:, :, None] - logs[:, None, :]) / 2, 1e-6)
+    curvature = half_gap / np.tanh(half_gap)
+
+    def newton_step(gradient: np.ndarray) -> np.ndarray:
+        step, residual, direction = np.zeros_like(gradient), gradient, gradient
+        for _ in range(3):  # of conjugate gradients; the Hessian is near the identity
+            energy = np.vdot(residual, residual)
+            if energy < 1e-20:
+                break
+            rotated = vectors.mT @ direction.astype(np.float32) @ vectors
+            product = (vectors @ (curvature * rotated) @ vectors.mT).mean(axis=0)
+            length = energy / np.vdot(direction, product)
+            step, residual = step + length * direction, residual - length * product
+            direction = residual + np.vdot(residual, residual) / energy * direction
+        return step
+
+    return recompose(logs, vectors).mean(axis=0, dtype=float), newton_step
