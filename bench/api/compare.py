@@ -13,6 +13,7 @@ from bench.core.hashing import digest
 from bench.core.output import output_folder
 from bench.report.render.html import write_report
 from bench.results.comparison import Compared, Comparison, SubjectDifference
+from bench.results.finding import Finding, finding_fields
 from bench.results.pairing import SavedRun, read_run, require_same_windows, unpaired
 from bench.results.predictions_file import ROWS_FILE, labelled_rows, read_predictions
 from bench.stats.cells import Cell, chance_level, count_cells, subject_scores
@@ -42,7 +43,8 @@ def compare(
     require_same_windows(saved)
     findings = _match_rows(saved)
     if len(protocols := list(dict.fromkeys(run.protocol for run in saved if run.protocol != "unknown"))) > 1:
-        findings.append(f"The runs differ in protocol ({', '.join(protocols)}), so in what they trained on.")
+        sentence = f"The runs differ in protocol ({', '.join(protocols)}), so in what they trained on."
+        findings.append(Finding("protocols-differ", "warning", sentence))
 
     cells = {name: run.cells(model, saved[0].classes) for name, (run, model) in entered.items()}
     models = {name: _compared(*entered[name], cells[name]) for name in entered}
@@ -59,7 +61,7 @@ def compare(
         against=against,
         models=models,
         differences=paired_by_subject(list(pairs), cells, refitted),
-        findings=findings,
+        **finding_fields(findings),
         folder=folder,
     )
     write_text(folder / "comparison.json", result.model_dump_json(indent=1) + "\n")
@@ -124,7 +126,7 @@ def _tested_rows(run: SavedRun) -> list[list[int | str]] | None:
     return labelled_rows(table)
 
 
-def _match_rows(runs: Sequence[SavedRun]) -> list[str]:
+def _match_rows(runs: Sequence[SavedRun]) -> list[Finding]:
     """Refuse runs whose counts agree but whose windows do not. Returns what could not be checked."""
     if len(runs) == 1:
         return []
@@ -132,7 +134,7 @@ def _match_rows(runs: Sequence[SavedRun]) -> list[str]:
     for run, rows in known:
         if rows != known[0][1]:
             raise unpaired(known[0][0].path, run.path, "their predictions are for other rows or labels")
-    unchecked = len(known) < len(runs)
-    return [
-        "Some runs do not list their rows, so windows were matched by their counts in each cell."
-    ] * unchecked
+    if len(known) == len(runs):
+        return []
+    sentence = "Some runs do not list their rows, so windows were matched by their counts in each cell."
+    return [Finding("matched-by-counts", "note", sentence)]

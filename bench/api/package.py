@@ -60,7 +60,8 @@ def package(
     fold = _training_fold(metadata, _subjects(metadata, holdout), seed)
     notes: list[str] = []
     if len(fold.test):
-        [fold], notes = screen(windows, [fold])  # no copy of a held-out window may be trained on
+        [fold], findings = screen(windows, [fold])  # no copy of a held-out window may be trained on
+        notes = [finding.sentence for finding in findings]
     _require_every_class(metadata, fold)
     fitted, bench = fit_fold(windows, entry, fold, settings)
     trained_on = subjects_of(metadata, fold.development)

@@ -12,16 +12,20 @@ from bench.core.files import write_text
 from bench.core.hashing import digest
 from bench.core.output import output_folder
 from bench.report.render.html import write_report
+from bench.results.finding import Finding, finding_fields
 from bench.results.predictions_file import ROWS_FILE, labelled_rows, read_predictions
 from bench.results.run import ModelResult, RunResult, ScoredFile
+from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
-from bench.stats.summary import remarks, summarise
+from bench.stats.summary import summarise
 
-_ASSUMED = (
+_ASSUMED = Finding(
+    "assumed-refitted",
+    "note",
     "The file does not say how it was made, so intervals are widened as for cross-validation. "
-    "If one fixed model made every prediction, --no-refitted narrows them."
+    "If one fixed model made every prediction, --no-refitted narrows them.",
 )
 
 
@@ -50,11 +54,12 @@ def score(
     }
     first = next(iter(models.values()))
     untested = [name for name in file.classes if name not in first.recall]
-    findings = [
-        *remarks(models),
-        *(f"No window is labelled {name}." for name in untested),
-        *[_ASSUMED] * assumed,
-    ]
+    findings = origin.coded_findings if origin else []
+    known = {finding.sentence for finding in findings}
+    findings += [finding for finding in score_findings(models) if finding.sentence not in known]
+    findings += [Finding("untested-class", "note", f"No window is labelled {name}.") for name in untested]
+    if assumed:
+        findings.append(_ASSUMED)
     result = RunResult(
         protocol=origin.protocol if origin else "unknown",
         seed=seed,
@@ -63,7 +68,7 @@ def score(
         refitted=refitted,
         models=models,
         differences=all_differences({name: model.cells for name, model in models.items()}, refitted),
-        findings=list(dict.fromkeys([*(origin.findings if origin else ()), *findings])),
+        **finding_fields(findings),
         folder=_folder(out, path, origin),
     )
     assert result.folder is not None

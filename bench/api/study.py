@@ -16,6 +16,7 @@ from bench.engine.plan import plan_folds
 from bench.protocols.folds import subjects_of
 from bench.report.page import file_name
 from bench.report.render.html import write_report
+from bench.results.finding import finding_fields
 from bench.results.run import RunResult
 from bench.results.study import Measured, StudyResult, StudyRun, StudyTable
 from bench.studies import plan as study_plan
@@ -176,7 +177,7 @@ class Work:
                 self.records.append(
                     StudyRun(
                         dataset=dataset.name, protocol=result.protocol, modality=modality, seed=seed,
-                        folder=own, models=list(result.models), findings=result.findings,
+                        folder=own, models=list(result.models), **finding_fields(result.coded_findings),
                     )
                 )  # fmt: skip
 

@@ -60,7 +60,8 @@ def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) 
         raise InputError("No model was given. Name one or more, as in --model csp,mdm, or give a study file.")
     if len(data) > 1:
         raise InputError("--data was given more than once. For several datasets, write a study file.")
-    from bench.api.run import failure_error, run
+    from bench.api.run import run
+    from bench.engine.run import failure_error
     from bench.report.render.run_terminal import print_run
 
     result = run(model, protocol, *data, **flags)
@@ -70,8 +71,8 @@ def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) 
 
 
 def _study(file: str, data: list[str], **flags: Any) -> None:
-    from bench.api.run import failure_error
     from bench.api.study import study
+    from bench.engine.run import failure_error
     from bench.report.pages.study import page
     from bench.report.render.terminal import print_page
 

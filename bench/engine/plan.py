@@ -17,6 +17,7 @@ from bench.protocols.registry import (
     protocol_name,
     shares_training_data,
 )
+from bench.results.finding import Finding
 
 ProtocolLike = str | Protocol | Callable[..., Any]
 
@@ -26,7 +27,7 @@ class Plan:
     protocol: str
     folds: list[Fold]
     refitted: bool  # folds share training data, so intervals must be widened
-    findings: list[str]
+    findings: list[Finding]
 
 
 def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
@@ -39,5 +40,6 @@ def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
     tested = np.concatenate([fold.test for fold in folds])
     name = protocol_name(protocol)
     if name == "cross-session" and (absent := set(metadata.subjects) - set(metadata.subject[tested])):
-        findings.append(f"{len(absent)} subjects have a single session and are not scored.")
+        sentence = f"{len(absent)} subjects have a single session and are not scored."
+        findings.append(Finding("unscored-subjects", "warning", sentence))
     return Plan(name, folds, shares_training_data(folds, metadata), findings)

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from bench.results.finding import HasFindings
 from bench.stats.paired import Difference
 
 
@@ -23,7 +24,7 @@ class SubjectDifference(Difference):
     subjects: dict[str, float]  # the difference in each
 
 
-class Comparison(BaseModel):
+class Comparison(HasFindings):
     format: Literal[1] = 1
     source: str
     simulated: bool
@@ -33,5 +34,4 @@ class Comparison(BaseModel):
     against: str | None = None  # if set, only the pairs with this decoder were tested
     models: dict[str, Compared]  # best first
     differences: list[SubjectDifference]
-    findings: list[str] = []
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written

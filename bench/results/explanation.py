@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
+from bench.results.finding import HasFindings
 
 Method = Literal["integrated-gradients", "channel-swap"]
 
@@ -102,7 +103,7 @@ class Anova(BaseModel):
     p_subjects: float | None = None  # by repeated measures, with the subject as the unit
 
 
-class Explanation(BaseModel):
+class Explanation(HasFindings):
     format: Literal[1] = 1
     model: str
     parameters: dict[str, Any]
@@ -119,5 +120,9 @@ class Explanation(BaseModel):
     embedding: Embedding | None
     perturbation: Perturbation
     anova: list[Anova]
-    findings: list[str]
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written
+
+    @field_validator("findings", mode="before")
+    @classmethod
+    def _sentences(cls, findings: list[Any]) -> list[Any]:
+        return [getattr(finding, "sentence", finding) for finding in findings]

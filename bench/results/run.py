@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from bench.data.windows import Description
+from bench.results.finding import HasFindings
 from bench.stats.paired import Difference
 from bench.stats.summary import Scores
 
@@ -52,7 +53,7 @@ class ScoredFile(BaseModel):
     windows: int
 
 
-class RunResult(BaseModel):
+class RunResult(HasFindings):
     format: Literal[1] = 1
     protocol: str
     seed: int
@@ -64,7 +65,6 @@ class RunResult(BaseModel):
     models: dict[str, ModelResult]
     failed: dict[str, str] = {}  # models that raised, with the fold and the error
     differences: list[Difference] = []
-    findings: list[str] = []
     versions: dict[str, str] = Field(default_factory=versions)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     folder: Path | None = Field(default=None, exclude=True)  # where the files were written

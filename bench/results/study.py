@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
+from bench.results.finding import HasFindings
 from bench.stats.paired import Difference
 from bench.studies.file import Measure
 
@@ -52,14 +53,13 @@ class StudyTable(BaseModel):
     rows: list[Measured]
 
 
-class StudyRun(BaseModel):
+class StudyRun(HasFindings):
     dataset: str
     protocol: str
     modality: str | None
     seed: int
     folder: str  # within the study's
     models: list[str]
-    findings: list[str]
 
 
 class StudyResult(BaseModel):

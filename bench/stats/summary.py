@@ -1,11 +1,8 @@
-"""All the statistics of one model's predictions, and what a reader should be told about them."""
-
-from collections.abc import Mapping
+"""All the statistics of one model's predictions."""
 
 from pydantic import BaseModel
 from scipy.special import ndtr
 
-from bench.core.text import abridged
 from bench.stats.cells import (
     Cell,
     by_subject,
@@ -73,38 +70,3 @@ def subjects_below_chance(scores: Scores) -> list[str]:
         if ndtr((scores.subjects[name] - scores.chance) / counting_error(own)) < 0.05 / len(scores.subjects)
         and chance_level(own) == scores.chance
     ]
-
-
-def remarks(models: Mapping[str, Scores]) -> list[str]:
-    """Sentences on what would mislead a reader of these scores, which share their test windows."""
-    if not models:
-        return []
-    said = []
-    first = next(iter(models.values()))
-    if merged := sum(cell.merged for cell in first.cells):
-        said.append(
-            f"Cells that lacked a class were merged within their subject, giving {merged} merged cells."
-        )
-    if lacking := [
-        name for name, own in by_subject(first.cells).items() if chance_level(own) != first.chance
-    ]:
-        said.append(f"These subjects lack a class, and count only toward the others: {', '.join(lacking)}.")
-    if len(first.subjects) == 1:
-        said.append("One test subject says nothing of how people differ, so the interval is 0 to 1.")
-    low_for: dict[str, list[str]] = {}
-    for name, scores in models.items():
-        if scores.ci95[1] < scores.chance:
-            said.append(
-                f"{name} is significantly below chance. Check the labels and the order of the classes."
-            )
-            continue
-        for subject in subjects_below_chance(scores):
-            low_for.setdefault(subject, []).append(name)
-    if low_for:
-        found = "; ".join(
-            f"subject {subject} with {abridged(names, 4)}" for subject, names in low_for.items()
-        )
-        said.append(
-            f"Significantly below chance: {found}. Their labels may be swapped, or their effect reversed."
-        )
-    return said

@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
+from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
 from bench.stats.intervals import cell_bootstrap
 from bench.stats.metrics import pooled_metrics
 from bench.stats.paired import all_differences, holm
 from bench.stats.predictions import Predictions
-from bench.stats.summary import remarks, summarise
+from bench.stats.summary import summarise
 
 
 def table(label, predicted, subject, session=None, context=None, probability=None, classes=3):
@@ -93,7 +94,7 @@ def test_only_cells_that_lack_a_class_are_merged_and_it_is_said():
         ("2", False),
         ("1+2", True),
     ]
-    assert "merged" in remarks({"m": summarise(given_, refitted=False)})[0]
+    assert score_findings({"m": summarise(given_, refitted=False)})[0].code == "merged-cells"
 
 
 def test_identical_predictions_differ_by_nothing():
@@ -118,5 +119,6 @@ def test_a_subject_with_inverted_labels_is_pointed_out():
     scores = summarise(
         table(label, np.where(subject == 3, 1 - label, label), subject, classes=2), refitted=True
     )
-    [said] = remarks({"csp": scores})
+    [finding] = score_findings({"csp": scores})
+    said = finding.sentence
     assert said.startswith("Significantly below chance: subject 3 with csp.")

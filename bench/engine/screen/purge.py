@@ -14,11 +14,12 @@ from bench.data.windows import Windows
 from bench.engine.screen.copies import Copies, find_copies
 from bench.engine.screen.design import coincidence_finding, coincidences, order_clues, order_finding
 from bench.protocols.folds import Fold
+from bench.results.finding import Finding
 
 
 def screen(
     windows: Windows, folds: Sequence[Fold], separates: str = "sample"
-) -> tuple[list[Fold], list[str]]:
+) -> tuple[list[Fold], list[Finding]]:
     """The folds without copies of their test windows in training, and findings to show beside the score.
 
     `separates` is the protocol's promise. What is purged depends on signals and onsets, never on labels.
@@ -36,25 +37,29 @@ def screen(
                 "Run `bench leakage` to see which recordings are copies, and remove them."
             )
     if copied.any():
-        findings.append(
+        sentence = (
             f"{copied.sum():,} windows of {named(metadata, np.flatnonzero(copied))} are duplicates of test "
             "windows, and were kept out of those folds' training. `bench leakage` lists them."
         )
+        findings.append(Finding("duplicates", "warning", sentence))
     elif len(copies):
-        findings.append(
+        sentence = (
             f"{len(np.union1d(copies.first, copies.second)):,} windows have duplicates, though none across a "
             "split. `bench leakage` lists them."
         )
+        findings.append(Finding("duplicates", "warning", sentence))
     if overlapping.any():
-        findings.append(
+        sentence = (
             f"{overlapping.sum():,} windows overlap test windows in time, "
             "and were kept out of those folds' training."
         )
+        findings.append(Finding("overlap", "note", sentence))
     if separates != "sample" and (both := on_both_sides(metadata, folds, separates)):
-        findings.append(
+        sentence = (
             f"The split has {separates} {abridged(both)} in both training and test, "
             f"so the score does not hold for new {separates}s."
         )
+        findings.append(Finding(f"shared-{separates}s", "warning", sentence))
     return purged, findings + _design_findings(windows)
 
 
@@ -90,14 +95,15 @@ def named(metadata: Metadata, rows: np.ndarray) -> str:
     return f"subject{'s' * (len(subjects) > 1)} {abridged(subjects, 8)}"
 
 
-def _design_findings(windows: Windows) -> list[str]:
+def _design_findings(windows: Windows) -> list[Finding]:
     metadata = windows.metadata
     key = digest(windows.description.sha256, metadata.label, code_digest("bench.engine.screen"))
     path = cache_folder("leakage") / f"{key}.json"
     if not path.exists():
-        sentences = [
-            order_finding(order_clues(metadata), len(metadata.classes)),
-            coincidence_finding(coincidences(metadata)),
-        ]
-        write_text(path, json.dumps([sentence for sentence in sentences if sentence]))
-    return json.loads(path.read_bytes())
+        sentences = {
+            "order": order_finding(order_clues(metadata), len(metadata.classes)),
+            "recording": coincidence_finding(coincidences(metadata)),
+        }
+        write_text(path, json.dumps(sentences))
+    sentences = json.loads(path.read_bytes())
+    return [Finding(code, "warning", sentence) for code, sentence in sentences.items() if sentence]

@@ -15,7 +15,7 @@ def screened(arrays, protocol="loso"):
         np.setdiff1d(a.development, b.development).tolist() for a, b in zip(folds, purged, strict=True)
     ]
     assert all(np.array_equal(a.test, b.test) for a, b in zip(folds, purged, strict=True))
-    return removed, findings, purged
+    return removed, [finding.sentence for finding in findings], purged
 
 
 def test_clean_data_keeps_its_folds_and_has_no_findings(arrays):
