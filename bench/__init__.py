@@ -3,44 +3,18 @@
 Each command is one function here. Names load on first use, so that `bench --help` stays instant.
 """
 
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from pathlib import Path as _Path
+
+import lazy_loader as _lazy_loader
+
+__version__ = "0.1.0"
 
 # Python run in a clone finds this folder before the installed one, with models/ and the rest beside it.
-if not Path(__file__).with_name("models").exists():
-    __path__.append(str(Path(__file__).parents[1]))
+if not _Path(__file__).with_name("models").exists():
+    __path__.append(str(_Path(__file__).parents[1]))
 
-_PUBLIC = {
-    "run": "bench.api.run",
-    "study": "bench.api.study",
-    "audit": "bench.api.audit",
-    "leakage": "bench.api.leakage",
-    "gate": "bench.api.gate",
-    "score": "bench.api.score",
-    "package": "bench.api.package",
-    "compare": "bench.api.compare",
-    "explain": "bench.api.explain",
-    "describe": "bench.api.describe",
-    "list": "bench.api.list",
-    "cache": "bench.api.cache",
-    "check_decoder": "bench.engine.conformance",
-    "load": "bench.data.sources",
-    "from_arrays": "bench.data.sources.arrays",
-    "from_epochs": "bench.data.sources.epochs",
-    "Windows": "bench.data.windows",
-    "Decoder": "bench.models.base",
-    "Feature": "bench.models.base",
-    "Predictor": "bench.models.base",
-    "Fold": "bench.protocols.folds",
-    "Protocol": "bench.protocols.folds",
-    "InputError": "bench.core.errors",
-}
+# __init__.pyi lists the public names, for editors and for this call alike.
+__getattr__, __dir__, _public_names = _lazy_loader.attach_stub(__name__, __file__)
+
 # `list` is left out so that a star import does not hide the built-in.
-__all__ = [name for name in _PUBLIC if name != "list"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'bench' has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+__all__ = [name for name in _public_names if name != "list"]

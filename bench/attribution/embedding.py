@@ -9,7 +9,9 @@ from bench.data.metadata import Metadata
 from bench.models.solvers.linear import spread
 from bench.results.explanation import Embedding
 
-PERPLEXITY, ITERATIONS = 30.0, 1000
+PERPLEXITY = 30.0  # as in the paper, as is the next
+ITERATIONS = 1000
+_BATCH = 64
 _FEWEST_WINDOWS = 10
 
 
@@ -22,7 +24,7 @@ def embed_representation(held: HeldOut, seed: int) -> Embedding | None:
     import torch
 
     x = torch.tensor(network_input(held.features), dtype=torch.float64)
-    vectors = torch.cat([represent(part) for part in x.split(64)]).numpy()
+    vectors = torch.cat([represent(part) for part in x.split(_BATCH)]).numpy()
     return _embed("pooled representation", vectors, held.metadata, seed)
 
 
@@ -30,7 +32,8 @@ def embed_features(features: Mapping[str, np.ndarray], metadata: Metadata, seed:
     """Standardised (N, ...) features. They are not fitted, so windows of every fold can share one map."""
     vectors = np.hstack([x.reshape(len(x), -1) for x in features.values()], dtype=float)
     vectors = np.nan_to_num(vectors, copy=False, posinf=0, neginf=0)
-    return _embed("input features", (vectors - vectors.mean(axis=0)) / spread(vectors), metadata, seed)
+    z_scores = (vectors - vectors.mean(axis=0)) / spread(vectors)
+    return _embed("input features", z_scores, metadata, seed)
 
 
 def _embed(name: str, vectors: np.ndarray, metadata: Metadata, seed: int) -> Embedding | None:
@@ -39,13 +42,14 @@ def _embed(name: str, vectors: np.ndarray, metadata: Metadata, seed: int) -> Emb
         return None
     from sklearn.manifold import TSNE
 
-    perplexity = min(PERPLEXITY, (len(vectors) - 1) // 3)
+    perplexity = min(PERPLEXITY, (len(vectors) - 1) // 3)  # t-SNE looks at three times as many neighbours
     start = "pca" if vectors.shape[1] > 1 else "random"
     tsne = TSNE(perplexity=perplexity, max_iter=ITERATIONS, init=start, random_state=seed)
+    points = tsne.fit_transform(vectors).astype(float)
     return Embedding(
         of=name,
         perplexity=perplexity,
-        points=tsne.fit_transform(vectors).astype(float).round(3).tolist(),
+        points=points.round(3).tolist(),
         labels=[metadata.classes[code] for code in metadata.label],
         subjects=metadata.subject.tolist(),
     )

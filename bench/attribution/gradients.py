@@ -7,6 +7,7 @@ import numpy as np
 
 STEPS = 50
 _VALUES_AT_ONCE = 400_000  # of input, over all steps
+_MOST_WINDOWS_AT_ONCE = 8
 
 
 def integrated_gradients(
@@ -20,16 +21,22 @@ def integrated_gradients(
         logits = network(inputs)
         return logits - logits.mean(dim=1, keepdim=True)  # adding to every logit changes no probability
 
-    size = int(np.clip(_VALUES_AT_ONCE // (STEPS * x[0].size), 1, 8))
-    values, change = [], []
-    for inputs, target in zip(torch.tensor(x).split(size), torch.tensor(label).split(size), strict=True):
-        zeros = torch.zeros_like(inputs)
-        values.append(IntegratedGradients(centred).attribute(inputs, zeros, target, n_steps=STEPS).detach())
+    batch = int(np.clip(_VALUES_AT_ONCE // (STEPS * x[0].size), 1, _MOST_WINDOWS_AT_ONCE))
+    attributions = []
+    changes = []
+    for start in range(0, len(x), batch):
+        inputs = torch.tensor(x[start : start + batch])
+        target = torch.tensor(label[start : start + batch])
+        baseline = torch.zeros_like(inputs)
+        values = IntegratedGradients(centred).attribute(inputs, baseline, target, n_steps=STEPS)
+        attributions.append(values.detach())
         with torch.no_grad():
-            change.append((centred(inputs) - centred(zeros[:1]))[torch.arange(len(target)), target])
-    return torch.cat(values).float().numpy(), torch.cat(change).numpy()
+            change = centred(inputs) - centred(baseline[:1])  # (B, classes)
+        changes.append(change[torch.arange(len(target)), target])
+    return torch.cat(attributions).float().numpy(), torch.cat(changes).numpy()
 
 
 def linear_gradients(x: np.ndarray, weights: np.ndarray, label: np.ndarray) -> np.ndarray:
     """The exact (N, D) attributions of a linear model with (D, classes) weights, from a baseline of zeros."""
-    return x * (weights - weights.mean(axis=1, keepdims=True)).T[label]
+    centred_weights = weights - weights.mean(axis=1, keepdims=True)
+    return x * centred_weights.T[label]

@@ -7,13 +7,14 @@ import numpy as np
 
 from bench.attribution.gradients import STEPS, integrated_gradients, linear_gradients
 from bench.attribution.held_out import HeldOut
-from bench.data.metadata import split_by
 from bench.models.classical.spectral import SPECTRAL_BANDS, log_band_powers
 from bench.models.features.frames import FRAME_FEATURE_NAMES, HOP_SECONDS
 from bench.models.solvers.linear import LinearPredictor
 from bench.results.explanation import Method
 
-_SLICE_SECONDS, _MOST_SLICES = 0.5, 20  # a raw signal's attributions are summed over slices of time
+# A raw signal's attributions are summed over slices of time, as many as a page can show.
+_SLICE_SECONDS = 0.5
+_MOST_SLICES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +28,18 @@ class Attributed:
 
 
 def attribute(held: HeldOut, seed: int) -> Attributed:
-    if not held.stateful and (network := getattr(held.predictor, "network", None)) is not None:
-        # Nothing below is reached without torch, which classical decoders are spared.
+    """Integrated Gradients where the decoder has gradients and no session state, else the channel swap."""
+    network = getattr(held.predictor, "network", None)
+    if network is not None and not held.stateful:
+        # Imported here, so that classical decoders are spared torch.
         from bench.models.neural.networks.predictor import FramePredictor, NetworkPredictor
 
         if isinstance(held.predictor, FramePredictor):
-            return _of_frames(held, *_gradients(held, network, held.predictor.network_input(held.features)))
+            return _of_frames(held, network, held.predictor.network_input(held.features))
         if isinstance(held.predictor, NetworkPredictor) or _is_plain_module(network):
-            return _of_signal(held, *_gradients(held, network, held.features["signal"]))
-    if type(held.predictor) is LinearPredictor and [f.function for f in held.recipe.values()] == [
-        log_band_powers
-    ]:
+            return _of_signal(held, network)
+    functions = [feature.function for feature in held.recipe.values()]
+    if type(held.predictor) is LinearPredictor and functions == [log_band_powers]:
         return _of_band_powers(held, held.predictor)
     return channel_swap(held, seed)
 
@@ -46,70 +48,89 @@ def _is_plain_module(network: object) -> bool:
     """A user's network, with no session state that the steps of a path would disturb."""
     from bench.models.neural.networks.foreign import ForeignNetwork
 
-    return isinstance(network, ForeignNetwork) and not any(
-        hasattr(m, "reset_state") for m in network.modules()
-    )
+    if not isinstance(network, ForeignNetwork):
+        return False
+    return not any(hasattr(module, "reset_state") for module in network.modules())
 
 
 def _gradients(held: HeldOut, network: object, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     import torch
 
     assert isinstance(network, torch.nn.Module)
-    double = any(parameter.dtype == torch.float64 for parameter in network.parameters())
-    return integrated_gradients(network.cpu(), x.astype(float if double else np.float32), held.metadata.label)
+    is_double = any(parameter.dtype == torch.float64 for parameter in network.parameters())
+    inputs = x.astype(np.float64 if is_double else np.float32)
+    return integrated_gradients(network.cpu(), inputs, held.metadata.label)
 
 
-def _of_frames(held: HeldOut, values: np.ndarray, change: np.ndarray) -> Attributed:
+def _of_frames(held: HeldOut, network: object, frames: np.ndarray) -> Attributed:
     """Zero is each feature's training mean, since the network reads z-scores."""
-    shapes = {
-        name: held.features[name].shape for name in sorted(held.features)
-    }  # as `fused_frames` joins them
-    parts = np.split(values, np.cumsum([shape[2] * shape[3] for shape in shapes.values()])[:-1], axis=-1)
-    by_modality = {
-        name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)
-    }
-    starts = [HOP_SECONDS * frame for frame in range(values.shape[1])]
-    return Attributed("integrated-gradients", by_modality, FRAME_FEATURE_NAMES, starts, change, STEPS)
+    values, change = _gradients(held, network, frames)
+    by_modality = {}
+    start = 0
+    for modality in sorted(held.features):  # as `fused_frames` joins them
+        shape = held.features[modality].shape  # (N, frames, C, features)
+        stop = start + shape[2] * shape[3]
+        by_modality[modality] = values[..., start:stop].reshape(shape)
+        start = stop
+    frame_starts = [HOP_SECONDS * frame for frame in range(values.shape[1])]
+    return Attributed("integrated-gradients", by_modality, FRAME_FEATURE_NAMES, frame_starts, change, STEPS)
 
 
-def _of_signal(held: HeldOut, values: np.ndarray, change: np.ndarray) -> Attributed:
+def _of_signal(held: HeldOut, network: object) -> Attributed:
+    values, change = _gradients(held, network, held.features["signal"])
     modality = held.recipe["signal"].modality
     geometry = held.layout[modality]
-    slices = int(np.clip(round(geometry.seconds / _SLICE_SECONDS), 1, min(_MOST_SLICES, geometry.samples)))
-    starts = np.arange(slices) * geometry.samples // slices
-    summed = np.add.reduceat(values, starts, axis=-1).swapaxes(1, 2)[..., None]
-    return Attributed(
-        "integrated-gradients", {modality: summed}, {}, list(starts / geometry.sfreq), change, STEPS
-    )
+    most_slices = min(_MOST_SLICES, geometry.samples)
+    slices = int(np.clip(round(geometry.seconds / _SLICE_SECONDS), 1, most_slices))
+    first_samples = np.arange(slices) * geometry.samples // slices
+    by_slice = np.add.reduceat(values, first_samples, axis=-1)  # (N, C, slices)
+    as_frames = by_slice.swapaxes(1, 2)[..., None]
+    frame_starts = list(first_samples / geometry.sfreq)
+    return Attributed("integrated-gradients", {modality: as_frames}, {}, frame_starts, change, STEPS)
 
 
 def _of_band_powers(held: HeldOut, predictor: LinearPredictor) -> Attributed:
     """Zero is the training mean here too, and the integral has a closed form."""
-    (name,), label = held.recipe, held.metadata.label
-    power, mean = held.features[name], held.train.get(name).mean(axis=0, keepdims=True)
-    values = linear_gradients((power - mean).reshape(len(power), -1), predictor.weights, label)
-    logits = (predictor.vectors({name: power}) - predictor.vectors({name: mean})) @ predictor.weights
-    change = logits[np.arange(len(label)), label] - logits.mean(axis=1)
-    by_channel = values.reshape(power.shape).swapaxes(1, 2).reshape(len(power), 1, power.shape[2], -1)
-    names = [f"{low}-{high} Hz{kind}" for kind in ("", ", relative") for low, high in SPECTRAL_BANDS]
+    [name] = held.recipe
+    label = held.metadata.label
+    power = held.features[name]  # (N, 2, C, bands): absolute and relative
+    windows, _, channels, _ = power.shape
+    baseline = held.train.get(name).mean(axis=0, keepdims=True)
+
+    deviation = (power - baseline).reshape(windows, -1)
+    values = linear_gradients(deviation, predictor.weights, label).reshape(power.shape)
+    by_channel = values.swapaxes(1, 2).reshape(windows, 1, channels, -1)
+
+    logits = (predictor.vectors({name: power}) - predictor.vectors({name: baseline})) @ predictor.weights
+    change = logits[np.arange(windows), label] - logits.mean(axis=1)
+
+    bands = [f"{low}-{high} Hz" for low, high in SPECTRAL_BANDS]
+    names = bands + [f"{band}, relative" for band in bands]
     return Attributed("integrated-gradients", {"eeg": by_channel}, {"eeg": names}, change=change)
 
 
 def channel_swap(held: HeldOut, seed: int) -> Attributed:
     """What the true class loses when a channel comes from another window of the subject."""
-    random, every = np.random.default_rng(seed), np.arange(len(held.metadata))
-    donor = every.copy()
-    for rows in split_by(every, np.unique(held.metadata.subject, return_inverse=True)[1]):
-        ring = random.permutation(rows)
-        donor[ring] = np.roll(ring, 1)
+    donor = _donor_windows(held.metadata.subject, seed)
+    rows = np.arange(len(held.metadata))
     values = {}
     for modality, signal in held.signals.items():
-        swapped, losses = signal.copy(), []
+        swapped = signal.copy()
+        losses = np.empty(signal.shape[:2])  # (N, C)
         for channel in range(signal.shape[1]):
             swapped[:, channel] = signal[donor, channel]
-            losses.append(
-                (held.probability - held.probability_with(modality, swapped))[every, held.metadata.label]
-            )
+            loss = held.probability - held.probability_with(modality, swapped)
+            losses[:, channel] = loss[rows, held.metadata.label]
             swapped[:, channel] = signal[:, channel]
-        values[modality] = np.stack(losses, axis=1)[:, None, :, None]
+        values[modality] = losses[:, None, :, None]  # as one frame and one feature
     return Attributed("channel-swap", values, {})
+
+
+def _donor_windows(subject: np.ndarray, seed: int) -> np.ndarray:
+    """(N,) for each window, another of its subject: its neighbour in a random ring."""
+    random = np.random.default_rng(seed)
+    donor = np.arange(len(subject))
+    for name in np.unique(subject):
+        ring = random.permutation(np.flatnonzero(subject == name))
+        donor[ring] = np.roll(ring, 1)
+    return donor

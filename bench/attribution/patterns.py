@@ -12,19 +12,25 @@ from bench.models.classical.spectral import SPECTRAL_BANDS, log_band_powers
 from bench.models.solvers.linear import LinearPredictor
 from bench.results.explanation import Pattern
 
-_MOST_FILTERS = 8
+_MOST_FILTERS = 8  # as many scalp maps as a page shows well
+_TRANSITION_HZ = 2  # the filter bank's pass bands lie this far inside its stop edges
+_LEAST_PROBABILITY = 1e-300  # keeps the logarithm finite
 
 
 def activation_pattern(x: np.ndarray, score: np.ndarray) -> np.ndarray:
     """How each column of (N, D) `x` moves with one standard deviation of the (N,) `score`."""
-    score = score - score.mean()
-    return score @ (x - x.mean(axis=0)) / (len(x) * (score.std() or 1.0))
+    if score.std() == 0:
+        return np.zeros(x.shape[1])
+    z_score = (score - score.mean()) / score.std()
+    return z_score @ (x - x.mean(axis=0)) / len(x)
 
 
 def spatial_patterns(covariance: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """(F, C) patterns of (F, C) filters, scaled so that each one's largest entry is 1."""
-    patterns = np.linalg.pinv(filters @ covariance @ filters.T, hermitian=True) @ filters @ covariance
-    largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=1)[:, None], axis=1)
+    source_covariance = filters @ covariance @ filters.T
+    patterns = np.linalg.pinv(source_covariance, hermitian=True) @ filters @ covariance
+    peak_channel = np.abs(patterns).argmax(axis=1)
+    largest = np.take_along_axis(patterns, peak_channel[:, None], axis=1)
     return patterns / np.where(largest == 0, 1, largest)
 
 
@@ -34,45 +40,63 @@ def power_and_scores(held: HeldOut) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     feature = Feature(log_band_powers, "eeg", {"sfreq": held.layout["eeg"].sfreq})
     power = computed(feature, held.signals["eeg"])[:, 0]
-    scores = np.log(np.maximum(held.probability, 1e-300))
+    scores = np.log(np.maximum(held.probability, _LEAST_PROBABILITY))
     scores -= scores.mean(axis=1, keepdims=True)
-    for own in (held.metadata.subject == subject for subject in held.metadata.subjects):
-        power[own] -= power[own].mean(axis=0)
-        scores[own] -= scores[own].mean(axis=0)
+    for subject in held.metadata.subjects:
+        rows = held.metadata.subject == subject
+        power[rows] -= power[rows].mean(axis=0)
+        scores[rows] -= scores[rows].mean(axis=0)
     return power, scores
 
 
 def band_patterns(
-    parts: Sequence[tuple[np.ndarray, np.ndarray]], classes: Sequence[str], channels: Sequence[str]
+    folds: Sequence[tuple[np.ndarray, np.ndarray]], classes: Sequence[str], channels: Sequence[str]
 ) -> list[Pattern]:
-    """From each fold's `power_and_scores`. With two classes, the first's patterns mirror the second's."""
-    if not parts:
-        return []
-    power, scores = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    return [
-        Pattern(
-            kind="band-power",
-            name=f"{classes[code]}, {low}-{high} Hz",
-            values=dict(zip(channels, activation_pattern(power[..., band], scores[:, code]), strict=True)),
-        )
-        for code in range(len(classes) == 2, len(classes))
-        for band, (low, high) in enumerate(SPECTRAL_BANDS)
-    ]
+    """From each fold's `power_and_scores`."""
+    power = np.concatenate([power for power, _ in folds])
+    scores = np.concatenate([scores for _, scores in folds])
+    first_shown = 1 if len(classes) == 2 else 0  # of two classes, the first's patterns mirror the second's
+    patterns = []
+    for code in range(first_shown, len(classes)):
+        for band, (low, high) in enumerate(SPECTRAL_BANDS):
+            pattern = activation_pattern(power[..., band], scores[:, code])
+            values = dict(zip(channels, pattern, strict=True))
+            name = f"{classes[code]}, {low}-{high} Hz"
+            patterns.append(Pattern(kind="band-power", name=name, values=values))
+    return patterns
 
 
 def csp_patterns(held: HeldOut) -> list[Pattern]:
     """The patterns of the spatial filters that a decoder uses, on the held-out windows' covariance."""
-    predictor, found = held.predictor, {}
+    predictor = held.predictor
     if isinstance(predictor, CSPPredictor) and not predictor.align:
-        patterns = spatial_patterns(held.features["covariance"].mean(axis=0), predictor.filters)
-        found = {f"filter {number}": pattern for number, pattern in enumerate(patterns, 1)}
+        named = _one_band_patterns(held, predictor)
     elif isinstance(predictor, ParzenPredictor):
-        covariances, edges = held.features["bank"].mean(axis=0), held.recipe["bank"].options["stop_edges"]
-        for contrast, band, place in np.argwhere(predictor.chosen.reshape(predictor.filters.shape[:3])):
-            low = edges[band][0] + 2  # the pass band lies 2 Hz inside the stop edges
-            name = f"filter {len(found) + 1}, {low:g}-{low + 4:g} Hz"
-            found[name] = spatial_patterns(covariances[band], predictor.filters[contrast, band])[place]
+        named = _filter_bank_patterns(held, predictor)
+    else:
+        return []
+    channels = held.layout["eeg"].channels
     return [
-        Pattern(kind="csp", name=name, values=dict(zip(held.layout["eeg"].channels, pattern, strict=True)))
-        for name, pattern in list(found.items())[:_MOST_FILTERS]
+        Pattern(kind="csp", name=name, values=dict(zip(channels, pattern, strict=True)))
+        for name, pattern in named[:_MOST_FILTERS]
     ]
+
+
+def _one_band_patterns(held: HeldOut, predictor: CSPPredictor) -> list[tuple[str, np.ndarray]]:
+    covariance = held.features["covariance"].mean(axis=0)
+    patterns = spatial_patterns(covariance, predictor.filters)
+    return [(f"filter {number}", pattern) for number, pattern in enumerate(patterns, 1)]
+
+
+def _filter_bank_patterns(held: HeldOut, predictor: ParzenPredictor) -> list[tuple[str, np.ndarray]]:
+    """Of the filters that feature selection kept."""
+    covariances = held.features["bank"].mean(axis=0)  # (bands, C, C)
+    stop_edges = held.recipe["bank"].options["stop_edges"]
+    chosen = predictor.chosen.reshape(predictor.filters.shape[:3])  # (contrasts, bands, filters)
+    named = []
+    for number, (contrast, band, index) in enumerate(np.argwhere(chosen), 1):
+        low = stop_edges[band][0] + _TRANSITION_HZ
+        high = stop_edges[band][1] - _TRANSITION_HZ
+        patterns = spatial_patterns(covariances[band], predictor.filters[contrast, band])
+        named.append((f"filter {number}, {low:g}-{high:g} Hz", patterns[index]))
+    return named

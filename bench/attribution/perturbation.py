@@ -12,12 +12,16 @@ from bench.attribution.held_out import HeldOut
 from bench.models.features.signal import centred
 from bench.results.explanation import Effect, Perturbation
 
-SPIKE, SPIKED_CHANNELS = 10.0, 10  # the spike is in standard deviations of the noise
+SPIKE = 10.0  # in standard deviations of the noise
+SPIKED_CHANNELS = 10
+_EEG_NOISE = 1.0  # microvolts
+_FNIRS_NOISE_SHARE = 0.1  # of the typical amplitude, since fNIRS has no fixed unit
 
 
 def amplitudes(signal: np.ndarray) -> np.ndarray:
     """(C,) root-mean-square amplitude of (N, C, T) windows."""
-    return np.sqrt(np.mean([np.mean(centred(window) ** 2, axis=-1) for window in signal], axis=0))
+    powers = [np.mean(centred(window) ** 2, axis=-1) for window in signal]
+    return np.sqrt(np.mean(powers, axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +32,25 @@ class Disturbance:
 
     @classmethod
     def choose(cls, held: HeldOut, random: np.random.Generator) -> Self:
-        """The noise is 1 µV. fNIRS has no fixed unit, so there it is a tenth of the typical amplitude."""
-        modality = "eeg" if "eeg" in held.signals else "fnirs"
-        count = held.signals[modality].shape[1]
-        spiked = SPIKED_CHANNELS if count > SPIKED_CHANNELS else (count + 1) // 2
-        noise = 1.0 if modality == "eeg" else float(np.median(amplitudes(held.signals[modality]))) / 10
-        return cls(modality, np.sort(random.choice(count, spiked, replace=False)), noise)
+        if "eeg" in held.signals:
+            modality = "eeg"
+            noise = _EEG_NOISE
+        else:
+            modality = "fnirs"
+            noise = _FNIRS_NOISE_SHARE * float(np.median(amplitudes(held.signals[modality])))
+        channels = held.signals[modality].shape[1]
+        spiked = SPIKED_CHANNELS
+        if channels <= SPIKED_CHANNELS:
+            spiked = (channels + 1) // 2  # half, so that some channels stay without a spike
+        return cls(modality, np.sort(random.choice(channels, spiked, replace=False)), noise)
 
-    def responses(self, held: HeldOut, random: np.random.Generator) -> np.ndarray:
-        """(2, N, classes) probabilities: with the noise alone, then with a spike in mid-window as well."""
+    def responses(self, held: HeldOut, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """(N, classes) probabilities with the noise alone, and with a spike in mid-window as well."""
         signal = held.signals[self.modality]
         changed = signal + np.float32(self.noise) * random.standard_normal(signal.shape, np.float32)
         noisy = held.probability_with(self.modality, changed)
         changed[:, self.channels, signal.shape[-1] // 2] += SPIKE * self.noise
-        return np.array([noisy, held.probability_with(self.modality, changed)])
+        return noisy, held.probability_with(self.modality, changed)
 
     def report(
         self, held: HeldOut, noise_alone: Effect, with_spikes: Effect, random: np.random.Generator
@@ -49,12 +58,13 @@ class Disturbance:
         """The maps are those of the first held-out subject."""
         from scipy.stats import wilcoxon
 
-        metadata, names = held.metadata, held.layout[self.modality].channels
-        own = metadata.subject == metadata.subjects[0]
-        maps = {
-            metadata.classes[code]: amplitudes(held.signals[self.modality][own & (metadata.label == code)])
-            for code in np.unique(metadata.label[own])
-        }
+        metadata = held.metadata
+        names = held.layout[self.modality].channels
+        of_subject = metadata.subject == metadata.subjects[0]
+        maps = {}
+        for code in np.unique(metadata.label[of_subject]):
+            rows = of_subject & (metadata.label == code)
+            maps[metadata.classes[code]] = amplitudes(held.signals[self.modality][rows])
         before = next(iter(maps.values()))
         after = before + self.noise * random.standard_normal(len(before))
         after[self.channels] += SPIKE * self.noise

@@ -1,0 +1,153 @@
+"""Fit a decoder on each fold, and explain it on a sample of that fold's test windows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bench.attribution.analyses import Analyses
+from bench.attribution.anova import feature_anova
+from bench.attribution.held_out import HeldOut, computed
+from bench.core.errors import InputError
+from bench.core.hashing import derive_seed
+from bench.core.progress import progress
+from bench.core.threads import one_thread_each
+from bench.data.metadata import Metadata, natural_codes, split_by
+from bench.data.windows import Windows
+from bench.engine.evaluate import RunSettings, fit_fold
+from bench.engine.plan import Plan, ProtocolLike, plan_folds
+from bench.models.entry import Entry
+from bench.models.features.frame_inputs import frame_features
+from bench.protocols.folds import Fold, subjects_of
+from bench.results.explanation import Anova, Explanation
+from bench.stats.cells import chance_level
+from bench.stats.intervals import estimate_score
+
+_BATCH = 64
+_FEWEST_SUBJECTS_TO_SPLIT = 3  # `organiser` needs one each for training, validation and test
+
+
+def held_out_plan(windows: Windows, entry: Entry, protocol: ProtocolLike | None, seed: int) -> Plan:
+    """The folds of `protocol`, or else of the usual one. No fold may train on a subject that it tests."""
+    metadata = windows.metadata
+    if len(metadata.subjects) < 2:
+        raise InputError("bench explain works on held-out subjects, but the data has only one. Add subjects.")
+    fits_quickly = entry.threaded
+    if protocol is not None:
+        choices = [protocol]
+    elif fits_quickly or len(metadata.subjects) < _FEWEST_SUBJECTS_TO_SPLIT:
+        choices = ["loso"]
+    else:
+        choices = ["organiser", "loso"]  # a source's own split may share its subjects
+
+    for choice in choices:
+        plan = plan_folds(windows, choice, seed)
+        if all(_tests_new_subjects(metadata, fold) for fold in plan.folds):
+            return plan
+    raise InputError(
+        f"bench explain works on held-out subjects, but {plan.protocol} trains on those that it tests. "
+        "Use --protocol organiser or loso."
+    )
+
+
+def _tests_new_subjects(metadata: Metadata, fold: Fold) -> bool:
+    return not np.isin(metadata.subject[fold.test], metadata.subject[fold.development]).any()
+
+
+def explain_decoder(
+    windows: Windows, entry: Entry, plan: Plan, max_windows: int, settings: RunSettings
+) -> Explanation:
+    """A fault in a user's model, or training that diverges, is raised as an InputError that names it."""
+    try:
+        return _explain(windows, entry, plan, max_windows, settings)
+    except (InputError, OSError):
+        raise
+    except Exception as error:
+        if entry.built_in and not isinstance(error, FloatingPointError):
+            raise
+        message = f"{entry.name} raised {type(error).__name__}: {error}. Mend that and try again."
+        raise InputError(message) from error
+
+
+def _explain(
+    windows: Windows, entry: Entry, plan: Plan, max_windows: int, settings: RunSettings
+) -> Explanation:
+    sampled = _sampled_rows(windows.metadata, plan.folds, max_windows, settings.seed)
+    rows = np.concatenate(list(sampled.values()))
+    metadata = windows.metadata.select(rows)
+
+    first_fold, *other_folds = sampled
+    first = _fit(windows, entry, first_fold, sampled[first_fold], settings)
+    with one_thread_each():
+        analyses = Analyses(first, metadata, derive_seed(settings.seed, "explain"))
+        for fold in progress(other_folds, "explaining"):
+            analyses.add(_fit(windows, entry, fold, sampled[fold], settings))
+        patterns = analyses.patterns()
+        embedding = analyses.embedding()
+
+    findings = list(plan.findings)
+    tested = sum(len(fold.test) for fold in plan.folds)
+    if len(rows) < tested:
+        findings.append(f"{len(rows):,} of the {tested:,} held-out windows were drawn and played.")
+    cells = analyses.cells()
+    estimate = estimate_score(cells, plan.refitted)
+    return Explanation(
+        model=entry.name,
+        parameters=entry.build().described(),
+        protocol=plan.protocol,
+        seed=settings.seed,
+        data=windows.description,
+        subjects=subjects_of(windows.metadata, rows),
+        windows=len(rows),
+        score=estimate.value,
+        ci95=estimate.interval(),
+        chance=chance_level(cells),
+        attribution=analyses.attribution(),
+        patterns=patterns,
+        embedding=embedding,
+        perturbation=analyses.perturbation(),
+        anova=_anova(windows, entry, rows),
+        findings=findings,
+    )
+
+
+def _sampled_rows(metadata: Metadata, folds: Sequence[Fold], most: int, seed: int) -> dict[Fold, np.ndarray]:
+    """At most `most` test rows, drawn in turn from each class of each subject. The fullest fold is first."""
+    test_rows = np.concatenate([fold.test for fold in folds])
+    shuffled = np.random.default_rng(seed).permutation(test_rows)
+    groups = natural_codes(metadata.subject[shuffled]) * len(metadata.classes) + metadata.label[shuffled]
+    turn = np.zeros(len(shuffled))
+    for members in split_by(np.arange(len(shuffled)), groups):
+        turn[members] = np.arange(len(members))
+    drawn = shuffled[np.argsort(turn, kind="stable")[:most]]
+
+    by_fold = {fold: metadata.in_time_order(np.intersect1d(fold.test, drawn)) for fold in folds}
+    fullest_first = sorted(folds, key=lambda fold: -len(by_fold[fold]))
+    return {fold: by_fold[fold] for fold in fullest_first if len(by_fold[fold]) > 0}
+
+
+def _fit(windows: Windows, entry: Entry, fold: Fold, rows: np.ndarray, settings: RunSettings) -> HeldOut:
+    fitted, fitter = fit_fold(windows, entry, fold, settings)
+    return HeldOut(
+        predictor=fitted.predictor,
+        recipe=fitter.decoder.features(entry.layout),
+        layout=entry.layout,
+        train=fitter.labelled(fold.development),
+        metadata=windows.metadata.select(rows),
+        signals={modality: windows.signal(modality)[rows] for modality in entry.layout},
+        features=fitter.unlabelled(rows).take(slice(None)),
+        stateful=fitter.decoder.stateful,
+        batch=_BATCH if entry.built_in else 1,
+    )
+
+
+def _anova(windows: Windows, entry: Entry, rows: np.ndarray) -> list[Anova]:
+    try:
+        recipe = frame_features(entry.layout)
+    except InputError:  # the windows are too short for the paper's features
+        return []
+    metadata = windows.metadata.select(rows)
+    tests = []
+    for modality, feature in recipe.items():
+        features = computed(feature, windows.signal(modality)[rows])
+        tests += feature_anova(modality, features, metadata)
+    return tests
