@@ -19,6 +19,7 @@ from bench.models.entry import Entry
 from bench.models.features.frame_inputs import frame_features
 from bench.protocols.folds import Fold, subjects_of
 from bench.results.explanation import Anova, Explanation
+from bench.results.finding import Finding, finding_fields
 from bench.stats.cells import chance_level
 from bench.stats.intervals import estimate_score
 
@@ -87,7 +88,8 @@ def _explain(
     findings = list(plan.findings)
     tested = sum(len(fold.test) for fold in plan.folds)
     if len(rows) < tested:
-        findings.append(f"{len(rows):,} of the {tested:,} held-out windows were drawn and played.")
+        sentence = f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."
+        findings.append(Finding("sampled", "note", sentence))
     cells = analyses.cells()
     estimate = estimate_score(cells, plan.refitted)
     return Explanation(
@@ -106,7 +108,7 @@ def _explain(
         embedding=embedding,
         perturbation=analyses.perturbation(),
         anova=_anova(windows, entry, rows),
-        findings=findings,
+        **finding_fields(findings),
     )
 
 

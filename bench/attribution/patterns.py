@@ -13,7 +13,8 @@ from bench.models.solvers.linear import LinearPredictor
 from bench.results.explanation import Pattern
 
 _MOST_FILTERS = 8  # as many scalp maps as a page shows well
-_TRANSITION_HZ = 2  # the filter bank's pass bands lie this far inside its stop edges
+_BAND_HZ = 4  # the width of the filter bank's pass bands
+_TRANSITION_HZ = 2  # they lie this far inside its stop edges
 _LEAST_PROBABILITY = 1e-300  # keeps the logarithm finite
 
 
@@ -96,7 +97,7 @@ def _filter_bank_patterns(held: HeldOut, predictor: ParzenPredictor) -> list[tup
     named = []
     for number, (contrast, band, index) in enumerate(np.argwhere(chosen), 1):
         low = stop_edges[band][0] + _TRANSITION_HZ
-        high = stop_edges[band][1] - _TRANSITION_HZ
+        high = low + _BAND_HZ
         patterns = spatial_patterns(covariances[band], predictor.filters[contrast, band])
         named.append((f"filter {number}, {low:g}-{high:g} Hz", patterns[index]))
     return named

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
@@ -121,8 +121,3 @@ class Explanation(HasFindings):
     perturbation: Perturbation
     anova: list[Anova]
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written
-
-    @field_validator("findings", mode="before")
-    @classmethod
-    def _sentences(cls, findings: list[Any]) -> list[Any]:
-        return [getattr(finding, "sentence", finding) for finding in findings]
