@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.core.cache import lease
 from bench.core.errors import InputError
+from bench.core.leases import lease
 from bench.core.progress import Bars
 from bench.core.threads import worker_count
 from bench.data.metadata import Metadata

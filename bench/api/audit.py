@@ -1,6 +1,5 @@
 """`bench.audit`: audit one submission, or rank many."""
 
-import inspect
 import math
 import re
 import uuid
@@ -18,9 +17,10 @@ from bench.audits.submission.registry import CHECKS
 from bench.audits.submission.runner import AuditSettings, Check, examine
 from bench.core.errors import InputError
 from bench.core.files import atomic, remove, write_text
-from bench.core.hashing import code_digest, digest
+from bench.core.hashing import digest
+from bench.core.keys import make_key
 from bench.core.output import output_folder
-from bench.core.plugins import resolve, source_digest
+from bench.core.plugins import resolve
 from bench.report.render.html import write_report
 from bench.report.render.junit import junit_xml
 from bench.results.spreadsheet import csv_text, write_predictions
@@ -152,20 +152,11 @@ def _named(sources: Sequence[Path]) -> dict[str, Path]:
 
 
 def _fingerprint(source: Path, settings: AuditSettings) -> str:
-    """A hash of all that an audit depends on, the code of its checks included."""
-    own = {}
-    for name, check in settings.own_checks.items():
-        file = getattr(inspect.getmodule(check), "__file__", "")
-        own[name] = source_digest(f"{file}:{name}") if file.endswith(".py") else uuid.uuid4().hex
-    return digest(
-        content_digest(source),
-        settings.data.description.sha256 if settings.data else None,
-        [settings.claim, settings.seed, asdict(settings.limits), own],
-        [
-            code_digest(package)
-            for package in ("bench.audits", "bench.submission", "bench.sandbox", "bench.stats")
-        ],
-    )
+    """A key to all that an audit depends on. With a user's check, which may read anything, it is new."""
+    if settings.own_checks:
+        return uuid.uuid4().hex
+    data = settings.data.description.sha256 if settings.data else None
+    return make_key(content_digest(source), data, settings.claim, settings.seed, asdict(settings.limits))
 
 
 def _finished(folder: Path, fingerprint: str, timeout: float) -> AuditResult | None:

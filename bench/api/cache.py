@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.core.cache import KINDS, REMAKEABLE, evict, items, limit_bytes
+from bench.core.eviction import KINDS, REMAKEABLE, evict, limit_bytes, stored_entries
 from bench.core.files import cache_folder
 
 
@@ -18,5 +18,5 @@ class CacheState:
 def cache(clear: bool = False, downloads: bool = False) -> CacheState:
     """The cache's contents. `clear` first removes what no live run needs, `downloads` too if asked."""
     freed = evict(0, KINDS if downloads else REMAKEABLE) if clear else 0
-    sizes = {kind: sum(item.bytes for item in items(kind)) for kind in KINDS}
+    sizes = {kind: sum(entry.bytes for entry in stored_entries(kind)) for kind in KINDS}
     return CacheState(cache_folder(), limit_bytes(), sizes, freed)

@@ -1,104 +1,161 @@
-"""Keeping the cache within its limit, without taking anything from a run that is under way."""
+"""The one cache. An entry is a folder, named by a key, that holds its files and their checksums.
 
-import errno
+    <cache>/<kind>/<key>.bench/
+
+An entry appears whole or not at all. It is verified whenever it is looked up, so a damaged one is made again.
+`keys.py` makes the keys, `leases.py` protects entries in use, and `eviction.py` holds the cache to its limit.
+"""
+
+import json
 import os
 import time
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from filelock import FileLock, Timeout
+import numpy as np
 
-from bench.core.errors import InputError
 from bench.core.files import cache_folder, remove
+from bench.core.hashing import file_digest
+from bench.core.keys import ALL_CODE, DATA_CODE, make_key
+from bench.core.leases import lease, mark_in_use
 
-REMAKEABLE = (
-    "features",
-    "windows",
-    "leakage",
-    "digests",
-    "folds",
-)  # evicted in this order: folds are small and dear
-KINDS = (*REMAKEABLE, "downloads")
-_DEFAULT_GIGABYTES = 20
-_ABANDONED_SECONDS = 86_400  # a partial file this old belongs to a process that was killed
+SUFFIX = ".bench"
+CHECKSUMS = ".bench-checksums.json"
 
-
-class Item(NamedTuple):
-    used: float  # seconds since the epoch
-    bytes: int
-    path: str  # not a Path: there may be a hundred thousand, and every run lists them
+# Other kinds depend on all of bench's code.
+_CODE_OF_KIND = {"windows": DATA_CODE, "digests": ("bench.core",)}
+_REMEMBER_ABOVE_BYTES = 32e6  # less is hashed in the time it takes to look it up
+_SETTLED_NANOSECONDS = 3e9  # a second write within one tick of a coarse clock would leave the times unchanged
+_READ_BYTES = 1 << 20
 
 
-def limit_bytes() -> int:
-    text = os.environ.get("BENCH_CACHE_LIMIT") or str(_DEFAULT_GIGABYTES)
-    try:
-        return int(float(text) * 1e9)
-    except (ValueError, OverflowError):
-        raise InputError(f"BENCH_CACHE_LIMIT is {text!r}. Set it to a number of gigabytes.") from None
+class CacheEntry:
+    """The place of one result. `inputs` is all that it depends on, besides bench's code and libraries."""
 
+    def __init__(self, kind: str, *inputs: Any) -> None:
+        key = make_key(*inputs, code=_CODE_OF_KIND.get(kind, ALL_CODE))
+        self.folder = cache_folder(kind) / f"{key}{SUFFIX}"
 
-def items(kind: str) -> list[Item]:
-    """What the cache holds of one kind, the least recently used first."""
-    found = []
-    for entry in os.scandir(cache_folder(kind)):
-        with suppress(FileNotFoundError):  # another run has just renamed or removed it
-            inside = [file.stat() for file in Path(entry).rglob("*")] if entry.is_dir() else ()
-            size = entry.stat().st_size + sum(file.st_size for file in inside)
-            found.append(Item(max(file.st_mtime for file in (entry.stat(), *inside)), size, entry.path))
-    return sorted(found)
+    def is_stored(self) -> bool:
+        """Whether the entry is there and undamaged. Either way it joins the current lease."""
+        return mark_in_use(self.folder) and is_intact(self.folder)
 
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield an empty folder to fill. It becomes the entry only if the block ends well."""
+        mark_in_use(self.folder)
+        draft = _draft_beside(self.folder)
+        with lease():
+            mark_in_use(draft)
+            try:
+                draft.mkdir()
+                yield draft
+                write_checksums(draft, [path for path in draft.rglob("*") if path.is_file()])
+                self._publish(draft)
+            finally:
+                remove(draft)
 
-def _oldest_lease() -> float:
-    """When the longest-running live run began. Whatever it needs, it has touched since."""
-    oldest = float("inf")
-    for path in cache_folder("leases").glob("*.lock"):
+    def _publish(self, draft: Path) -> None:
+        if self.folder.exists() and not is_intact(self.folder):
+            discard(self.folder)
         try:
-            with FileLock(path, timeout=0):
-                pass
-            path.unlink(missing_ok=True)  # its holder was killed
-        except Timeout:
-            oldest = min(oldest, float(path.name.partition("-")[0]))
-    return oldest
+            draft.rename(self.folder)
+        except OSError:
+            # The same entry, finished first by another run, is as good.
+            if not self.folder.is_dir():
+                raise
+
+    def files(self, write: Callable[[Path], object]) -> Path:
+        """The entry's folder. If it is not stored yet, `write` is first given an empty folder to fill."""
+        if not self.is_stored():
+            with self.writing() as draft:
+                write(draft)
+        return self.folder
+
+    def json(self, compute: Callable[[], Any]) -> Any:
+        """The entry as a JSON value, computed now if it is not stored yet."""
+
+        def write(folder: Path) -> None:
+            (folder / "value.json").write_text(json.dumps(compute()), encoding="utf-8")
+
+        with lease():
+            return json.loads((self.files(write) / "value.json").read_bytes())
+
+    def array(self, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The entry as an array, computed now if it is not stored yet."""
+
+        def write(folder: Path) -> None:
+            np.save(folder / "value.npy", compute())
+
+        with lease():
+            return np.load(self.files(write) / "value.npy")
 
 
-def evict(limit: int, kinds: tuple[str, ...] = REMAKEABLE) -> int:
-    """Remove what no live run needs until at most `limit` bytes remain. Returns the bytes freed."""
-    held = [item for kind in kinds for item in items(kind)]
-    excess, freed, busy_since = sum(item.bytes for item in held) - limit, 0, _oldest_lease()
-    for item in held:
-        abandoned = f"{os.sep}.partial-" in item.path and time.time() - item.used > _ABANDONED_SECONDS
-        if (freed < excess or abandoned) and item.used < busy_since:
-            with suppress(OSError):
-                # Renamed first, so that a folder is never seen half deleted.
-                path = Path(item.path)
-                remove(path.rename(path.with_name(f".partial-{uuid.uuid4().hex}")))
-                freed += item.bytes
-    return freed
+def discard(path: Path) -> None:
+    """Delete an entry. It is renamed first, so that no reader sees it half deleted."""
+    with suppress(FileNotFoundError):
+        remove(path.rename(_draft_beside(path)))
 
 
-@contextmanager
-def lease(*needed: Path) -> Iterator[None]:
-    """Protect `needed`, and whatever is used within the block, from eviction."""
-    # File times can lag the clock by a tick, which is two seconds on some file systems.
-    path = cache_folder("leases") / f"{time.time() - 2:.0f}-{uuid.uuid4().hex}.lock"
+def _draft_beside(path: Path) -> Path:
+    return path.with_name(f".partial-{uuid.uuid4().hex}{SUFFIX}")
+
+
+def write_checksums(folder: Path, files: Sequence[Path]) -> None:
+    """Record in `folder` the size and checksum of each of these files within it, for `is_intact`."""
+    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    (folder / CHECKSUMS).write_text(json.dumps(checksums), encoding="utf-8")
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether each file is as it was when `write_checksums` saw it."""
+    # A power cut can zero a file and leave its times alone, so each start of the machine reads it again.
+    minute_of_boot = round((time.time() - time.monotonic()) / 60)
     try:
-        with FileLock(path):
-            for item in needed:
-                if not item.exists():
-                    raise InputError(
-                        "These windows have been cleared from the cache. Load their source again."
-                    )
-                os.utime(item)
-            yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise InputError(
-            f"Cannot write to the cache: {error.strerror}. Finished folds are saved. Make room, as with "
-            "`bench cache --clear`, or set BENCH_CACHE to a folder on a larger disk."
-        ) from error
-    finally:
-        path.unlink(missing_ok=True)
+        expected = json.loads((folder / CHECKSUMS).read_bytes())
+        found = _remembered(_checksum, [folder / name for name in expected], minute_of_boot)
+    except (OSError, ValueError, TypeError):
+        return False
+    return found == list(expected.values())
+
+
+def _checksum(path: Path) -> str:
+    """Size and CRC-32: enough to tell damage, and quicker than a hash."""
+    size = 0
+    crc = 0
+    with path.open("rb") as file:
+        while block := file.read(_READ_BYTES):
+            size += len(block)
+            crc = zlib.crc32(block, crc)
+    return f"{size} {crc:08x}"
+
+
+def content_digests(paths: Sequence[Path]) -> list[str]:
+    """Each file's SHA-256. Large files are read again only when they have been written to."""
+    return _remembered(file_digest, paths)
+
+
+def _remembered(hash_file: Callable[[Path], str], paths: Sequence[Path], *inputs: Any) -> list[str]:
+    """Each file's hash, kept for as long as the file system vouches for the files.
+
+    On POSIX every write moves a file's change time, which programs cannot set back. Windows has no such
+    time, so there the files are always read.
+    """
+
+    def hash_all() -> list[str]:
+        return [hash_file(path) for path in paths]
+
+    stats = [path.stat() for path in paths]
+    large = sum(stat.st_size for stat in stats) >= _REMEMBER_ABOVE_BYTES
+    settled = all(time.time_ns() - stat.st_ctime_ns > _SETTLED_NANOSECONDS for stat in stats)
+    if not (os.name == "posix" and large and settled):
+        return hash_all()
+    stamps = [
+        (path.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        for path, stat in zip(paths, stats, strict=True)
+    ]
+    return CacheEntry("digests", hash_file.__name__, stamps, inputs).json(hash_all)

@@ -27,17 +27,12 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
-    """Yield a path to build a file or folder at; it becomes `target` only if the block ends well."""
+    """Yield a path to build a file at; it becomes `target` only if the block ends well."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
     try:
         yield draft
-        try:
-            draft.replace(target)
-        except OSError:
-            # Cached folders are named by their content, so one that another run finished first is as good.
-            if not (draft.is_dir() and target.is_dir()):
-                raise
+        draft.replace(target)
     finally:
         remove(draft)
 

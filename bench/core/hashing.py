@@ -1,9 +1,7 @@
-"""Content hashes, from which every cache key and seed is made."""
+"""Content hashes, from which every key and seed is made."""
 
 import hashlib
 import json
-from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +22,6 @@ def digest(*values: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def code_digest(package: str) -> str:
-    """Hash of a package's Python source, so that a change of code never serves a stale result."""
-    folder = Path(import_module(package).__path__[0])
-    return digest([file_digest(path) for path in sorted(folder.rglob("*.py"))])
 
 
 def derive_seed(*identity: Any) -> int:

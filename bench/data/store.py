@@ -1,19 +1,18 @@
 """The memory-mapped store: a source is read once, piece by piece, and found again by its content."""
 
 import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from bench.core.cache import CacheEntry, content_digests
 from bench.core.errors import InputError
-from bench.core.files import atomic, cache_folder
-from bench.core.hashing import code_digest, digest
-from bench.data.digests import content_digests
+from bench.core.hashing import digest
 from bench.data.labels import likely_slips
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
@@ -49,13 +48,8 @@ class Source:
 def stored(source: Source) -> Windows:
     """The source's windows, read now unless this content was stored by this code before."""
     contents = list(zip([path.name for path in source.files], content_digests(source.files), strict=True))
-    key = digest(contents, source.settings, source.classes, code_digest("bench.data"))
-    folder = cache_folder("windows") / key
-    if not folder.exists():
-        with atomic(folder) as draft:
-            draft.mkdir()
-            _write(source, draft)
-    os.utime(folder)  # the cache evicts what was used least recently
+    entry = CacheEntry("windows", contents, source.settings, source.classes)
+    folder = entry.files(partial(_write, source))
     description = Description.model_validate_json((folder / "description.json").read_bytes())
     with np.load(folder / "metadata.npz") as columns:
         duration = max(geometry.seconds for geometry in description.modalities.values())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.core.hashing import code_digest
+from bench.core.keys import code_digest
 from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.engine.features import open_feature
@@ -18,14 +18,10 @@ _CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def _code() -> list[str]:
-    return [code_digest("bench.models"), code_digest("bench.engine")]
-
-
 def _run_on_worker(
-    job: Job, metadata: Metadata, features: Mapping[str, np.ndarray], code: list[str]
+    job: Job, metadata: Metadata, features: Mapping[str, np.ndarray], code: str
 ) -> FoldOutcome | Failure:
-    if code != _code():
+    if code != code_digest():
         return Failure("a Dask worker has another version of bench; install the same one everywhere")
     # Torch's random state and the thread limits belong to the process, which a worker's threads share.
     with _ONE_AT_A_TIME, one_thread_each():
@@ -60,7 +56,7 @@ def run_on_cluster(
         submitted = {}
         for job in jobs:
             features = {name: sent[path] for name, path in paths[job.entry.name].items()}
-            submitted[client.submit(_run_on_worker, job, shared, features, _code(), pure=False)] = job
+            submitted[client.submit(_run_on_worker, job, shared, features, code_digest(), pure=False)] = job
         for future in as_completed(submitted, loop=client.loop):
             try:
                 outcome = future.result()

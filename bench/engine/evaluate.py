@@ -1,19 +1,22 @@
 """Models and folds in, predictions out."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bench.core.cache import evict, lease, limit_bytes
 from bench.core.errors import InputError, unknown_name
+from bench.core.eviction import evict, limit_bytes
+from bench.core.leases import lease
 from bench.core.progress import Bars
 from bench.core.threads import one_thread_each, worker_count
 from bench.data.windows import Windows
 from bench.engine import saved
 from bench.engine.delivery import ORDERS
-from bench.engine.features import feature_path, open_feature, store_feature
+from bench.engine.features import open_feature, stored_feature
 from bench.engine.fitting import Fitted, Workbench
 from bench.engine.job import Failure, FoldOutcome, Job, fold_seed
 from bench.engine.workers import run_locally
@@ -64,8 +67,9 @@ def evaluate(
         for fold in folds
     ]
     limit = limit_bytes()
+    started = time.time()
     with lease(windows.folder), Bars() as bars:
-        paths = {job: saved.saved_path(job, windows.description.sha256) for job in jobs}
+        paths = {job: saved.cache_entry(job, windows.description.sha256) for job in jobs}
         cached = {job: found for job in jobs if (found := saved.load(paths[job]))}
         outcomes: dict[Job, FoldOutcome | Failure] = dict(cached)
         features: dict[str, dict[str, Path]] = {}
@@ -92,7 +96,7 @@ def evaluate(
                     saved.save(paths[job], outcome)
                 outcomes[job] = outcome
                 advance[job.entry.name](1)
-            evict(limit)
+            evict(limit, unused_since=started)
     return {
         entry.name: _gather(windows, {job: outcomes[job] for job in jobs if job.entry is entry}, cached)
         for entry in entries
@@ -102,9 +106,10 @@ def evaluate(
 def stored_features(windows: Windows, entry: Entry, jobs: int | None, bars: Bars) -> dict[str, Path]:
     paths = {}
     for name, feature in entry.build().features(entry.layout).items():
-        path = paths[name] = feature_path(windows, feature, f"{entry.identity}/{name}")
-        advance = bars.add(f"{entry.name}: {name}", 0 if path.exists() else len(windows))
-        store_feature(windows, feature, path, worker_count(jobs), advance)
+        start_bar = partial(bars.add, f"{entry.name}: {name}")
+        paths[name] = stored_feature(
+            windows, feature, f"{entry.identity}/{name}", worker_count(jobs), start_bar
+        )
     return paths
 
 

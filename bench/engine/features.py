@@ -1,60 +1,47 @@
 """The feature cache: each feature is computed once, for every fold, candidate and decoder that needs it."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from bench.core.files import atomic, cache_folder
-from bench.core.hashing import code_digest, digest
+from bench.core.cache import CacheEntry
 from bench.core.threads import one_thread_each
 from bench.data.windows import Windows
 from bench.models.base import Feature
 
 _BLOCK_VALUES = 200_000  # of signal at a time, so that a block's intermediates stay in the processor's cache
 _BLOCKS_AHEAD = 64
+_FILE = "feature.npy"
+
+Advance = Callable[[int], None]  # is told how many windows were done
 
 
-def feature_path(windows: Windows, feature: Feature, plugin_code: str = "") -> Path:
-    """Where the feature is kept. `plugin_code` identifies the source of a function from outside bench."""
+def stored_feature(
+    windows: Windows, feature: Feature, plugin_code: str, jobs: int, start_bar: Callable[[int], Advance]
+) -> Path:
+    """The .npy file of the feature for all windows, computed now unless it is in the cache.
+
+    `plugin_code` identifies the source of a function from outside bench.
+    """
     function = feature.function
-    own = function.__module__.startswith("bench.models.")
-    code = [
-        function.__module__,
-        function.__qualname__,
-        code_digest("bench.models"),
-        "" if own else plugin_code,
-    ]
-    return (
-        cache_folder("features")
-        / f"{digest(windows.description.sha256, feature.modality, feature.options, code)}.npy"
-    )
+    built_in = function.__module__.startswith("bench.models.")
+    code = [function.__module__, function.__qualname__, "" if built_in else plugin_code]
+    entry = CacheEntry("features", windows.description.sha256, feature.modality, feature.options, code)
+    folder = entry.files(lambda draft: _write(windows, feature, draft / _FILE, jobs, start_bar(len(windows))))
+    return folder / _FILE
 
 
-def store_feature(
-    windows: Windows,
-    feature: Feature,
-    path: Path,
-    jobs: int,
-    advance: Callable[[int], None] = lambda count: None,
-) -> None:
-    """Compute the feature into `path`, unless it is there. `advance` is told how many windows were done."""
-    if path.exists():
-        os.utime(path)
-        return
+def _write(windows: Windows, feature: Feature, path: Path, jobs: int, advance: Advance) -> None:
     # Written in sequence, not through a map: on a full disk that is an error, and this a crash.
-    with atomic(path) as draft, draft.open("wb") as file:
+    with path.open("wb") as file:
         for block in _computed_blocks(windows, feature, jobs):
             if file.tell() == 0:
                 dtype = block.dtype
-                header = {
-                    "descr": dtype.str,
-                    "fortran_order": False,
-                    "shape": (len(windows), *block.shape[1:]),
-                }
+                shape = (len(windows), *block.shape[1:])
+                header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(file, header)
             file.write(np.ascontiguousarray(block, dtype).data)
             advance(len(block))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.cache import lease
+from bench.core.leases import lease
 from bench.data.windows import Windows
 from bench.engine.screen.purge import screen
 from bench.protocols.folds import Fold, Protocol

@@ -1,43 +1,32 @@
 """Saved folds, under keys that cover everything a fold's predictions depend on."""
 
 import json
-import os
-import zipfile
-from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from bench.core.files import atomic, cache_folder
-from bench.core.hashing import code_digest, digest
+from bench.core.cache import CacheEntry
 from bench.engine.job import FoldOutcome, Job
-from bench.results.run import versions
+
+_FILE = "fold.npz"
 
 
-@cache
-def _software() -> str:
-    return digest([code_digest(f"bench.{package}") for package in ("models", "engine", "stats")], versions())
-
-
-def saved_path(job: Job, data_sha256: str) -> Path:
+def cache_entry(job: Job, data_sha256: str) -> CacheEntry:
     fold = job.fold
     rows = [fold.name, fold.train, fold.validation, fold.test, fold.selection]
-    key = digest(data_sha256, job.entry.identity, rows, job.seed, job.order, job.device, _software())
-    return cache_folder("folds") / f"{key}.npz"
+    return CacheEntry("folds", data_sha256, job.entry.identity, rows, job.seed, job.order, job.device)
 
 
-def save(path: Path, outcome: FoldOutcome) -> None:
+def save(entry: CacheEntry, outcome: FoldOutcome) -> None:
     record = {name: value for name, value in vars(outcome).items() if name != "probability"}
-    with atomic(path) as draft:
-        np.savez(draft, record=json.dumps(record), allow_pickle=False, **outcome.probability)
+    with entry.writing() as draft:
+        np.savez(draft / _FILE, record=json.dumps(record), allow_pickle=False, **outcome.probability)
 
 
-def load(path: Path) -> FoldOutcome | None:
-    """The saved outcome; None if there is none, or a power cut left it unreadable."""
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            arrays = dict(saved)
-        os.utime(path)
-        return FoldOutcome(**json.loads(str(arrays.pop("record"))), probability=arrays)
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+def load(entry: CacheEntry) -> FoldOutcome | None:
+    """The saved outcome, if there is one."""
+    if not entry.is_stored():
         return None
+    with np.load(entry.folder / _FILE) as saved:
+        arrays = dict(saved)
+    record = json.loads(str(arrays.pop("record")))
+    return FoldOutcome(**record, probability=arrays)

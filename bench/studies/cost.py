@@ -1,19 +1,16 @@
 """What a network costs to train and to ask, beside another (the EPECT paper's Table 2)."""
 
-import json
 import time
 from collections.abc import Sequence
 
 import numpy as np
 
-from bench.core.files import cache_folder, write_text
-from bench.core.hashing import code_digest, digest
+from bench.core.cache import CacheEntry
 from bench.core.threads import one_thread_each
 from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings, fit_fold
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
-from bench.results.run import versions
 from bench.results.study import Measured
 from bench.stats.intervals import Estimate
 
@@ -23,12 +20,11 @@ _ASKED = 4  # batches in each repeat
 
 def timings(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: RunSettings) -> np.ndarray:
     """(entries, repeats, 2) seconds for a fit, and for predicting a batch. Saved, so that a study resumes."""
-    code = [code_digest("bench.models"), versions(), settings.device]
-    key = digest(windows.description.sha256, [entry.identity for entry in entries], fold.train, code)
-    path = cache_folder("folds") / f"{key}.json"
-    if not path.exists():
-        write_text(path, json.dumps(_timed(windows, entries, fold, settings).tolist()))
-    return np.array(json.loads(path.read_bytes()))
+    identities = [entry.identity for entry in entries]
+    saved = CacheEntry(
+        "folds", "timings", windows.description.sha256, identities, fold.train, settings.device
+    )
+    return saved.array(lambda: _timed(windows, entries, fold, settings))
 
 
 def _timed(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: RunSettings) -> np.ndarray:

@@ -67,13 +67,33 @@ def test_an_interrupted_download_leaves_nothing_that_looks_whole_and_resumes(eeg
     with pytest.raises(bench.InputError, match=r"Cannot download eegmat.*again to resume"):
         bench.load("eegmat")
     downloads = tmp_path / "cache" / "downloads"
-    assert [path.relative_to(downloads).as_posix() for path in downloads.rglob("*.edf")] == [
-        "eegmat.unfinished/Subject00_1.edf"
-    ]
+    assert [path.name for path in downloads.rglob("*.edf")] == ["Subject00_1.edf"]
+    assert not (downloads / "eegmat").exists()
     eegmat_host.broken.clear()
     eegmat_host.asked.clear()
     assert len(bench.load("eegmat")) == 4
     assert eegmat_host.asked == ["/SHA256SUMS.txt", "/Subject00_2.edf"]
+
+
+def test_a_damaged_download_is_fetched_again_and_no_other(eegmat_host, tmp_path):
+    sound = bench.load("eegmat").description.sha256
+    with (tmp_path / "cache/downloads/eegmat/Subject00_2.edf").open("r+b") as file:
+        file.seek(-500, 2)
+        file.write(bytes(500))
+    eegmat_host.asked.clear()
+    assert bench.load("eegmat").description.sha256 == sound
+    assert eegmat_host.asked == ["/SHA256SUMS.txt", "/Subject00_2.edf"]
+
+
+def test_clearing_downloads_spares_a_dataset_that_holds_a_users_file(eegmat_host, tmp_path):
+    bench.load("eegmat")
+    notes = tmp_path / "cache/downloads/eegmat/notes.txt"
+    notes.write_text("mine")
+    bench.cache(clear=True, downloads=True)
+    assert notes.exists()
+    notes.unlink()
+    bench.cache(clear=True, downloads=True)
+    assert not notes.parent.exists()
 
 
 def test_a_wrong_checksum_is_refused(eegmat_host, tmp_path):

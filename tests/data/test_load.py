@@ -8,7 +8,7 @@ import pytest
 from recording_files import labels, make_raw, save, write_manifest
 
 import bench
-from bench.data import digests
+from bench.core import cache
 
 
 @pytest.mark.parametrize("suffix", [".fif", ".vhdr"])
@@ -27,18 +27,18 @@ def test_two_folders_of_one_name_are_stored_apart(tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="digests are remembered on POSIX only")
 def test_remembered_digests_notice_an_edit_that_keeps_size_and_modification_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(digests, "_REMEMBER_ABOVE", 0)
-    monkeypatch.setattr(digests, "_SETTLED_NANOSECONDS", -1e9)
+    monkeypatch.setattr(cache, "_REMEMBER_ABOVE_BYTES", 0)
+    monkeypatch.setattr(cache, "_SETTLED_NANOSECONDS", -1e9)
     path = tmp_path / "signal"
     path.write_bytes(b"old")
-    stat, before = path.stat(), digests.content_digests([path])
+    stat, before = path.stat(), cache.content_digests([path])
     with monkeypatch.context() as patch:
-        patch.setattr(digests, "file_digest", None)
-        assert digests.content_digests([path]) == before
+        patch.setattr("hashlib.file_digest", None)
+        assert cache.content_digests([path]) == before
     while path.stat().st_ctime_ns == stat.st_ctime_ns:
         path.write_bytes(b"new")
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
-    assert digests.content_digests([path]) != before
+    assert cache.content_digests([path]) != before
 
 
 def test_a_stored_source_and_its_screen_need_no_heavy_library(tmp_path):

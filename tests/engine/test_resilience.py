@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 import bench
-from bench.core.cache import evict, lease
+from bench.core.eviction import evict
+from bench.core.leases import lease
 
 SMALL = "simulated:subjects=6,trials=8,channels=4"
 
@@ -131,7 +132,7 @@ def test_an_interrupted_run_resumes_to_the_plain_predictions(model, stop, tmp_pa
     with start(model, tmp_path, "--jobs", "2") as process, ExitStack() as at_end:
         at_end.callback(process.kill)
         deadline = time.monotonic() + 120
-        while len(list(cache.glob("folds/[!.]*.npz"))) < 5 and time.monotonic() < deadline:
+        while len(list(cache.glob("folds/[!.]*"))) < 5 and time.monotonic() < deadline:
             time.sleep(0.05)
         workers = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(getattr(signal, stop))
@@ -154,7 +155,7 @@ def test_a_full_disk_leaves_only_whole_folds(tmp_path, cache, monkeypatch):
     save = np.savez
 
     def filling(path, **arrays):
-        if len(list(cache.glob("folds/*.npz"))) == 3:
+        if len(list(cache.glob("folds/[!.]*"))) == 3:
             path.write_bytes(b"PK")
             raise OSError(errno.ENOSPC, "No space left on device")
         save(path, **arrays)
@@ -166,7 +167,7 @@ def test_a_full_disk_leaves_only_whole_folds(tmp_path, cache, monkeypatch):
         patch.setattr(np, "savez", filling)
         bench.run("csp", "loso", SMALL, out=tmp_path, jobs=1)
     assert len(list(cache.glob("folds/*"))) == 3
-    next(cache.glob("folds/*")).write_bytes(b"")  # and a power cut
+    next(cache.glob("folds/*/*.npz")).write_bytes(b"")  # and a power cut
     assert sum(cached(bench.run("csp", "loso", SMALL, out=tmp_path))) == 2
 
 

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.core.files import atomic, cache_folder
-from bench.core.hashing import code_digest, digest
+from bench.core.cache import CacheEntry
 from bench.data.metadata import split_by
 from bench.data.windows import Windows
 from bench.engine.screen import landmarks
@@ -58,15 +57,15 @@ class Copies:
 
 def find_copies(windows: Windows) -> Copies:
     """The copies in any modality. Labels play no part, and the result is cached by the data's hash."""
-    path = (
-        cache_folder("leakage")
-        / f"{digest(windows.description.sha256, code_digest('bench.audits.leakage'))}.npy"
-    )
-    if not path.exists():
+
+    def search() -> np.ndarray:
         found = np.concatenate([_in_modality(windows, modality) for modality in windows.geometry])
-        with atomic(path) as draft:
-            np.save(draft, found[np.unique(found[:, :2], axis=0, return_index=True)[1]])
-    first, second, shift, correlation = np.load(path).T
+        _, first_of_each_pair = np.unique(found[:, :2], axis=0, return_index=True)
+        return found[first_of_each_pair]
+
+    first, second, shift, correlation = (
+        CacheEntry("leakage", "copies", windows.description.sha256).array(search).T
+    )
     return Copies(len(windows), first.astype(np.int64), second.astype(np.int64), shift, correlation)
 
 

@@ -1,13 +1,11 @@
 """The cheap checks that every run applies. Once cached, they need nothing beyond NumPy."""
 
-import json
 from collections.abc import Sequence
 
 import numpy as np
 
+from bench.core.cache import CacheEntry
 from bench.core.errors import InputError
-from bench.core.files import cache_folder, write_text
-from bench.core.hashing import code_digest, digest
 from bench.core.text import abridged
 from bench.data.metadata import Metadata, natural_sorted
 from bench.data.windows import Windows
@@ -97,13 +95,12 @@ def named(metadata: Metadata, rows: np.ndarray) -> str:
 
 def _design_findings(windows: Windows) -> list[Finding]:
     metadata = windows.metadata
-    key = digest(windows.description.sha256, metadata.label, code_digest("bench.engine.screen"))
-    path = cache_folder("leakage") / f"{key}.json"
-    if not path.exists():
-        sentences = {
+
+    def describe() -> dict[str, str | None]:
+        return {
             "order": order_finding(order_clues(metadata), len(metadata.classes)),
             "recording": coincidence_finding(coincidences(metadata)),
         }
-        write_text(path, json.dumps(sentences))
-    sentences = json.loads(path.read_bytes())
+
+    sentences = CacheEntry("leakage", "design", windows.description.sha256, metadata.label).json(describe)
     return [Finding(code, "warning", sentence) for code, sentence in sentences.items() if sentence]

@@ -7,8 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
+from bench.core.cache import CHECKSUMS, SUFFIX, discard, is_intact, write_checksums
 from bench.core.errors import InputError
 from bench.core.files import atomic, cache_folder
+from bench.core.hashing import digest
+from bench.core.leases import lease, mark_in_use
 from bench.core.progress import progress
 
 _TIMEOUT_SECONDS = 60
@@ -35,15 +40,17 @@ class RemoteFile:
 def downloaded(name: str, listing: Callable[[Callable[[str], bytes]], Sequence[RemoteFile]]) -> Path:
     """A dataset's folder in the cache, fetched if need be. `listing` is given a function to get a URL."""
     folder = cache_folder("downloads") / name
-    if folder.exists():
+    if _is_usable(folder):
         return folder
-    from filelock import FileLock
-
-    with FileLock(folder.with_suffix(".lock")):
-        if folder.exists():  # another run fetched it meanwhile
+    # Verified files gather here, so that an interrupted download goes on where it stopped.
+    unfinished = folder.with_name(f"{digest(name)}{SUFFIX}")
+    with FileLock(unfinished.with_suffix(".lock")), lease():
+        if _is_usable(folder):  # another run fetched it meanwhile
             return folder
-        # Verified files gather here, so that an interrupted download goes on where it stopped.
-        unfinished = folder.with_suffix(".unfinished")
+        mark_in_use(unfinished)
+        if folder.exists():  # it is damaged, and its sound files need not be fetched again
+            discard(unfinished)
+            folder.rename(unfinished)
         try:
             files = listing(_get)
             print(f"Downloading {len(files)} files of {name} to {folder}", file=sys.stderr)
@@ -54,8 +61,16 @@ def downloaded(name: str, listing: Callable[[Callable[[str], bytes]], Sequence[R
                 f"Cannot download {name} ({type(error).__name__}: {error}). Run the command again to resume, "
                 f"or fetch the dataset by hand and use {name}:DIR."
             ) from error
+        write_checksums(unfinished, [unfinished / file.path for file in files])
         unfinished.rename(folder)
     return folder
+
+
+def _is_usable(folder: Path) -> bool:
+    """A folder without our checksums was put there by the user or by version 0.1, and is read as it is."""
+    if (folder / CHECKSUMS).exists():
+        return mark_in_use(folder) and is_intact(folder)
+    return folder.exists()
 
 
 def _get(url: str) -> bytes:
