@@ -28,6 +28,8 @@ _SESSION_KINDS = np.array(
         (1.5, 1.6, 0.08),
     ]
 )
+# The same as (kinds, 1, 1) columns, which broadcast over class mixes and classes.
+_KIND_SEPARATION, _KIND_NOISE, _KIND_PRIOR = _SESSION_KINDS.T[:, :, None, None]
 _OFFSET_FREEDOM = 4  # of Student's t: a new cap or a dead channel moves scores further than training showed
 # Scores are neither independent nor Gaussian, so their shape never counts for more than this many windows.
 _MOST_EVIDENCE = 24
@@ -36,6 +38,9 @@ _EVEN_AFTER = 16
 _REDUNDANCY = (2.0, 8.0)  # bounds on the number of windows that are worth one independent window
 _LEAST_SEPARATION = 0.1  # so that a classifier that did worse than chance is not turned round
 _MOST_SEPARATION = 10.0  # more would tell nothing new, and densities would underflow
+_LEAST_SHARE = 0.005  # of a mix that is spread evenly, so that no class is ever impossible
+# Separation is measured within sessions, but for a remainder that serves where each holds a single class.
+_CENTRING_OF_CONTRASTS = 0.95
 _OUTLIER = 4.0  # noise deviations, beyond the distance between classes
 
 
@@ -50,43 +55,58 @@ class OffsetModel:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """(K,) for the last of a session's (N, K) scores."""
-        newest, scores = scores[-1], self._inliers(scores)
+        newest = scores[-1]
+        scores = self._inliers(scores)
         count, classes = scores.shape
         mean = scores.mean(axis=0)
-        separation = self.separation * _SESSION_KINDS[:, 0, None, None]
+        separation = self.separation * _KIND_SEPARATION
         offsets = mean - separation * (self.mixes - 1 / classes)  # (kinds, H, K)
-        size = np.sum(offsets**2, axis=-1)
-        surprise = np.log1p(size / (_OFFSET_FREEDOM * (self.offset_scale + 1 / count)))
-        evidence = self._fit(scores - mean) / (1 + count / _MOST_EVIDENCE) + np.log(_SESSION_KINDS[:, 2:])
-        evidence -= (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
-        evidence[:, 0] += np.log(count / _EVEN_AFTER * (len(self.mixes) - 1))
+        squared_offset = np.sum(offsets**2, axis=-1)
+
+        # The log posterior of each kind and mix: how well scores fit, and how usual the implied offset is.
+        log_posterior = self._log_likelihoods(scores - mean) / (1 + count / _MOST_EVIDENCE)
+        log_posterior += np.log(_KIND_PRIOR[:, 0])
+        surprise = np.log1p(squared_offset / (_OFFSET_FREEDOM * (self.offset_scale + 1 / count)))
+        log_posterior -= (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
+        log_posterior[:, 0] += np.log(count / _EVEN_AFTER * (len(self.mixes) - 1))
+
         # The mean of a few windows is noisy, so the offset is shrunk toward zero.
-        variance = (_OFFSET_FREEDOM * self.offset_scale + size) / (_OFFSET_FREEDOM + classes - 1)
+        variance = (_OFFSET_FREEDOM * self.offset_scale + squared_offset) / (_OFFSET_FREEDOM + classes - 1)
         offsets *= (variance / (variance + self.redundancy / count))[..., None]
-        return softmax(evidence.ravel()) @ softmax(separation * (newest - offsets)).reshape(-1, classes)
+        answers = softmax(separation * (newest - offsets)).reshape(-1, classes)
+        return softmax(log_posterior.ravel()) @ answers
 
     def _inliers(self, scores: np.ndarray) -> np.ndarray:
         distance = np.abs(scores - np.median(scores, axis=0)).max(axis=1)
-        near = distance <= max(self.separation + _OUTLIER, _OUTLIER * np.median(distance))
-        return scores[near]
+        limit = max(self.separation + _OUTLIER, _OUTLIER * np.median(distance))
+        return scores[distance <= limit]
 
-    def _fit(self, deviations: np.ndarray) -> np.ndarray:
-        """(kinds, H) log likelihoods, given the (N, K) deviations of scores from their mean."""
+    def _log_likelihoods(self, deviations: np.ndarray) -> np.ndarray:
+        """(kinds, H), given the (N, K) deviations of scores from their mean.
+
+        About the mean, class k lies at separation × (e_k - mix). Its density splits into a factor of the
+        window and a factor of the mix, so that one product sums over classes for every pair of them.
+        """
         count, classes = deviations.shape
-        separation = self.separation * _SESSION_KINDS[:, 0, None, None]
-        variance = _SESSION_KINDS[:, 1, None, None] ** 2
-        # About the mean, class k lies at separation × (e_k - mix). Its density splits into a factor of the
-        # window and a factor of the mix, so that one product sums over classes for every pair of them.
-        own = separation * deviations / variance
-        corners = np.eye(classes) - self.mixes[:, None]
-        place = np.log(self.mixes) - separation**2 * np.sum(corners**2, axis=2) / (2 * variance)
-        own_top, place_top = own.max(axis=2, keepdims=True), place.max(axis=2, keepdims=True)
+        separation = self.separation * _KIND_SEPARATION
+        variance = _KIND_NOISE**2
+        window_terms = separation * deviations / variance  # (kinds, N, K)
+        squared_distance = np.sum((np.eye(classes) - self.mixes[:, None]) ** 2, axis=2)
+        mix_terms = np.log(self.mixes) - separation**2 * squared_distance / (2 * variance)  # (kinds, H, K)
+
+        # The largest terms are set aside, so that no exponential overflows.
+        window_peak = window_terms.max(axis=2, keepdims=True)
+        mix_peak = mix_terms.max(axis=2, keepdims=True)
+        window_factors = np.exp(window_terms - window_peak)
+        mix_factors = np.exp(mix_terms - mix_peak)
         # One kind at a time: fresh memory for all of them at once costs more than the arithmetic.
-        factors = zip(np.exp(own - own_top), np.exp(place - place_top), strict=True)
-        fit = np.array([_summed_logarithms(windows @ mixes.T) for windows, mixes in factors])
-        shared = own_top.sum(axis=1, keepdims=True) - np.sum(deviations**2) / (2 * variance)
-        shared -= (count - 1) * (classes - 1) * np.log(variance) / 2
-        return fit + count * place_top[..., 0] + shared[:, 0]
+        sums = [
+            _summed_logarithms(windows @ mixes.T)
+            for windows, mixes in zip(window_factors, mix_factors, strict=True)
+        ]
+        common = window_peak.sum(axis=1, keepdims=True) - np.sum(deviations**2) / (2 * variance)
+        common -= (count - 1) * (classes - 1) * np.log(variance) / 2
+        return np.array(sums) + count * mix_peak[..., 0] + common[:, 0]
 
 
 def _summed_logarithms(density: np.ndarray) -> np.ndarray:
@@ -105,7 +125,7 @@ def class_mixes(classes: int) -> np.ndarray:
         uneven = np.vstack([np.roll(draws, shift, axis=1) for shift in range(classes)])
     pure = np.tile(np.eye(classes), (len(uneven) // classes // 2, 1))  # a third of the prior
     uneven = np.vstack([uneven, pure])
-    return np.vstack([np.full(classes, 1 / classes), 0.995 * uneven + 0.005 / classes])
+    return np.vstack([np.full(classes, 1 / classes), (1 - _LEAST_SHARE) * uneven + _LEAST_SHARE / classes])
 
 
 def fit_offset_model(
@@ -113,9 +133,8 @@ def fit_offset_model(
 ) -> tuple[OffsetModel, float]:
     """The model of (N, K) held-out scores, and the noise deviation that they must be divided by."""
     classes = scores.shape[1]
-    ideal, weight = np.eye(classes)[label] - 1 / classes, balanced_weights(label)
-    # Mostly from contrasts within sessions; the remainder serves where a session holds a single class.
-    contrast = less_session_means(ideal, sessions, 0.95) * weight[:, None]
+    ideal = np.eye(classes)[label] - 1 / classes
+    contrast = less_session_means(ideal, sessions, _CENTRING_OF_CONTRASTS) * balanced_weights(label)[:, None]
     separation = np.vdot(contrast, scores) / np.vdot(contrast, ideal)
     residual = scores - separation * ideal
     within = less_session_means(residual, sessions, 1.0)
@@ -126,10 +145,8 @@ def fit_offset_model(
     correlation = np.vdot(within[1:], within[:-1]) / (noise**2 * (freedom + 1))  # of neighbours
     redundancy = float(np.clip((1 + correlation) / (1 - correlation), *_REDUNDANCY))
     scale = _offset_scale(residual / noise, sessions, redundancy)
-    model = OffsetModel(
-        max(float(separation / noise), _LEAST_SEPARATION), scale, redundancy, class_mixes(classes)
-    )
-    return model, float(noise)
+    relative_separation = max(float(separation / noise), _LEAST_SEPARATION)
+    return OffsetModel(relative_separation, scale, redundancy, class_mixes(classes)), float(noise)
 
 
 def _offset_scale(residual: np.ndarray, sessions: list[np.ndarray], redundancy: float) -> float:

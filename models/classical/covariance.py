@@ -21,5 +21,7 @@ class CovarianceDecoder(Decoder, frozen=True):
 
 def class_means(rows: Rows, name: str, classes: int) -> np.ndarray:
     """(classes, ...) arithmetic means of a feature."""
-    share = np.eye(classes)[rows.label].T / np.bincount(rows.label, minlength=classes)[:, None]
-    return np.asarray(sum(np.tensordot(share[:, block], rows.get(name, block), 1) for block in rows.blocks()))
+    counts = np.bincount(rows.label, minlength=classes)
+    share = np.eye(classes)[rows.label].T / counts[:, None]  # (classes, N)
+    partial_sums = (np.tensordot(share[:, block], rows.get(name, block), 1) for block in rows.blocks())
+    return np.asarray(sum(partial_sums))

@@ -47,8 +47,8 @@ class CSP(CovarianceDecoder, frozen=True):
             covariances = train.get("covariance")
             whiteners = training_whiteners(covariances, train.sessions(), training.seed)
             train = train.with_features({"covariance": whiteners @ covariances @ whiteners})
-        filters = ranked_filters(class_means(train, "covariance", training.classes))[: self.filters]
-        power = np.vstack(
-            [filtered_power(train.get("covariance", block), filters) for block in train.blocks()]
-        )
-        return CSPPredictor(*fit_lda(np.log(power), train.label, training.classes), filters, self.align)
+        means = class_means(train, "covariance", training.classes)
+        filters = ranked_filters(means)[: self.filters]
+        power = [filtered_power(train.get("covariance", block), filters) for block in train.blocks()]
+        weights, bias = fit_lda(np.log(np.vstack(power)), train.label, training.classes)
+        return CSPPredictor(weights, bias, filters, self.align)

@@ -55,18 +55,23 @@ class Forest(Decoder, frozen=True):
         forest = RandomForestClassifier(
             self.trees, min_samples_leaf=self.leaf, class_weight="balanced", random_state=training.seed
         )
-        trees = [estimator.tree_ for estimator in forest.fit(x, train.label).estimators_]
+        forest.fit(x, train.label)
+        trees = [estimator.tree_ for estimator in forest.estimators_]
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
-        local = np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees])
-        children = np.where(local < 0, np.arange(len(local))[:, None], local + roots.repeat(sizes)[:, None])
+        # scikit-learn numbers nodes within each tree, and gives a leaf negative children and column.
+        within_tree = np.vstack(
+            [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
+        )
+        itself = np.arange(len(within_tree))[:, None]
+        children = np.where(within_tree < 0, itself, within_tree + roots.repeat(sizes)[:, None])
         return ForestPredictor(
-            mean,
-            scale,
-            roots,
-            children,
-            np.concatenate([tree.feature for tree in trees]).clip(0),
-            np.concatenate([tree.threshold for tree in trees]),
-            np.vstack([tree.value[:, 0] for tree in trees]),
-            max(int(tree.max_depth) for tree in trees),
+            mean=mean,
+            scale=scale,
+            roots=roots,
+            children=children,
+            column=np.concatenate([tree.feature for tree in trees]).clip(0),
+            threshold=np.concatenate([tree.threshold for tree in trees]),
+            shares=np.vstack([tree.value[:, 0] for tree in trees]),
+            depth=max(int(tree.max_depth) for tree in trees),
         )

@@ -10,22 +10,27 @@ from bench.models.classical.covariance import CovarianceDecoder
 from bench.models.solvers.linear import softmax
 from bench.models.solvers.riemannian_mean import riemannian_centre
 
+# Loose, since the last Newton step is free here, and it shrinks the error some fiftyfold.
+_MEAN_TOLERANCE = 0.2
+
 
 @dataclass(eq=False)
 class NearestMeanPredictor(Predictor):
     whiteners: np.ndarray  # (classes, C, C): each takes its class mean to the identity
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
-        values = np.linalg.eigvalsh(self.whiteners @ features["covariance"][:, None] @ self.whiteners.mT)
-        return softmax(-np.sum(np.log(np.maximum(values, 1e-300)) ** 2, axis=-1))
+        whitened = self.whiteners @ features["covariance"][:, None] @ self.whiteners.mT
+        eigenvalues = np.maximum(np.linalg.eigvalsh(whitened), 1e-300)
+        squared_distance = np.sum(np.log(eigenvalues) ** 2, axis=-1)
+        return softmax(-squared_distance)
 
 
 class MDM(CovarianceDecoder, frozen=True):
     """The class whose Riemannian mean covariance is nearest."""
 
     def fit(self, training: Training) -> Predictor:
-        by_class = (training.train.subset(training.train.label == code) for code in range(training.classes))
-        # The last Newton step is free here, and it shrinks the error some fiftyfold.
-        return NearestMeanPredictor(
-            np.array([riemannian_centre(rows, "covariance", 0.2).refined for rows in by_class])
-        )
+        whiteners = []
+        for code in range(training.classes):
+            rows = training.train.subset(training.train.label == code)
+            whiteners.append(riemannian_centre(rows, "covariance", _MEAN_TOLERANCE).refined)
+        return NearestMeanPredictor(np.array(whiteners))

@@ -35,5 +35,6 @@ class Riemann(CovarianceDecoder, frozen=True):
     @classmethod
     def fit_each(cls, decoders: Sequence[Self], training: Training) -> Iterator[Predictor]:
         centre = riemannian_centre(training.train, "covariance")
-        path = logistic_path(centre.tangent, training.train.label, training.classes, [d.C for d in decoders])
-        return (TangentPredictor(*solution, centre.whitener) for solution in path)
+        strengths = [decoder.C for decoder in decoders]
+        path = logistic_path(centre.tangent, training.train.label, training.classes, strengths)
+        return (TangentPredictor(weights, bias, centre.whitener) for weights, bias in path)

@@ -11,6 +11,7 @@ from bench.models.base import Decoder, Feature, Layout, Predictor, Training
 from bench.models.solvers.linear import LinearPredictor, logistic_path
 
 SPECTRAL_BANDS = ((4, 8), (8, 12), (12, 16), (16, 22), (22, 30), (30, 40))  # Hz; upper edges excluded
+_CLIP = 500  # microvolts
 
 
 def band_averages(samples: int, sfreq: float, bands: Sequence[Sequence[float]]) -> np.ndarray:
@@ -24,16 +25,17 @@ def log_band_powers(x: np.ndarray, sfreq: float) -> np.ndarray:
     """(B, 2, C, bands): log power, and the same relative to its mean over channels."""
     x = np.array(x, dtype=np.float64)
     x[~np.isfinite(x)] = 0
-    if x.min() < -500 or x.max() > 500:
+    if x.min() < -_CLIP or x.max() > _CLIP:
         # Clipping would erase a channel that lies wholly beyond the limit, as DC-coupled ones do.
-        beyond = (x.min(axis=-1) > 500) | (x.max(axis=-1) < -500)
+        beyond = (x.min(axis=-1) > _CLIP) | (x.max(axis=-1) < -_CLIP)
         x[beyond] -= x[beyond].mean(axis=-1, keepdims=True)
-        x.clip(-500, 500, out=x)
+        x.clip(-_CLIP, _CLIP, out=x)
     x -= x.mean(axis=-1, keepdims=True)
     x *= np.hanning(x.shape[-1])
     spectrum = np.fft.rfft(x).view(np.float64)  # real and imaginary parts in turn
     spectrum *= spectrum
-    power = np.log1p(spectrum @ band_averages(x.shape[-1], sfreq, SPECTRAL_BANDS).repeat(2, axis=0))
+    averages = band_averages(x.shape[-1], sfreq, SPECTRAL_BANDS).repeat(2, axis=0)
+    power = np.log1p(spectrum @ averages)
     return np.stack([power, power - power.mean(axis=1, keepdims=True)], axis=1)
 
 
@@ -60,5 +62,6 @@ class Spectral(Decoder, frozen=True):
     def fit_each(cls, decoders: Sequence[Self], training: Training) -> Iterator[Predictor]:
         train = training.train
         x = train.get("power").reshape(len(train), -1)
-        path = logistic_path(x, train.label, training.classes, [d.C for d in decoders], standardise=True)
-        return (LinearPredictor(*solution) for solution in path)
+        strengths = [decoder.C for decoder in decoders]
+        path = logistic_path(x, train.label, training.classes, strengths, standardise=True)
+        return (LinearPredictor(weights, bias) for weights, bias in path)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +13,7 @@ from bench.models.base import Decoder, Feature, Layout, Predictor, Training
 from bench.models.features.frame_inputs import frame_features, frame_statistics, standardised_frames
 
 _LOG_ODDS_PER_MARGIN = 2.0  # a window on the margin gets 0.88; this is a convention, not a calibration
+_LARGEST_LOG_ODDS = 500  # their exponential stays finite
 _LARGEST_KERNEL = 6000  # windows; up to here, one matrix product is far quicker than libsvm's own kernel
 
 
@@ -42,7 +44,8 @@ class KernelPredictor(Predictor):
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
         # Pairwise coupling (Price et al. 1994): 1 / p_i is the sum over j of the odds p_j / p_i.
-        odds = np.exp((-_LOG_ODDS_PER_MARGIN * self.margins(features)).clip(-500, 500))
+        log_odds = -_LOG_ODDS_PER_MARGIN * self.margins(features)
+        odds = np.exp(log_odds.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
         share = 1 / odds.sum(axis=2)
         return share / share.sum(axis=1, keepdims=True)
 
@@ -64,18 +67,29 @@ class SVM(Decoder, frozen=True):
         train, classes = training.train, training.classes
         mean, scale = frame_statistics(train)
         x = standardised_frames(train.take(slice(None)), mean, scale).reshape(len(train), -1)
-        gamma = 1 / (x.shape[1] * (float(x.var(dtype=np.float64)) or 1.0))  # scikit-learn's "scale"
-        small = len(x) <= _LARGEST_KERNEL
-        machine = SVC(
-            C=self.C, kernel="precomputed" if small else "rbf", gamma=gamma, class_weight="balanced"
-        )
-        machine.fit(gaussian_kernel(x, x, gamma) if small else x, train.label)
-
-        owner = train.label[machine.support_]
-        dual, offset = np.zeros((len(owner), classes, classes)), np.zeros((classes, classes))
-        for pair, (i, j) in enumerate(combinations(range(classes), 2)):
-            dual[:, i, j] = (owner == i) * machine.dual_coef_[j - 1] + (owner == j) * machine.dual_coef_[i]
-            offset[i, j] = machine.intercept_[pair]
-        sign = -1 if classes == 2 else 1  # with two classes, scikit-learn's values favour the second
-        dual, offset = sign * (dual - dual.swapaxes(1, 2)), sign * (offset - offset.T)
+        variance = float(x.var(dtype=np.float64))
+        if variance == 0:
+            variance = 1.0
+        gamma = 1 / (x.shape[1] * variance)  # scikit-learn's "scale"
+        if len(x) <= _LARGEST_KERNEL:
+            kernel, inputs = "precomputed", gaussian_kernel(x, x, gamma)
+        else:
+            kernel, inputs = "rbf", x
+        machine = SVC(C=self.C, kernel=kernel, gamma=gamma, class_weight="balanced").fit(inputs, train.label)
+        dual, offset = _pairwise_coefficients(machine, train.label[machine.support_], classes)
         return KernelPredictor(mean, scale, gamma, x[machine.support_], dual, offset)
+
+
+def _pairwise_coefficients(
+    machine: Any, support_label: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`KernelPredictor`'s `dual` and `offset`, from the packed form in which a fitted SVC keeps them."""
+    dual = np.zeros((len(support_label), classes, classes))
+    offset = np.zeros((classes, classes))
+    for pair, (i, j) in enumerate(combinations(range(classes), 2)):
+        in_first, in_second = support_label == i, support_label == j
+        dual[in_first, i, j] = machine.dual_coef_[j - 1, in_first]
+        dual[in_second, i, j] = machine.dual_coef_[i, in_second]
+        offset[i, j] = machine.intercept_[pair]
+    sign = -1 if classes == 2 else 1  # with two classes, scikit-learn's values favour the second
+    return sign * (dual - dual.swapaxes(1, 2)), sign * (offset - offset.T)

@@ -10,6 +10,7 @@ from bench.models.features.frames import eeg_frame_features, fnirs_frame_feature
 from bench.models.features.signal import usable_band
 from bench.models.solvers.linear import spread
 
+_EEG_PASS_BAND = (1, 45)  # Hz, as in the paper
 _MOST_DEVIATIONS = 8.0  # a flat channel's logarithms would otherwise swamp every other feature
 
 
@@ -24,9 +25,8 @@ def frame_features(layout: Layout) -> dict[str, Feature]:
             )
         options = {"sfreq": geometry.sfreq, "frames": frames}
         if modality == "eeg":
-            features[modality] = Feature(
-                eeg_frame_features, modality, options | {"band": usable_band(geometry, 1, 45)}
-            )
+            band = usable_band(geometry, *_EEG_PASS_BAND)
+            features[modality] = Feature(eeg_frame_features, modality, options | {"band": band})
         else:
             features[modality] = Feature(fnirs_frame_features, modality, options)
     return features
@@ -34,9 +34,8 @@ def frame_features(layout: Layout) -> dict[str, Feature]:
 
 def fused_frames(features: Mapping[str, np.ndarray]) -> np.ndarray:
     """(B, frames, D): EEG's channels and features, then fNIRS's."""
-    return np.concatenate(
-        [features[name].reshape(*features[name].shape[:2], -1) for name in sorted(features)], axis=-1
-    )
+    by_modality = [features[name] for name in sorted(features)]
+    return np.concatenate([values.reshape(*values.shape[:2], -1) for values in by_modality], axis=-1)
 
 
 def frame_statistics(train: Rows) -> tuple[np.ndarray, np.ndarray]:
@@ -50,6 +49,5 @@ def standardised_frames(
     features: Mapping[str, np.ndarray], mean: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
     """(B, frames, D) z-scores."""
-    return (
-        ((fused_frames(features) - mean) / scale).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS).astype(np.float32)
-    )
+    z_scores = (fused_frames(features) - mean) / scale
+    return z_scores.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS).astype(np.float32)

@@ -1,6 +1,7 @@
 """EPECT's hand-made features, for each channel of each 2.5 s frame of a trial."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bench.models.features.signal import bandpass, centred, filled
 
@@ -8,6 +9,9 @@ FRAME_SECONDS, HOP_SECONDS = 2.5, 1.5
 _EEG_BANDS = {"theta": (4, 8), "alpha": (8, 14), "beta": (14, 30), "gamma": (30, 45)}  # Hz
 _ROLL_OFF = 0.85
 _WAVELET_SCALES, _MEL_FILTERS, _CEPSTRA = 6, 8, 4
+_WAVELET_CYCLES = 5
+_WAVELET_RANGE = 12  # the highest centre frequency over the lowest
+_MEL_CORNER = 700  # Hz; the mel scale is linear below it
 
 _SHARED_NAMES = (
     *("peak_interval", "peak_to_peak", "spectrum_area", "roll_off", "wavelet_mean", "wavelet_spread"),
@@ -28,7 +32,8 @@ def frame_count(seconds: float) -> int:
 def cut_frames(x: np.ndarray, sfreq: float, frames: int) -> np.ndarray:
     """(B, C, T) to (B, frames, C, L). Frames that would overrun the trial end where it does."""
     length = min(max(round(FRAME_SECONDS * sfreq), 4), x.shape[-1])
-    starts = np.minimum(np.rint(np.arange(frames) * HOP_SECONDS * sfreq).astype(int), x.shape[-1] - length)
+    starts = np.rint(np.arange(frames) * HOP_SECONDS * sfreq).astype(int)
+    starts = np.minimum(starts, x.shape[-1] - length)
     return np.stack([x[..., start : start + length] for start in starts], axis=1)
 
 
@@ -44,22 +49,24 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 def _peak_interval(x: np.ndarray, sfreq: float) -> np.ndarray:
     """Mean seconds between local maxima; the frame's length if it has fewer than two."""
     peak = (x[..., 1:-1] > x[..., :-2]) & (x[..., 1:-1] >= x[..., 2:])
-    span = peak.shape[-1] - 1 - peak[..., ::-1].argmax(axis=-1) - peak.argmax(axis=-1)
+    first = peak.argmax(axis=-1)
+    last = peak.shape[-1] - 1 - peak[..., ::-1].argmax(axis=-1)
     count = peak.sum(axis=-1)
-    return np.where(count > 1, span / np.maximum(count - 1, 1), x.shape[-1]) / sfreq
+    mean_interval = (last - first) / np.maximum(count - 1, 1)
+    return np.where(count > 1, mean_interval, x.shape[-1]) / sfreq
 
 
 def _wavelet_magnitudes(power: np.ndarray, frequency: np.ndarray, top: float) -> np.ndarray:
     """(..., scales) root-mean-square Morlet coefficients, by Parseval's theorem from the power spectrum."""
-    centres = np.geomspace(max(frequency[1], top / 12), top, _WAVELET_SCALES)
-    response = np.exp(-((5 * (frequency[:, None] / centres - 1)) ** 2))  # squared gain at five cycles
+    centres = np.geomspace(max(frequency[1], top / _WAVELET_RANGE), top, _WAVELET_SCALES)
+    response = np.exp(-((_WAVELET_CYCLES * (frequency[:, None] / centres - 1)) ** 2))  # squared gain
     return np.sqrt(power @ response)
 
 
 def _cepstra(power: np.ndarray, frequency: np.ndarray, top: float) -> np.ndarray:
     """(..., cepstra): the cosine transform of the log energy in triangular mel filters."""
-    mel = np.log1p(frequency / 700)
-    edges = np.linspace(0, np.log1p(top / 700), _MEL_FILTERS + 2)
+    mel = np.log1p(frequency / _MEL_CORNER)
+    edges = np.linspace(0, np.log1p(top / _MEL_CORNER), _MEL_FILTERS + 2)
     triangles = np.maximum(1 - np.abs(mel[:, None] - edges[1:-1]) / edges[1], 0)
     cosines = np.cos(np.pi * np.outer(np.arange(_MEL_FILTERS) + 0.5, np.arange(_CEPSTRA)) / _MEL_FILTERS)
     return _safe_log(power @ triangles) @ cosines / _MEL_FILTERS
@@ -75,21 +82,27 @@ def _shared_features(frames: np.ndarray, sfreq: float, top: float) -> tuple[list
     share = _ratio(power, power.sum(axis=-1, keepdims=True))
     wavelets = _safe_log(_wavelet_magnitudes(power, frequency, top))
     slope = np.diff(x)
-    activity, slope_variance = np.mean(x**2, axis=-1), slope.var(axis=-1)
+    # Hjorth's parameters.
+    activity = np.mean(x**2, axis=-1)
+    slope_variance = slope.var(axis=-1)
     mobility = np.sqrt(_ratio(slope_variance, activity))
+    slope_mobility = np.sqrt(_ratio(np.diff(slope).var(axis=-1), slope_variance))
+    complexity = _ratio(slope_mobility, mobility)
+    roll_off = frequency[(share.cumsum(axis=-1) >= _ROLL_OFF).argmax(axis=-1)]
+    entropy = -np.sum(share * _safe_log(share), axis=-1) / np.log(len(frequency))
     features = [
         _peak_interval(x, sfreq),
         _safe_log(np.ptp(x, axis=-1)),
         _safe_log(np.trapezoid(magnitude, dx=frequency[1])),
-        frequency[(share.cumsum(axis=-1) >= _ROLL_OFF).argmax(axis=-1)],
+        roll_off,
         wavelets.mean(axis=-1),
         wavelets.std(axis=-1),
         *np.moveaxis(_cepstra(power, frequency, top), -1, 0),
         _safe_log(activity * samples / (samples - 1)),
         _safe_log(activity),
         mobility,
-        _ratio(np.sqrt(_ratio(np.diff(slope).var(axis=-1), slope_variance)), mobility),
-        -np.sum(share * _safe_log(share), axis=-1) / np.log(len(frequency)),
+        complexity,
+        entropy,
     ]
     return features, share @ frequency
 
@@ -97,14 +110,14 @@ def _shared_features(frames: np.ndarray, sfreq: float, top: float) -> tuple[list
 def _welch_band_powers(frames: np.ndarray, sfreq: float) -> list[np.ndarray]:
     """Log power in each EEG band, from Hann segments of 1 s that overlap by half."""
     length = min(round(sfreq), frames.shape[-1])
-    segments = np.lib.stride_tricks.sliding_window_view(frames, length, axis=-1)[
-        ..., :: length - length // 2, :
-    ]
+    hop = length - length // 2
+    segments = sliding_window_view(frames, length, axis=-1)[..., ::hop, :]
     taper = np.hanning(length + 1)[:-1]
     spectra = np.fft.rfft((segments - segments.mean(axis=-1, keepdims=True)) * taper)
     power = 2 * np.mean(spectra.real**2 + spectra.imag**2, axis=-2) / (length * np.sum(taper**2))
     frequency = np.fft.rfftfreq(length, 1 / sfreq)
-    return [_safe_log(power @ ((low <= frequency) & (frequency < high))) for low, high in _EEG_BANDS.values()]
+    in_band = [(low <= frequency) & (frequency < high) for low, high in _EEG_BANDS.values()]
+    return [_safe_log(power @ bins) for bins in in_band]
 
 
 def eeg_frame_features(x: np.ndarray, sfreq: float, frames: int, band: list[float]) -> np.ndarray:
@@ -121,5 +134,7 @@ def fnirs_frame_features(x: np.ndarray, sfreq: float, frames: int) -> np.ndarray
     """(B, frames, C, features). The paper's 0.001-0.2 Hz filter is longer than a trial; sources apply it."""
     cut = cut_frames(filled(x), sfreq, frames)
     shared, centroid = _shared_features(cut, sfreq, sfreq / 2)
-    levels = [np.median(cut, axis=-1), _safe_log(cut.std(axis=-1)), _safe_log(np.mean(cut**2, axis=-1)) / 2]
-    return np.stack([*shared, *levels, centroid], axis=-1, dtype=np.float32)
+    median = np.median(cut, axis=-1)
+    deviation = _safe_log(cut.std(axis=-1))
+    root_mean_square = _safe_log(np.mean(cut**2, axis=-1)) / 2
+    return np.stack([*shared, median, deviation, root_mean_square, centroid], axis=-1, dtype=np.float32)

@@ -8,6 +8,7 @@ from bench.core.errors import InputError
 from bench.data.windows import Geometry
 
 _SATURATION = 1e9  # keeps fourth powers finite; far above any recording, in any unit
+_HIGHEST_EDGE = 0.49  # of the rate; a filter cannot be designed at the Nyquist frequency itself
 
 
 def filled(x: np.ndarray) -> np.ndarray:
@@ -16,7 +17,8 @@ def filled(x: np.ndarray) -> np.ndarray:
     if not np.abs(x).max() < _SATURATION:  # also true of NaN
         finite = np.isfinite(x)
         x = np.where(finite, x, 0).clip(-_SATURATION, _SATURATION)
-        x = np.where(finite, x, x.sum(-1, keepdims=True) / np.maximum(finite.sum(-1, keepdims=True), 1))
+        counts = np.maximum(finite.sum(axis=-1, keepdims=True), 1)
+        x = np.where(finite, x, x.sum(axis=-1, keepdims=True) / counts)
     return x
 
 
@@ -34,7 +36,7 @@ def clipped(x: np.ndarray, limit: float = 500.0) -> np.ndarray:
 
 def usable_band(geometry: Geometry, low: float, high: float) -> list[float]:
     """The band in Hz, cut short of the Nyquist frequency."""
-    high = min(high, 0.49 * geometry.sfreq)
+    high = min(high, _HIGHEST_EDGE * geometry.sfreq)
     if high <= low or geometry.samples < 4:
         raise InputError(
             f"{geometry.samples} samples at {geometry.sfreq:g} Hz hold nothing above {low:g} Hz. "
@@ -58,7 +60,8 @@ def bandpass(x: np.ndarray, sfreq: float, low: float, high: float, design: str =
 
     sections = _filter_sections(sfreq, low, high, design)
     # SciPy's default padding, shortened for windows that are shorter still.
-    return signal.sosfiltfilt(sections, x, padlen=min(3 * (2 * len(sections) + 1), x.shape[-1] - 1))
+    padding = min(3 * (2 * len(sections) + 1), x.shape[-1] - 1)
+    return signal.sosfiltfilt(sections, x, padlen=padding)
 
 
 def shrunk(covariance: np.ndarray, amount: np.ndarray | float) -> np.ndarray:
@@ -79,7 +82,9 @@ def oas_covariance(x: np.ndarray) -> np.ndarray:
     square = np.mean(covariance**2, axis=(-2, -1))
     level_squared = (np.trace(covariance, axis1=-2, axis2=-1) / channels) ** 2
     excess = (samples + 1) * (square - level_squared / channels)
-    return shrunk(covariance, (square + level_squared) / np.maximum(excess, square + level_squared + 1e-300))
+    numerator = square + level_squared
+    amount = numerator / np.maximum(excess, numerator + 1e-300)  # at most 1
+    return shrunk(covariance, amount)
 
 
 def band_covariance(x: np.ndarray, sfreq: float, band: list[float]) -> np.ndarray:

@@ -34,7 +34,8 @@ def upper_triangle(matrices: np.ndarray) -> np.ndarray:
     size = matrices.shape[-1]
     row, column = np.triu_indices(size)
     weight = np.where(row == column, 1, np.sqrt(2)).astype(matrices.dtype)
-    return matrices.reshape(*matrices.shape[:-2], -1).take(row * size + column, axis=-1) * weight
+    flattened = matrices.reshape(*matrices.shape[:-2], -1)
+    return flattened.take(row * size + column, axis=-1) * weight
 
 
 def tangent_vectors(covariances: np.ndarray, whitener: np.ndarray) -> np.ndarray:

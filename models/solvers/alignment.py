@@ -5,30 +5,33 @@ import numpy as np
 from bench.models.features.spd import inverse_root
 
 _LARGEST_SHARE = 10.0  # a window counts for at most this many typical ones, so one artefact cannot take over
+_RECENT_WINDOWS = 64  # their median power is the typical one
+_FIRST_WINDOWS = 8  # until so many have come, what is typical is not known
 
 
 class RunningAlignment:
     """One session's state."""
 
     def __init__(self) -> None:
-        self.seen: list[float] = []  # traces
+        self.powers: list[float] = []  # each window's trace
         self.total: np.ndarray | float = 0.0
-        self.first: list[np.ndarray] = []
+        self.first_covariances: list[np.ndarray] = []
 
     def whiteners(self, covariances: np.ndarray) -> np.ndarray:
         """(B, C, C) inverse roots of the mean of each window's covariance and those before it."""
-        means = []
-        for covariance in covariances:
-            self.seen.append(float(np.trace(covariance)))
-            limit = _LARGEST_SHARE * float(np.median(self.seen[-64:]))
-            if len(self.seen) <= 8:
-                # What is typical is not known yet, so the first windows are weighed afresh each time.
-                self.first.append(covariance)
-                self.total = np.tensordot(np.minimum(1, limit / np.array(self.seen)), self.first, 1)
-            else:
-                self.total = self.total + covariance * min(1, limit / self.seen[-1])
-            means.append(self.total / len(self.seen))
+        means = [self._updated_mean(covariance) for covariance in covariances]
         return inverse_root(np.array(means))
+
+    def _updated_mean(self, covariance: np.ndarray) -> np.ndarray:
+        self.powers.append(float(np.trace(covariance)))
+        limit = _LARGEST_SHARE * float(np.median(self.powers[-_RECENT_WINDOWS:]))
+        if len(self.powers) <= _FIRST_WINDOWS:  # all are weighed afresh
+            self.first_covariances.append(covariance)
+            weights = np.minimum(1, limit / np.array(self.powers))
+            self.total = np.tensordot(weights, self.first_covariances, 1)
+        else:
+            self.total = self.total + covariance * min(1, limit / self.powers[-1])
+        return self.total / len(self.powers)
 
 
 def training_whiteners(covariances: np.ndarray, sessions: list[np.ndarray], seed: int) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 
 from bench.models.base import Predictor, balanced_weights
 
+_TYPICAL_CURVATURE = 0.15  # of the logistic loss, p(1 - p)
+
 
 def softmax(scores: np.ndarray) -> np.ndarray:
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
@@ -39,7 +41,8 @@ def fit_lda(x: np.ndarray, label: np.ndarray, classes: int) -> tuple[np.ndarray,
     within = residual.T @ (residual * balanced_weights(label)[:, None]) / len(x)
     centre = means.mean(axis=0)
     weights = np.linalg.pinv(within, hermitian=True, rtol=1e-10) @ (means - centre).T
-    return weights, -np.sum((means + centre).T * weights, axis=0) / 2
+    bias = -np.sum((means + centre).T * weights, axis=0) / 2
+    return weights, bias
 
 
 def logistic_path(
@@ -50,20 +53,27 @@ def logistic_path(
     L-BFGS is preconditioned by the Gram matrix, which is nearly the Hessian, and so needs tens of steps
     where it would need hundreds. That matrix is formed once, and each solution starts the next.
     """
-    mean, scale = x.mean(axis=0, dtype=np.float64), spread(x) if standardise else 1.0
+    mean = x.mean(axis=0, dtype=np.float64)
+    scale = spread(x) if standardise else 1.0
     design = np.ones((len(x), x.shape[1] + 1), dtype=np.float32)  # the last column is the bias's
     np.divide(x - mean.astype(x.dtype), scale, out=design[:, :-1], casting="same_kind")
     axes = None
     if x.shape[1] > len(x):  # the solution lies in the span of the rows
         axes, triangle = np.linalg.qr(design[:, :-1].T)
         design = np.hstack([triangle.T, design[:, -1:]])
-    gram, solution = design.T @ design, np.zeros((classes, design.shape[1]))
+    gram = design.T @ design
+    solution = np.zeros((classes, design.shape[1]))
+    # Two classes have one weight vector, whose penalty is twice that of the two halves used here.
+    penalty_factor = 2 if classes == 2 else 1
     for strength in strengths:
-        # Two classes have one weight vector, whose penalty is twice that of the two halves used here.
-        penalty = np.append(np.full(len(gram) - 1, (2 if classes == 2 else 1) / strength), 0)
+        penalty = np.full(len(gram), penalty_factor / strength)
+        penalty[-1] = 0  # the bias is free
         solution = _minimise(design, gram, label, penalty, solution)
-        weights = ((solution[:, :-1] if axes is None else solution[:, :-1] @ axes.T) / scale).T
-        yield weights, solution[:, -1] - mean @ weights
+        coefficients, intercept = solution[:, :-1], solution[:, -1]
+        if axes is not None:
+            coefficients = coefficients @ axes.T
+        weights = (coefficients / scale).T
+        yield weights, intercept - mean @ weights
 
 
 def _minimise(
@@ -74,26 +84,29 @@ def _minimise(
     from scipy.optimize import minimize
 
     weight, rows = balanced_weights(label), np.arange(len(label))
-    hessian = np.float32(0.15) * gram  # p(1 - p) is about this
+    hessian = np.float32(_TYPICAL_CURVATURE) * gram
     # The floor keeps rounding from making the matrix indefinite. It changes the route, never the solution.
     hessian[np.diag_indices(len(gram))] += np.maximum(penalty, 1e-5 * gram.diagonal().max())
     root = cholesky(hessian.T, overwrite_a=True, check_finite=False)
 
     def weights_at(flat: np.ndarray) -> np.ndarray:
+        """The weights at a point of the preconditioned coordinates, whose origin is `start`."""
         return start + blas.strsm(1, root, flat.reshape(start.shape).T).T
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = weights_at(flat)
         scores = (weights.astype(np.float32) @ design.T).astype(float)
         scores -= scores.max(axis=0)
-        error = np.exp(scores)
-        total = error.sum(axis=0)
+        odds = np.exp(scores)
+        total = odds.sum(axis=0)
         value = weight @ (np.log(total) - scores[label, rows]) + np.sum(penalty * weights**2) / 2
-        error *= weight / total
+        error = odds * (weight / total)  # weighted probabilities, less the class indicators
         error[label, rows] -= weight
         gradient = error.astype(np.float32) @ design + penalty * weights
-        return value, blas.strsm(1, root, gradient.T, trans_a=True).T.astype(float).ravel()
+        preconditioned = blas.strsm(1, root, gradient.T, trans_a=True).T
+        return value, preconditioned.astype(float).ravel()
 
     # In these coordinates a gradient of 1 is about one standard error from the optimum.
     options = {"gtol": 1e-3, "ftol": 0}
-    return weights_at(minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x)
+    optimum = minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)
+    return weights_at(optimum.x)

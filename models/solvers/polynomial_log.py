@@ -22,11 +22,8 @@ def _coefficients() -> np.ndarray:
     z = np.sqrt((x + 1) / 2 * _REACH)
     baby = chebyshev.chebvander(x, _STEPS)
     basis = chebyshev.chebvander(baby[:, -1], _STEPS - 1)[:, :, None] * baby[:, None, :-1]
-    return (
-        np.linalg.solve(basis.reshape(len(x), -1), 2 * np.arctanh(z) / z)
-        .reshape(_STEPS, -1)
-        .astype(np.float32)
-    )
+    weights = np.linalg.solve(basis.reshape(len(x), -1), 2 * np.arctanh(z) / z)
+    return weights.reshape(_STEPS, -1).astype(np.float32)
 
 
 def polynomial_log(matrices: np.ndarray) -> np.ndarray:
@@ -34,10 +31,12 @@ def polynomial_log(matrices: np.ndarray) -> np.ndarray:
     size = matrices.shape[-1]
     identity = np.eye(size, dtype=np.float32)
     level = np.linalg.slogdet(matrices)[1][:, None, None] / size
-    z = identity - 2 * np.linalg.inv(matrices * np.exp(-level) + identity).astype(np.float32)
+    unit_determinant = matrices * np.exp(-level)
+    z = identity - 2 * np.linalg.inv(unit_determinant + identity).astype(np.float32)
 
     baby = np.empty((_STEPS + 1, *z.shape), dtype=np.float32)
-    baby[0], baby[1] = identity, (z @ z) * np.float32(2 / _REACH) - identity
+    baby[0] = identity
+    baby[1] = (z @ z) * np.float32(2 / _REACH) - identity
     doubled = 2 * baby[1]
     for degree in range(2, _STEPS + 1):
         np.matmul(doubled, baby[degree - 1], out=baby[degree])
@@ -50,7 +49,8 @@ def polynomial_log(matrices: np.ndarray) -> np.ndarray:
     logs = z @ (terms[0] + baby[-1] @ terms[1])
 
     # The scaled determinant is 1, so the trace is 0 unless an eigenvalue was out of reach.
-    missed = ~(np.abs(np.trace(logs, axis1=1, axis2=2)) < 1e-3)
+    within_reach = np.abs(np.trace(logs, axis1=1, axis2=2)) < 1e-3
+    missed = ~within_reach  # NaN too
     logs += level.astype(np.float32) * identity
     if missed.any():
         logs[missed] = spd_function(matrices[missed], np.log)

@@ -11,6 +11,8 @@ from bench.models.solvers.polynomial_log import polynomial_log
 
 _SAMPLE = 64  # windows that give the starting point and the curvature
 _MOST_PASSES = 50
+_BLOCK_ENTRIES = 40_000  # of matrices at a time, so that the intermediates stay in the processor's cache
+_CONJUGATE_STEPS = 3  # enough, as the Hessian is near the identity
 # A share of the matrices' spread. Sampling error alone is larger, up to 10,000 independent windows.
 TOLERANCE = 0.01
 
@@ -24,7 +26,8 @@ class Centre:
 
 def riemannian_centre(rows: Rows, name: str, tolerance: float = TOLERANCE) -> Centre:
     """The mean of the (C, C) feature `name`, to within `tolerance` times the matrices' spread."""
-    sample = rows.get(name, np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(int))
+    evenly_spaced = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE)).astype(int)
+    sample = rows.get(name, evenly_spaced)
     scale = np.trace(sample, axis1=1, axis2=2)[:, None, None]
     whitener = inverse_root(np.mean(sample / scale, axis=0) * np.median(scale))
     gradient, newton_step = _local_model(whitener @ sample @ whitener.T)
@@ -34,13 +37,14 @@ def riemannian_centre(rows: Rows, name: str, tolerance: float = TOLERANCE) -> Ce
     tangent = np.empty((len(rows), size * (size + 1) // 2), dtype=np.float32)
     for number in range(_MOST_PASSES):
         gradient = np.zeros((size, size))
-        for block in rows.blocks(max(40_000 // size**2, 1)):
+        for block in rows.blocks(max(_BLOCK_ENTRIES // size**2, 1)):
             logs = polynomial_log(whitener @ rows.get(name, block) @ whitener.T)
             gradient += logs.sum(axis=0) / len(rows)
             tangent[block] = upper_triangle(logs)
         if number != 1:  # one step moves too little to change the curvature
-            newton_step = _local_model(whitener @ sample @ whitener.T)[1]
-        centre = Centre(whitener, tangent, symmetric_exp(-newton_step(gradient) / 2) @ whitener)
+            _, newton_step = _local_model(whitener @ sample @ whitener.T)
+        refined = symmetric_exp(-newton_step(gradient) / 2) @ whitener
+        centre = Centre(whitener, tangent, refined)
         if np.linalg.norm(gradient) <= tolerance * np.linalg.norm(tangent) / np.sqrt(len(rows)) + 1e-5:
             break
         whitener = centre.refined
@@ -56,15 +60,18 @@ def _local_model(whitened: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray
     curvature = half_gap / np.tanh(half_gap)
 
     def newton_step(gradient: np.ndarray) -> np.ndarray:
-        step, residual, direction = np.zeros_like(gradient), gradient, gradient
-        for _ in range(3):  # of conjugate gradients; the Hessian is near the identity
+        """Solve Hessian × step = gradient by conjugate gradients."""
+        step = np.zeros_like(gradient)
+        residual = direction = gradient
+        for _ in range(_CONJUGATE_STEPS):
             energy = np.vdot(residual, residual)
             if energy < 1e-20:
                 break
             rotated = vectors.mT @ direction.astype(np.float32) @ vectors
             product = (vectors @ (curvature * rotated) @ vectors.mT).mean(axis=0)
             length = energy / np.vdot(direction, product)
-            step, residual = step + length * direction, residual - length * product
+            step = step + length * direction
+            residual = residual - length * product
             direction = residual + np.vdot(residual, residual) / energy * direction
         return step
 

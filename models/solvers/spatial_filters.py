@@ -4,6 +4,9 @@ import numpy as np
 
 from bench.models.features.spd import inverse_root
 
+_MOST_HALVINGS = 12  # of a step that does not improve the filters
+_LEAST_DETERMINANT = 1e-4  # of a block of the Hessian, which is singular for two sources that are alike
+
 
 def filtered_power(covariances: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """(B, ..., C, C) covariances and (..., F, C) filters to the (B, ..., F) power of each filter's output."""
@@ -32,28 +35,34 @@ def ranked_filters(means: np.ndarray) -> np.ndarray:
 
 def joint_diagonaliser(matrices: np.ndarray, steps: int = 500, tolerance: float = 1e-6) -> np.ndarray:
     """Filters that minimise Pham's criterion, by the quasi-Newton method of Ablin et al. (2019)."""
-
-    def criterion(filters: np.ndarray) -> float:
-        return (
-            np.log(filtered_power(matrices, filters)).mean(axis=0).sum() / 2 - np.linalg.slogdet(filters)[1]
-        )
-
     filters = inverse_root(matrices.mean(axis=0))
-    identity, current = np.eye(len(filters)), criterion(filters)
     for _ in range(steps):
         projected = filters @ matrices @ filters.T
         power = np.diagonal(projected, axis1=1, axis2=2)
-        gradient = (projected / power[:, :, None]).mean(axis=0) - identity
+        gradient = (projected / power[:, :, None]).mean(axis=0) - np.eye(len(filters))
         if np.abs(gradient).max() < tolerance:
             break
         # The Hessian pairs entry (a, b) with (b, a) alone, so each 2 x 2 block is inverted directly.
         ratio = (power[:, None, :] / power[:, :, None]).mean(axis=0)
-        step = (gradient.T - gradient * ratio.T) / np.maximum(ratio * ratio.T - 1, 1e-4)
-        for length in 0.5 ** np.arange(12):
-            moved = (identity + length * step) @ filters
-            if (value := criterion(moved)) < current:
-                break
-        else:
+        step = (gradient.T - gradient * ratio.T) / np.maximum(ratio * ratio.T - 1, _LEAST_DETERMINANT)
+        improved = _line_search(matrices, filters, step)
+        if improved is None:
             break
-        filters, current = moved, value
+        filters = improved
     return filters
+
+
+def _pham_criterion(matrices: np.ndarray, filters: np.ndarray) -> float:
+    log_power = np.log(filtered_power(matrices, filters))
+    _, log_determinant = np.linalg.slogdet(filters)
+    return log_power.mean(axis=0).sum() / 2 - log_determinant
+
+
+def _line_search(matrices: np.ndarray, filters: np.ndarray, step: np.ndarray) -> np.ndarray | None:
+    """The filters after the step, halved until it lowers the criterion; None if it never does."""
+    current = _pham_criterion(matrices, filters)
+    for halvings in range(_MOST_HALVINGS):
+        moved = (np.eye(len(filters)) + 0.5**halvings * step) @ filters
+        if _pham_criterion(matrices, moved) < current:
+            return moved
+    return None

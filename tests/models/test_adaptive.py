@@ -10,11 +10,11 @@ from bench.audits.submission.adversarial import corruptions
 from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.data.windows import Geometry
-from bench.models.adaptive import session_offset, stacking
+from bench.models.adaptive import ridge, session_offset, stacking
 from bench.models.adaptive.decoder import Adaptive
 from bench.models.adaptive.session_offset import OffsetModel, class_mixes, fit_offset_model
+from bench.models.adaptive.views.bands import band_logarithms
 from bench.models.base import Rows, Training, balanced_weights
-from bench.models.features import profiles
 from bench.models.features.spd import upper_triangle
 from bench.submission.task import task_of_windows
 
@@ -102,7 +102,7 @@ def cohort():
 
 def test_band_logarithms_are_matrix_logarithms_of_cross_spectra():
     x = np.random.default_rng(0).standard_normal((2, 5, 480))
-    found = profiles.band_logarithms(x, [0, 1, 2, 3, 4], 120.0, [[8, 14]])
+    found = band_logarithms(x, [0, 1, 2, 3, 4], 120.0, [[8, 14]])
     for window, vector in zip(x, found, strict=True):
         window = window - 0.8 * window.mean(axis=0)
         taper = signal.windows.tukey(480, 0.25)
@@ -146,7 +146,7 @@ def test_a_view_is_ridge_regression_and_its_scores_are_held_out(width):
     label, subject = random.choice(3, 60, p=[0.5, 0.3, 0.2]), np.arange(60) // 20
     x = (7 + random.uniform(-1, 1, (60, width)) + np.eye(3, width)[label]).astype(np.float32)
     targets = stacking.stacking_targets(metadata_of(label, subject), 3)
-    fit, _ = stacking.fit_view(x, np.arange(width).reshape(2, -1), targets)
+    fit, _ = ridge.fit_ridge(x, np.arange(width).reshape(2, -1), targets)
 
     z = x - x.mean(axis=0)
     z = np.column_stack([z / np.sqrt(np.median(np.sum(z**2, axis=1))), np.full(60, 2)])
@@ -164,7 +164,7 @@ def test_low_rank_cubes_the_eigenvalues_of_a_symmetric_matrix():
     basis, values = stats.ortho_group.rvs(3, random_state=0), np.array([2.0, -1.0, 0.1])
     weights = np.outer(upper_triangle(basis * values @ basis.T), [1, -1])
     cubed = upper_triangle(basis * values**3 @ basis.T) * np.linalg.norm(values) / np.linalg.norm(values**3)
-    found = stacking.low_rank(weights, np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]]))
+    found = ridge.low_rank(weights, np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]]))
     np.testing.assert_allclose(found, np.outer(cubed, [1, -1]), atol=1e-12)
 
 
@@ -207,7 +207,9 @@ def test_the_fit_of_a_mix_is_its_gaussian_mixture_likelihood():
     model = OffsetModel(2.5, 1.0, 2.0, class_mixes(3))
     deviations = scores_of(np.arange(9) % 2, 3, 2.5, 0)
     deviations -= deviations.mean(axis=0)
-    for (gain, noise, _), found in zip(session_offset._SESSION_KINDS, model._fit(deviations), strict=True):
+    for (gain, noise, _), found in zip(
+        session_offset._SESSION_KINDS, model._log_likelihoods(deviations), strict=True
+    ):
         centres = gain * 2.5 * (np.eye(3) - model.mixes[:, None])
         distance = np.sum((deviations[:, None, None] - centres) ** 2, axis=-1)
         mixture = special.logsumexp(-distance / (2 * noise**2), axis=2, b=model.mixes)

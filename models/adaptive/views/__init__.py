@@ -1,0 +1,1 @@
+"""The views of a window that `adaptive` blends, one a file. `registry` lists them."""
