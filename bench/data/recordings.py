@@ -1,4 +1,4 @@
-"""How a source describes its recordings. `cutting.py` is the one path from these to windows."""
+"""How a source describes its recordings. `ingest/cutting.py` is the one path from these to windows."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.errors import InputError
-from bench.data.metadata import natural_sorted
-from bench.data.options import Options, check_ids, parse_options
-from bench.data.store import Piece, Source
+from bench.data.ingest.mne_objects import is_epoched
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Track:
 
     @property
     def epoched(self) -> bool:
-        return hasattr(self.signal, "event_id")
+        return is_epoched(self.signal)
 
     @property
     def seconds(self) -> float:
@@ -43,7 +40,7 @@ class Track:
         return float(samples / self.signal.info["sfreq"])
 
     def origins(self, markers: np.ndarray) -> np.ndarray:
-        """When the stretch of signal that holds each of these markers begins."""
+        """When the epoch of each of these markers begins. A continuous recording begins at 0."""
         if not self.epoched:
             return np.zeros(len(markers))
         return np.array([self.markers[index].onset + self.signal.tmin for index in markers])
@@ -87,49 +84,22 @@ class Recordings:
 
 def with_distinct_runs(recordings: Iterable[Recording]) -> list[Recording]:
     """Give each recording of a session its own run, since a run's windows are taken to share a clock."""
-    taken: Counter[tuple[str, str, str]] = Counter()
-    result = []
+    seen: Counter[tuple[str, str, str]] = Counter()
+    distinct = []
     for recording in recordings:
-        place = (recording.subject, recording.session, recording.run)
-        taken[place] += 1
-        count = taken[place]
-        run = str(count) if not recording.run else recording.run + (f".{count}" if count > 1 else "")
-        result.append(replace(recording, run=run))
-    return result
+        ids = (recording.subject, recording.session, recording.run)
+        seen[ids] += 1
+        if not recording.run:
+            run = str(seen[ids])
+        elif seen[ids] == 1:
+            run = recording.run
+        else:
+            run = f"{recording.run}.{seen[ids]}"
+        distinct.append(replace(recording, run=run))
+    return distinct
 
 
-def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
-    """The recipe for the windows of these recordings, under the user's options."""
-    asked = parse_options(given)
-    options = parse_options({**source.defaults, **asked.model_dump(exclude_unset=True)})
-    source = replace(source, recordings=_selected(source, options))
+def windowed(source: Recordings, given: Mapping[str, Any]) -> Any:
+    from bench.data.ingest import windowing
 
-    def read() -> Iterable[Piece]:
-        from bench.data.ingest.cutting import pieces  # imports MNE, which a stored source never needs
-
-        return pieces(source, options, asked)
-
-    listing = [[each.name, each.columns(), each.label] for each in source.recordings]
-    # An event map's order is the class order, which sorted JSON keys would lose.
-    classes = tuple(dict.fromkeys(asked.events.values())) if asked.events else source.classes
-    return Source(
-        name=source.name,
-        read=read,
-        files=list(dict.fromkeys(path for each in source.recordings for path in each.files)),
-        settings=[listing, options.given(), asked.given(), source.settings, list(source.notes)],
-        classes=classes,
-    )
-
-
-def _selected(source: Recordings, options: Options) -> list[Recording]:
-    recordings = list(source.recordings)
-    subjects = natural_sorted(each.subject for each in recordings)
-    own_tables = [name for name, entry in options.rename.items() if isinstance(entry, dict)]
-    own_tables += list(options.bad_channels) if isinstance(options.bad_channels, dict) else []
-    check_ids("subject", own_tables, subjects, source.name)
-    for kind, asked in (("subject", options.subjects), ("session", options.sessions)):
-        check_ids(kind, asked, natural_sorted(getattr(each, kind) for each in recordings), source.name)
-        recordings = [each for each in recordings if asked is None or getattr(each, kind) in asked]
-    if not recordings:
-        raise InputError(f"{source.name} lists no recordings. Check the path.")
-    return recordings
+    return windowing.windowed(source, given)

@@ -122,7 +122,7 @@ def test_a_90_s_window_on_33000_events_is_refused_before_any_signal_is_loaded(tm
     manifest = write_manifest(tmp_path, [make_raw(seconds=3400, rate=10.0, events=())], events=["events.tsv"])
     rows = "".join(f"{n / 10}\t{'ab'[n % 2]}\n" for n in range(33_000))
     (tmp_path / "events.tsv").write_text("onset\ttrial_type\n" + rows)
-    monkeypatch.setattr("bench.data.ingest.cutting.clean", None)
+    monkeypatch.setattr("bench.data.ingest.cutting.load_track", None)
     with pytest.raises(
         bench.InputError, match=r"33,000 windows of 90 s x 6 channels x 10,800 samples x 4 bytes is 8.6 GB"
     ):

@@ -1,8 +1,7 @@
 """Channel names: one spelling for each, what kind of signal it is, and which ones a user asked for."""
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
@@ -12,7 +11,9 @@ from bench.data.options import Options
 _ROWS = "N NFp Fp AFp AF AFF F FFT FFC FT FC FTT FCC T C TTP CCP TP CP TPP CPP P PPO PO POO O OI I"
 _ROW = {row.casefold(): row for row in _ROWS.split()}
 _POSITION = re.compile(r"([a-z]+?)(z|\d{1,2}h?)")
-_RENAMED = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}  # the 10-20 system's old names
+_MODERN_NAME = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}  # for the 10-20 system's old names
+_TYPE_PREFIX = re.compile(r"(?i)^eeg[ _:-]+(?=[a-z])")
+_REFERENCE_SUFFIX = re.compile(r"(?i)-(ref|le|avg)$")
 
 # EDF and its kin declare every channel as EEG, so the name has to tell.
 _KIND_BY_NAME = {
@@ -26,21 +27,50 @@ _KIND_BY_NAME = {
     r"|battery|timestamp|packet).*",
 }
 BRAIN = ("eeg", "hbo", "hbr")
-KINDS = {kind: (kind,) for kind in (*BRAIN, "eog", "ecg", "emg", "misc")} | {"fnirs": ("hbo", "hbr")}
 SHARED = "shared"  # in place of a list: the brain channels that every recording has
+# The words that `--channels` takes in place of a name, and the kinds that each stands for.
+_GROUPS = {
+    "eeg": ("eeg",),
+    "eog": ("eog",),
+    "ecg": ("ecg",),
+    "emg": ("emg",),
+    "misc": ("misc",),
+    "hbo": ("hbo",),
+    "hbr": ("hbr",),
+    "fnirs": ("hbo", "hbr"),
+    SHARED: BRAIN,
+}
 
 
 def tidy(name: str) -> str:
     """`EEG C3`, `c3`, `C3..` and `EEG C3-REF` are all `C3`. A name that is no position keeps its case."""
-    name = re.sub(r"(?i)^eeg[ _:-]+(?=[a-z])|-(ref|le|avg)$", "", name.strip(". ")) or name
-    position = _POSITION.fullmatch(name.casefold())
-    return _ROW[position[1]] + position[2] if position and position[1] in _ROW else name
+    bare = _TYPE_PREFIX.sub("", name.strip(". "))
+    bare = _REFERENCE_SUFFIX.sub("", bare)
+    if not bare:
+        return name
+    position = _POSITION.fullmatch(bare.casefold())
+    if position is None or position[1] not in _ROW:
+        return bare
+    row, column = position.groups()
+    return _ROW[row] + column
 
 
 def channel_key(name: str) -> str:
     """Equal for every spelling of a channel."""
     key = tidy(name).casefold()
-    return _RENAMED.get(key, key)
+    return _MODERN_NAME.get(key, key)
+
+
+def as_spelled_in(available: Iterable[str], names: Iterable[str]) -> list[str]:
+    """Those of `names` that are available, in the spelling that they have there."""
+    spelling = {channel_key(name): name for name in available}
+    return [spelling[channel_key(name)] for name in names if channel_key(name) in spelling]
+
+
+def absent_from(available: Iterable[str], names: Iterable[str]) -> list[str]:
+    """Those of `names` that are not available in any spelling."""
+    keys = {channel_key(name) for name in available}
+    return [name for name in names if channel_key(name) not in keys]
 
 
 def kind_of(name: str, declared: str) -> str:
@@ -48,39 +78,51 @@ def kind_of(name: str, declared: str) -> str:
     if declared != "eeg":
         return declared
     name = tidy(name).casefold()
-    return next((kind for kind, pattern in _KIND_BY_NAME.items() if re.fullmatch(pattern, name)), "eeg")
+    for kind, pattern in _KIND_BY_NAME.items():
+        if re.fullmatch(pattern, name):
+            return kind
+    return "eeg"
 
 
 def renamed(names: Sequence[str], options: Options, subject: str = "") -> list[str]:
-    """`names` after the user's map. A subject's own table comes before the general entries."""
-    own = options.rename.get(subject)
-    entries = [*options.rename.items(), *(own.items() if isinstance(own, dict) else ())]
-    table = {channel_key(old): new for old, new in entries if isinstance(new, str)}
-    return [table.get(channel_key(name), name) for name in names]
+    """`names` after the user's map. A subject's table comes before the general entries."""
+    new_names = {channel_key(old): new for old, new in options.rename.items() if isinstance(new, str)}
+    for_subject = options.rename.get(subject)
+    if isinstance(for_subject, dict):
+        new_names |= {channel_key(old): new for old, new in for_subject.items()}
+    return [new_names.get(channel_key(name), name) for name in names]
+
+
+def bad_everywhere(options: Options) -> list[str]:
+    """The channels that the user leaves out of every recording."""
+    return options.bad_channels if isinstance(options.bad_channels, list) else []
+
+
+def bad_in_subject(options: Options, subject: str) -> list[str]:
+    """The channels that the user wants interpolated in one subject."""
+    return options.bad_channels.get(subject, []) if isinstance(options.bad_channels, dict) else []
 
 
 def chosen(kinds: Mapping[str, str], options: Options) -> list[str]:
     """The channels to keep, of those in `kinds` (name to kind): in the order asked, or else as stored."""
-    by_key = {channel_key(name): name for name in kinds}
     names: list[str] = []
     for entry in options.channels or [SHARED]:
-        wanted = BRAIN if entry.casefold() == SHARED else KINDS.get(entry.casefold())
-        if wanted:
-            names += [name for name, kind in kinds.items() if kind in wanted]
-        elif channel_key(entry) in by_key:
-            names.append(by_key[channel_key(entry)])
-    bad = (
-        {channel_key(name) for name in options.bad_channels} if isinstance(options.bad_channels, list) else ()
-    )
-    return [name for name in dict.fromkeys(names) if channel_key(name) not in bad]
+        group = _GROUPS.get(entry.casefold())
+        if group:
+            names += [name for name, kind in kinds.items() if kind in group]
+        else:
+            names += as_spelled_in(kinds, [entry])
+    bad = as_spelled_in(kinds, bad_everywhere(options))
+    return [name for name in dict.fromkeys(names) if name not in bad]
 
 
 def check_asked(kinds: Mapping[str, str], options: Options, source: str) -> None:
     """Refuse a channel or kind that no recording has: it is a slip of the pen."""
-    keys = {channel_key(name) for name in kinds}
-    keys |= {SHARED} | {entry for entry, wanted in KINDS.items() if set(wanted) & set(kinds.values())}
-    bad = options.bad_channels
-    asked = [*(options.channels or ()), *(bad if isinstance(bad, list) else chain(*bad.values()))]
-    missing = [entry for entry in asked if channel_key(entry) not in keys]
+    asked = [*(options.channels or ()), *bad_everywhere(options)]
+    if isinstance(options.bad_channels, dict):
+        for names in options.bad_channels.values():
+            asked += names
+    groups = [word for word, group in _GROUPS.items() if set(group) & set(kinds.values())]
+    missing = absent_from([*kinds, *groups, SHARED], asked)
     if missing:
         raise InputError(f"{source} has no channel {abridged(missing)}. It has: {abridged(list(kinds), 80)}.")

@@ -8,124 +8,176 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.progress import progress
-from bench.data.ingest.preprocess import Clean, clean
-from bench.data.ingest.survey import Layout, opened, reading, survey
-from bench.data.ingest.trials import Shape, Trials, find_trials, windows_per_trial
-from bench.data.options import SELECTING, Options
+from bench.data.ingest.loading import load_track
+from bench.data.ingest.opening import open_tracks, reading
+from bench.data.ingest.preprocess import preprocess
+from bench.data.ingest.survey import CuttingPlan, survey
+from bench.data.ingest.trials import Trials, WindowTiming, find_trials, windows_per_trial
+from bench.data.options import Options
 from bench.data.recordings import Recording, Recordings, Track
 from bench.data.store import PIECE_BYTES, Piece
 from bench.data.windows import Facts, Signal
 
-_UNITS = " (times in s, frequencies in Hz)."
-_FILTERS = "Those filters were fourth-order Butterworth filters, run forward only."
+_MODALITY_BY_OPTION = {
+    "band": "eeg",
+    "notch": "eeg",
+    "reference": "eeg",
+    "reject": "eeg",
+    "window_fnirs": "fnirs",
+    "start_fnirs": "fnirs",
+    "rate_fnirs": "fnirs",
+    "band_fnirs": "fnirs",
+}
+_TOUCHING_SECONDS = 1e-6  # a window that only touches a span, give or take rounding, does not overlap it
+
+
+@dataclass(frozen=True, eq=False)
+class _Clean:
+    """One modality of a recording, ready to be cut."""
+
+    samples: np.ndarray  # (epochs, C, T) float32 in µV or µmol/L; a continuous recording is one epoch
+    unusable: dict[str, np.ndarray]  # by reason, (n, 2) spans in seconds; epochs are laid end to end
+    lookahead: float  # seconds
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
 class _Cuts:
-    """Where each window lies in one modality's clean samples."""
+    """Where each window lies in one modality's clean samples. Each array has one entry per window."""
 
-    clean: Clean
-    shape: Shape
-    stretch: np.ndarray
-    first: np.ndarray  # sample within the stretch
+    clean: _Clean
+    timing: WindowTiming
+    epoch: np.ndarray
+    first: np.ndarray  # sample within the epoch
     baseline: np.ndarray | None  # (N, 2) first and last sample
     onset: np.ndarray  # seconds from the start of the run
 
-    def faults(self, padded: bool) -> Iterator[tuple[str, np.ndarray]]:
+    def faults(self, pad_the_end: bool) -> dict[str, np.ndarray]:
         """Each reason to drop a window, with a mask of the windows that it concerns."""
-        length, last = self.clean.data.shape[2], self.first + self.shape.samples
-        yield "starts before the recording or epoch", self.first < 0
-        if not padded:
-            yield (
-                f"runs past the end of the recording or epoch ({self.shape.seconds:.3g} s window)",
-                last > length,
-            )
-        first = self.first
+        length = self.clean.samples.shape[2]
+        first, end = self.first, self.first + self.timing.samples
+        faults = {"starts before the recording or epoch": first < 0}
+        if not pad_the_end:
+            reason = f"runs past the end of the recording or epoch ({self.timing.seconds:.3g} s window)"
+            faults[reason] = end > length
         if self.baseline is not None:
-            yield (
-                "baseline is outside the recording",
-                (self.baseline[:, 0] < 0) | (self.baseline[:, 1] >= length),
-            )
-            first, last = np.minimum(first, self.baseline[:, 0]), np.maximum(last, self.baseline[:, 1])
-        begins, ends = ((self.stretch * length + edge) / self.shape.rate for edge in (first, last))
+            baseline_first, baseline_last = self.baseline.T
+            faults["baseline is outside the recording"] = (baseline_first < 0) | (baseline_last >= length)
+            first = np.minimum(first, baseline_first)
+            end = np.maximum(end, baseline_last)
+        start_seconds = (self.epoch * length + first) / self.timing.rate
+        end_seconds = (self.epoch * length + end) / self.timing.rate
         for reason, spans in self.clean.unusable.items():
-            begun = np.searchsorted(np.sort(spans[:, 0]), ends - 1e-6)
-            over = np.searchsorted(np.sort(spans[:, 1]), begins + 1e-6)
-            yield reason, begun > over
+            faults[reason] = _overlap_any(start_seconds, end_seconds, spans)
+        return faults
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        data = self.clean.data
-        windows = np.zeros((len(rows), data.shape[1], self.shape.samples), np.float32)
+        """The (len(rows), C, T) windows, with zeros past the end of the recording."""
+        channel_count = self.clean.samples.shape[1]
+        windows = np.zeros((len(rows), channel_count, self.timing.samples), np.float32)
         for window, row in zip(windows, rows, strict=True):
-            stretch = data[self.stretch[row]]
-            part = stretch[:, self.first[row] : self.first[row] + self.shape.samples]
-            window[:, : part.shape[1]] = part
+            epoch = self.clean.samples[self.epoch[row]]
+            recorded = epoch[:, self.first[row] : self.first[row] + self.timing.samples]
+            window[:, : recorded.shape[1]] = recorded
             if self.baseline is not None:
                 first, last = self.baseline[row]
-                window -= stretch[:, first : last + 1].mean(axis=1, keepdims=True, dtype=np.float64)
+                window -= epoch[:, first : last + 1].mean(axis=1, keepdims=True, dtype=np.float64)
         return windows
 
 
-def pieces(source: Recordings, options: Options, asked: Options) -> Iterator[Piece]:
-    """Every window of a source. `asked` holds the options that the user gave, without the source's own."""
-    layout = survey(source, options, asked)
-    _check_modalities(layout, asked, source.name)
-    changed = {name: value for name, value in asked.given().items() if name not in SELECTING[:2]}
-    settings = ["Options: " + "; ".join(f"{k} = {v}" for k, v in changed.items()) + _UNITS] if changed else []
-    settings += [_FILTERS] * bool(changed.keys() & {"band", "band_fnirs", "notch"})
-    yield Piece(source.name, {}, {}, facts=Facts(notes=[*source.notes, *settings, *layout.notes]))
+def _overlap_any(starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Mask of the windows that overlap one of the (n, 2) spans."""
+    spans_begun = np.searchsorted(np.sort(spans[:, 0]), ends - _TOUCHING_SECONDS)
+    spans_over = np.searchsorted(np.sort(spans[:, 1]), starts + _TOUCHING_SECONDS)
+    return spans_begun > spans_over
+
+
+def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iterator[Piece]:
+    """Every window of a source. `asked` holds the user's options without the source's defaults."""
+    plan = survey(source, options, asked)
+    _check_modalities(plan, asked, source.name)
+    notes = [*source.notes, *_option_notes(asked), *plan.notes]
+    yield Piece(source.name, {}, {}, facts=Facts(notes=notes))
     for recording in progress(source.recordings, f"Reading {source.name}"):
-        yield from _recording_pieces(recording, source, layout, options)
+        yield from _cut_recording(recording, source, plan, options)
 
 
-def _check_modalities(layout: Layout, asked: Options, source: str) -> None:
-    for name in asked.given():
-        needs = (
-            "fnirs"
-            if name.endswith("_fnirs")
-            else "eeg"
-            if name in ("band", "notch", "reference", "reject")
-            else ""
-        )
-        if needs and needs not in layout.channels:
-            remedy = "Use band_fnirs" if name == "band" else "Leave it out"
-            raise InputError(f"The option {name} is for {needs} channels, and {source} has none. {remedy}.")
+def _check_modalities(plan: CuttingPlan, asked: Options, source: str) -> None:
+    """Refuse an option that could have no effect."""
+    for option in asked.given():
+        modality = _MODALITY_BY_OPTION.get(option)
+        if modality and modality not in plan.channels:
+            remedy = "Use band_fnirs" if option == "band" else "Leave it out"
+            raise InputError(
+                f"The option {option} is for {modality} channels, and {source} has none. {remedy}."
+            )
 
 
-def _recording_pieces(
-    recording: Recording, source: Recordings, layout: Layout, options: Options
+def _option_notes(asked: Options) -> list[str]:
+    given = {
+        option: value for option, value in asked.given().items() if option not in ("subjects", "sessions")
+    }
+    notes = []
+    if given:
+        listing = "; ".join(f"{option} = {value}" for option, value in given.items())
+        notes.append(f"Options: {listing} (times in s, frequencies in Hz).")
+    if given.keys() & {"band", "band_fnirs", "notch"}:
+        notes.append("Those filters were fourth-order Butterworth filters, run forward only.")
+    return notes
+
+
+def _cut_recording(
+    recording: Recording, source: Recordings, plan: CuttingPlan, options: Options
 ) -> Iterator[Piece]:
     with reading(recording):
-        found = opened(recording, options)
-        tracks = {modality: found[modality] for modality in layout.channels if modality in found}
+        opened = open_tracks(recording, options)
+        tracks = {modality: opened[modality] for modality in plan.channels if modality in opened}
         if not tracks:
             return
-        trials = find_trials(recording, tracks, layout.classes)
-        labels, cuts = _locate(recording, tracks, trials, source, layout, options)
+        trials = find_trials(recording, tracks, plan.classes)
+        labels, cuts = _locate(recording, tracks, trials, source, plan, options)
     dropped = Counter(trials.dropped)
     usable = np.ones(len(labels), bool)
-    for reason, mask in (fault for each in cuts.values() for fault in each.faults(source.verbatim)):
-        dropped[reason] += int((usable & mask).sum())
-        usable &= ~mask
-    size = sum(
-        4 * len(layout.channels[modality]) * shape.samples for modality, shape in layout.shapes.items()
-    )
-    kept, most = np.flatnonzero(usable), max(1, PIECE_BYTES // size)
-    for rows in (kept[first : first + most] for first in range(0, len(kept), most)):
-        data = {modality: each.take(rows) for modality, each in cuts.items()}
+    for modality_cuts in cuts.values():
+        for reason, faulty in modality_cuts.faults(pad_the_end=source.verbatim).items():
+            dropped[reason] += int((usable & faulty).sum())
+            usable &= ~faulty
+    kept = np.flatnonzero(usable)
+    batch_size = max(1, PIECE_BYTES // plan.bytes_per_window)
+    for first in range(0, len(kept), batch_size):
+        batch = kept[first : first + batch_size]
+        rows, signals = _take_windows(batch, cuts, plan, options.reject)
         if options.reject:
-            calm = np.ptp(data["eeg"], axis=2).max(axis=1) <= options.reject
-            dropped[f"exceeds {options.reject:g} µV peak to peak"] += int((~calm).sum())
-            rows, data = rows[calm], {modality: windows[calm] for modality, windows in data.items()}
-        signals = {
-            m: Signal(windows, layout.shapes[m].rate, layout.channels[m]) for m, windows in data.items()
-        }
-        onset = next(iter(cuts.values())).onset[rows]
-        yield Piece(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onset})
-    notes = trials.notes + [note for modality in tracks for note in tracks[modality].notes]
-    notes += [note for each in cuts.values() for note in each.clean.notes]
-    lookahead = max((each.clean.lookahead for each in cuts.values()), default=0.0)
-    yield Piece(recording.name, {}, {}, dropped, Facts(lookahead_seconds=lookahead, notes=notes))
+            dropped[f"exceeds {options.reject:g} µV peak to peak"] += len(batch) - len(rows)
+        onsets = next(iter(cuts.values())).onset[rows]
+        yield Piece(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onsets})
+    yield Piece(recording.name, {}, {}, dropped, _facts(trials, tracks, cuts))
+
+
+def _take_windows(
+    rows: np.ndarray, cuts: Mapping[str, _Cuts], plan: CuttingPlan, most_microvolts: float | None
+) -> tuple[np.ndarray, dict[str, Signal]]:
+    """Those of `rows` whose EEG stays within `most_microvolts` peak to peak, and their windows."""
+    windows = {modality: modality_cuts.take(rows) for modality, modality_cuts in cuts.items()}
+    if most_microvolts:
+        accepted = np.ptp(windows["eeg"], axis=2).max(axis=1) <= most_microvolts
+        rows = rows[accepted]
+        windows = {modality: samples[accepted] for modality, samples in windows.items()}
+    signals = {
+        modality: Signal(samples, plan.timings[modality].rate, plan.channels[modality])
+        for modality, samples in windows.items()
+    }
+    return rows, signals
+
+
+def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts]) -> Facts:
+    facts = Facts(notes=trials.notes)
+    for track in tracks.values():
+        facts.notes += track.notes
+    for modality_cuts in cuts.values():
+        facts.notes += modality_cuts.clean.notes
+        facts.lookahead_seconds = max(facts.lookahead_seconds, modality_cuts.clean.lookahead)
+    return facts
 
 
 def _locate(
@@ -133,36 +185,51 @@ def _locate(
     tracks: Mapping[str, Track],
     trials: Trials,
     source: Recordings,
-    layout: Layout,
+    plan: CuttingPlan,
     options: Options,
 ) -> tuple[np.ndarray, dict[str, _Cuts]]:
     """Each window's label, and its place in each modality. Loads the signals if there is a window."""
-    if not len(trials.labels):
+    if len(trials.labels) == 0:
         return trials.labels, {}
-    if missing := layout.channels.keys() - tracks.keys():
+    missing = plan.channels.keys() - tracks.keys()
+    if missing:
         raise InputError(
             f"it has no {missing.pop()} signal. Add its file, or choose one modality with --channels."
         )
-    lead = next(iter(tracks))
-    whole = bool(recording.label) and not tracks[lead].epoched
-    counts = windows_per_trial(trials, whole, layout.shapes[lead], options)
-    trial = np.repeat(np.arange(len(counts)), counts)
-    step = options.step or layout.shapes[lead].seconds
-    delay = step * (np.arange(len(trial)) - (np.cumsum(counts) - counts)[trial])
+    lead_timing = plan.timings[next(iter(tracks))]
+    trial, delay = _series(trials, lead_timing, options)
     cuts = {}
     for modality, track in tracks.items():
-        shape, markers = layout.shapes[modality], trials.markers[modality][trial]
-        origin = track.origins(markers)
-        event = trials.times[modality][trial] - origin
-        first = _sample(event + shape.start + delay, shape)
-        # A labelled recording has no event, so each window's own start stands for one.
-        anchor = first if whole else _sample(event, shape)
-        baseline = anchor[:, None] + _sample(np.array(options.baseline), shape) if options.baseline else None
-        stretch = markers if track.epoched else np.zeros_like(markers)
-        samples = clean(track, modality, layout.channels[modality], shape.rate, recording, source, options)
-        cuts[modality] = _Cuts(samples, shape, stretch, first, baseline, origin + first / shape.rate)
+        timing = plan.timings[modality]
+        markers = trials.markers[modality][trial]
+        epoch_start = track.origins(markers)
+        event = trials.times[modality][trial] - epoch_start
+        first = timing.in_samples(event + timing.start + delay)
+        baseline = None
+        if options.baseline:
+            # A labelled recording has no event, so each window's start stands for one.
+            anchor = first if trials.whole_recording else timing.in_samples(event)
+            baseline = anchor[:, np.newaxis] + timing.in_samples(np.array(options.baseline))
+        epoch = markers if track.epoched else np.zeros_like(markers)
+        clean = _clean(track, modality, recording, source, plan, options)
+        cuts[modality] = _Cuts(clean, timing, epoch, first, baseline, epoch_start + first / timing.rate)
     return trials.labels[trial], cuts
 
 
-def _sample(seconds: np.ndarray, shape: Shape) -> np.ndarray:
-    return np.round(seconds * shape.rate).astype(np.int64)
+def _series(trials: Trials, timing: WindowTiming, options: Options) -> tuple[np.ndarray, np.ndarray]:
+    """For each window, the index of its trial and the seconds since that trial's first window."""
+    counts = windows_per_trial(trials, timing, options)
+    trial = np.repeat(np.arange(len(counts)), counts)
+    first_window_of_trial = np.cumsum(counts) - counts
+    place_in_trial = np.arange(len(trial)) - first_window_of_trial[trial]
+    step = options.step or timing.seconds
+    return trial, step * place_in_trial
+
+
+def _clean(
+    track: Track, modality: str, recording: Recording, source: Recordings, plan: CuttingPlan, options: Options
+) -> _Clean:
+    loaded = load_track(track, modality, plan.channels[modality], recording, options, source.verbatim)
+    lookahead = source.recipe(modality, loaded.signal) if source.recipe else 0.0
+    samples = preprocess(loaded, modality, plan.timings[modality].rate, options)
+    return _Clean(samples, loaded.unusable, lookahead, loaded.notes)

@@ -1,19 +1,23 @@
 """A signal file together with its BIDS-style tables of events and channels."""
 
-import math
+import re
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bench.core.errors import InputError, unknown_name
+from bench.core.errors import InputError
 from bench.data.ingest.channels import channel_key
-from bench.data.ingest.readers import BREAK, companions, read_signal, watched
+from bench.data.ingest.event_tables import read_events
+from bench.data.ingest.mne_objects import is_epoched, kinds_of
+from bench.data.ingest.readers import companions, read_signal
+from bench.data.ingest.spans import marks_unusable_signal
+from bench.data.ingest.tracks import tracks
 from bench.data.recordings import Marker, Track
-from bench.data.table import column_key, read_table
+from bench.data.table import read_table
 
-_KINDS = {
-    "EEG": "eeg",
+_KIND_BY_BIDS_TYPE = {
     "EOG": "eog",
     "HEOG": "eog",
     "VEOG": "eog",
@@ -21,78 +25,79 @@ _KINDS = {
     "EMG": "emg",
     "TRIG": "stim",
 }
+# MNE tells of a file that was cut short only in a warning.
+_LOSS_WARNING = re.compile(r"Omitted \d+ annotation|does not match the file size")
 
 
 @dataclass(frozen=True)
 class SignalFile:
     path: Path
-    events: Path | None = None  # replaces the file's own events
+    events: Path | None = None  # replaces the events in the signal file
     channels: Path | None = None
     event_column: str = ""  # the column of `events` that names them, if not trial_type or value
+    encoding: str | None = None  # of the text in the signal file, if not the format's usual one
 
     def files(self) -> list[Path]:
-        return [*companions(self.path), *filter(None, [self.events, self.channels])]
+        tables = [table for table in (self.events, self.channels) if table]
+        return [*companions(self.path), *tables]
 
     def open(self) -> dict[str, Track]:
-        events = read_events(self.events, self.event_column) if self.events else None
+        import mne
 
-        def read() -> Any:
+        with warnings.catch_warnings(record=True) as caught, mne.use_log_level("WARNING"):
+            warnings.simplefilter("always")
             signal = read_signal(self.path)
             if self.channels:
                 _apply_channels(signal, self.channels)
-            if events is not None:
-                _apply_breaks(signal, [marker for marker in events if BREAK.match(marker.name)])
-            return signal
-
-        markers = None if events is None else [marker for marker in events if not BREAK.match(marker.name)]
-        return watched(read, self.path.name, markers)
+            markers = None
+            if self.events:
+                markers = _apply_events(signal, read_events(self.events, self.event_column))
+        losses = [
+            f"{self.path.name} looks cut short: {warning.message}"
+            for warning in caught
+            if _LOSS_WARNING.search(str(warning.message))
+        ]
+        return {
+            modality: replace(track, notes=[*track.notes, *losses])
+            for modality, track in tracks(signal, markers).items()
+        }
 
 
 def open_together(files: Sequence[SignalFile]) -> Mapping[str, Track]:
     """The EEG and the fNIRS file of one run."""
-    tracks: dict[str, Track] = {}
+    by_modality: dict[str, Track] = {}
     for file in files:
-        opened = file.open()
-        if both := tracks.keys() & opened.keys():
-            raise InputError(f"both files hold {both.pop()}. List them as separate runs.")
-        tracks |= opened
-    return tracks
-
-
-def read_events(path: Path, column: str = "") -> list[Marker]:
-    """An events table. An event is named by its trial_type, or by its value where it has none."""
-    table = read_table(path, ["onset"])
-    if column and column_key(column) not in table.columns:
-        raise unknown_name(f"event_column of {path.name}:", column, table.columns)
-    naming = [column_key(column)] if column else ["trial_type", "value"]
-    durations = table.numbers("duration", missing=0.0) if "duration" in table.columns else [0.0] * len(table)
-    markers = []
-    for row, onset, duration in zip(table.rows(), table.numbers("onset", math.nan), durations, strict=True):
-        names = [row[key] for key in naming if row.get(key, "").casefold() not in ("", "n/a")]
-        if names and not math.isnan(onset):
-            # One trial_type may cover several values, which MNE-BIDS calls type/value.
-            aliases = ("/".join(names), names[1]) if len(names) > 1 else ()
-            markers.append(Marker(onset, names[0], duration, aliases))
-    return sorted(markers, key=lambda marker: marker.onset)
+        for modality, track in file.open().items():
+            if modality in by_modality:
+                raise InputError(f"both files hold {modality}. List them as separate runs.")
+            by_modality[modality] = track
+    return by_modality
 
 
 def _apply_channels(signal: Any, path: Path) -> None:
-    table = read_table(path, ["name"])
-    rows = {channel_key(row["name"]): row for row in table.rows()}
-    types = {}
-    for name, declared in zip(signal.ch_names, signal.get_channel_types(), strict=True):
+    """Give the signal the types and the bad channels of a channels table."""
+    rows = {channel_key(row["name"]): row for row in read_table(path, ["name"]).rows()}
+    new_kinds = {}
+    for name, kind in kinds_of(signal).items():
         row = rows.get(channel_key(name), {})
-        if declared == "eeg" and row.get("type", "").upper() not in ("", "N/A", "EEG"):
-            types[name] = _KINDS.get(row["type"].upper(), "misc")
+        bids_type = row.get("type", "").upper()
+        if kind == "eeg" and bids_type not in ("", "N/A", "EEG"):
+            new_kinds[name] = _KIND_BY_BIDS_TYPE.get(bids_type, "misc")
         if row.get("status", "").casefold() == "bad" and name not in signal.info["bads"]:
             signal.info["bads"] += [name]
-    signal.set_channel_types(types, on_unit_change="ignore")
+    signal.set_channel_types(new_kinds, on_unit_change="ignore")
 
 
-def _apply_breaks(signal: Any, breaks: Sequence[Marker]) -> None:
-    if hasattr(signal, "event_id"):
+def _apply_events(signal: Any, rows: Sequence[Marker]) -> list[Marker]:
+    """Annotate the signal with the bad spans and breaks of an events table, and return its events."""
+    if is_epoched(signal):
         raise InputError(
             "it is cut into epochs, so the times in an events table do not fit it. Leave the table out."
         )
-    for marker in breaks:
-        signal.annotations.append(marker.onset + signal.first_time, marker.duration, marker.name)
+    events = []
+    for marker in rows:
+        if marks_unusable_signal(marker.name):
+            signal.annotations.append(marker.onset + signal.first_time, marker.duration, marker.name)
+        else:
+            events.append(marker)
+    return events

@@ -2,222 +2,236 @@
 
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-
-import mne
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from bench.core.errors import InputError
 from bench.core.files import cache_folder
 from bench.core.text import abridged
 from bench.data.ingest import channels
-from bench.data.ingest.trials import Shape, class_of, find_trials, shapes, windows_per_trial
+from bench.data.ingest.mne_objects import kinds_of
+from bench.data.ingest.opening import open_tracks, reading
+from bench.data.ingest.trials import WindowTiming, class_of, find_trials, window_timings, windows_per_trial
 from bench.data.labels import check_events, class_map, event_key, spellings, tally
 from bench.data.options import Options
 from bench.data.recordings import Marker, Recording, Recordings, Track
-from bench.data.windows import MODALITIES
 
-MOST_BYTES = 64e9  # of stored windows
+GIGABYTE = 1e9
+MOST_BYTES = 64 * GIGABYTE  # of stored windows
 MOST_REPEATS = 25  # times that windows may repeat their recordings, once they take over a gigabyte
+_MOST_DIFFERENCES_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Layout:
-    """What every recording is cut to."""
+class CuttingPlan:
+    """What every recording of a source is cut to."""
 
     channels: dict[str, tuple[str, ...]]  # by modality
-    shapes: dict[str, Shape]
+    timings: dict[str, WindowTiming]  # by modality
     classes: dict[str, str]  # by event key
     notes: list[str]
 
+    @property
+    def bytes_per_window(self) -> int:
+        values = sum(
+            len(self.channels[modality]) * self.timings[modality].samples for modality in self.channels
+        )
+        return 4 * values  # float32
 
-@dataclass
+
+@dataclass(frozen=True)
 class _Header:
+    """What is known of a recording before its signal is loaded."""
+
     recording: Recording
     kinds: dict[str, str]  # of every channel
-    chosen: dict[str, list[str]]  # by modality
+    chosen: dict[str, list[str]]  # the channels to keep, by modality
     events: Counter[Marker]  # without their times
-    shapes: dict[str, Shape] = field(default_factory=dict)
-    windows: int = 0
-    seconds: float = 0.0
+    timings: dict[str, WindowTiming]
+    windows: int  # found, whether they will be kept or dropped
+    seconds: float
+
+    @property
+    def chosen_by_key(self) -> dict[str, str]:
+        return {channels.channel_key(name): name for names in self.chosen.values() for name in names}
 
 
-@contextmanager
-def reading(recording: Recording) -> Iterator[None]:
-    """Quieten MNE, and name the recording in whatever goes wrong."""
-    try:
-        with mne.use_log_level("ERROR"):
-            yield
-    except InputError as error:
-        raise InputError(f"{recording.name}: {error}") from error
-    except MemoryError:
-        raise
-    except Exception as error:  # a damaged file can raise anything from inside a reader
-        cause = " ".join(str(error).split()).rstrip(".") or "the file is damaged"
-        raise InputError(
-            f"{recording.name} cannot be read ({type(error).__name__}: {cause}). Repair it or leave it out."
-        ) from error
-
-
-def opened(recording: Recording, options: Options) -> dict[str, Track]:
-    """The recording's tracks, EEG first, with tidy channel names and true channel types."""
-    tracks = recording.open()
-    for track in tracks.values():
-        stored = track.signal.ch_names
-        names = [channels.tidy(name) for name in channels.renamed(stored, options, recording.subject)]
-        keys = Counter(channels.channel_key(name) for name in names)
-        twins = [old for old, new in zip(stored, names, strict=True) if keys[channels.channel_key(new)] > 1]
-        if twins:
-            raise InputError(f"{abridged(twins)} name the same channel. Tell them apart with --rename.")
-        track.signal.rename_channels(dict(zip(stored, names, strict=True)))
-        types = dict(zip(names, track.signal.get_channel_types(), strict=True))
-        mistyped = {
-            name: kind for name in names if (kind := channels.kind_of(name, types[name])) != types[name]
-        }
-        track.signal.set_channel_types(mistyped, on_unit_change="ignore")
-    return {modality: tracks[modality] for modality in MODALITIES if modality in tracks}
-
-
-def kinds_of(track: Track) -> dict[str, str]:
-    return dict(zip(track.signal.ch_names, track.signal.get_channel_types(), strict=True))
-
-
-def survey(source: Recordings, options: Options, asked: Options) -> Layout:
-    headers = [_header(each, options) for each in source.recordings[: 1 if source.uniform else None]]
+def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
+    """`asked` holds the options that the user gave, without the source's defaults."""
+    inspected = source.recordings[:1] if source.uniform else source.recordings
+    headers = [_header(recording, options) for recording in inspected]
     kinds = {name: kind for header in headers for name, kind in header.kinds.items()}
     channels.check_asked(kinds, options, source.name)
     classes, notes = _vocabulary(headers, options, asked, source.name)
-    wanted = {modality for header in headers for modality in header.chosen}
-    relevant = [header for header in headers if wanted & header.shapes.keys()]
-    used = [header for header in relevant if header.windows]
-    idle = [header.recording.name for header in relevant if not header.windows]
-    if not wanted:
+    modalities = {modality for header in headers for modality in header.chosen}
+    if not modalities:
         raise InputError(
             f"{source.name} has no EEG or fNIRS channel. Choose from {abridged(list(kinds))} with --channels."
         )
+    relevant = [header for header in headers if modalities & header.timings.keys()]
+    used = [header for header in relevant if header.windows]
+    eventless = [header.recording.name for header in relevant if not header.windows]
     if not used:
         raise InputError(
-            f"{source.name} gives no windows: {abridged(idle, 3)} has no usable event. "
+            f"{source.name} gives no windows: {abridged(eventless, 3)} has no usable event. "
             "Give each recording a label in a manifest, to cut it into consecutive windows."
         )
-    if idle:
-        notes.append(f"No event of any class is in {abridged(idle, 5)}.")
-    names = _shared_channels(used, options)
-    kept = {channels.channel_key(name) for each in names.values() for name in each}
-    if not options.channels and (rest := [name for name in kinds if channels.channel_key(name) not in kept]):
-        notes.append(f"Channels left out: {abridged([f'{name} ({kinds[name]})' for name in rest])}.")
-    layout = Layout(names, {modality: used[0].shapes[modality] for modality in names}, classes, notes)
-    _check_size(used, layout, len(source.recordings) / len(headers))
-    return layout
+    if eventless:
+        notes.append(f"No event of any class is in {abridged(eventless, 5)}.")
+    shared = _shared_channels(used, options)
+    left_out = channels.absent_from([name for names in shared.values() for name in names], kinds)
+    if left_out and not options.channels:
+        notes.append(f"Channels left out: {abridged([f'{name} ({kinds[name]})' for name in left_out])}.")
+    timings = {modality: used[0].timings[modality] for modality in shared}
+    plan = CuttingPlan(shared, timings, classes, notes)
+    _check_size(used, plan, recordings_per_header=len(source.recordings) / len(headers))
+    return plan
 
 
 def _header(recording: Recording, options: Options) -> _Header:
     with reading(recording):
-        tracks = opened(recording, options)
-        kinds = {name: kind for track in tracks.values() for name, kind in kinds_of(track).items()}
-        chosen = {
-            m: names for m, track in tracks.items() if (names := channels.chosen(kinds_of(track), options))
-        }
-        tracks = {modality: tracks[modality] for modality in chosen} or tracks
-        modality, lead = next(iter(tracks.items()))
-        # With a map, the second device's own codes count as found too.
-        heard = [m for track in (tracks.values() if options.events else [lead]) for m in track.markers]
-        markers = [Marker(0, recording.label)] if recording.label else heard
-        events = Counter(replace(marker, onset=0, duration=0) for marker in markers)
+        tracks = open_tracks(recording, options)
+        kinds: dict[str, str] = {}
+        chosen = {}
+        for modality, track in tracks.items():
+            track_kinds = kinds_of(track.signal)
+            kinds |= track_kinds
+            names = channels.chosen(track_kinds, options)
+            if names:
+                chosen[modality] = names
+        if chosen:
+            tracks = {modality: tracks[modality] for modality in chosen}
+        events = _event_counts(recording, list(tracks.values()), options)
         classes = class_map(options.events or {marker.name: marker.name for marker in events})
+        modality, lead = next(iter(tracks.items()))
         trials = find_trials(recording, {modality: lead}, classes)
-        sizes = shapes(tracks, options)
-        counts = windows_per_trial(
-            trials, bool(recording.label) and not lead.epoched, sizes[modality], options
-        )
-        seconds = lead.seconds * (len(lead.markers) if lead.epoched else 1)
-        return _Header(
-            recording, kinds, chosen, events, sizes, int(counts.sum()) + trials.dropped.total(), seconds
-        )
+        timings = window_timings(tracks, options)
+        windows = int(windows_per_trial(trials, timings[modality], options).sum()) + trials.dropped.total()
+        epoch_count = len(lead.markers) if lead.epoched else 1
+        return _Header(recording, kinds, chosen, events, timings, windows, epoch_count * lead.seconds)
+
+
+def _event_counts(recording: Recording, tracks: Sequence[Track], options: Options) -> Counter[Marker]:
+    if recording.label:
+        return Counter([Marker(0, recording.label)])
+    # An event map may name the second device's codes too. Without one, they would be classes of no window.
+    counted = tracks if options.events else tracks[:1]
+    return Counter(replace(marker, onset=0, duration=0) for track in counted for marker in track.markers)
 
 
 def _vocabulary(
     headers: Sequence[_Header], options: Options, asked: Options, source: str
 ) -> tuple[dict[str, str], list[str]]:
-    events = sum((header.events for header in headers), Counter())
+    """The class of each event key, and notes on the events that were respelled or ignored."""
+    events: Counter[Marker] = Counter()
+    for header in headers:
+        events.update(header.events)
     found: Counter[str] = Counter()
     for marker, count in events.items():
         found[marker.name] += count
-    if not options.events:
-        classes = spellings(found)
-        merged = {name: n for name, n in found.items() if classes[event_key(name)] in found.keys() - {name}}
-        return classes, [f"Respelled to match their class: {tally(merged)}."] if merged else []
-    keys = {event_key(name) for marker in events for name in (marker.name, *marker.aliases)}
-    check_events(asked.events or {}, found, keys, source)
-    classes = class_map(options.events)
-    ignored = {marker.name: found[marker.name] for marker in events if not class_of(marker, classes)}
-    return classes, [
-        f"Events without a class were not cut: {tally(ignored)}."
-    ] if ignored and asked.events else []
+    notes = []
+    if options.events:
+        keys = {event_key(name) for marker in events for name in (marker.name, *marker.aliases)}
+        check_events(asked.events or {}, found, keys, source)
+        classes = class_map(options.events)
+        ignored = {marker.name: found[marker.name] for marker in events if not class_of(marker, classes)}
+        if ignored and asked.events:
+            notes.append(f"Events without a class were not cut: {tally(ignored)}.")
+        return classes, notes
+    classes = spellings(found)
+    respelled = {}
+    for name, count in found.items():
+        label = classes[event_key(name)]
+        if label != name and label in found:
+            respelled[name] = count
+    if respelled:
+        notes.append(f"Respelled to match their class: {tally(respelled)}.")
+    return classes, notes
 
 
 def _shared_channels(headers: Sequence[_Header], options: Options) -> dict[str, tuple[str, ...]]:
-    """The channels in the order and spelling of most recordings, which all must have."""
-    keys = [
-        {channels.channel_key(name): name for names in h.chosen.values() for name in names} for h in headers
-    ]
-    layouts = Counter(tuple((m, tuple(names)) for m, names in header.chosen.items()) for header in headers)
-    usual = dict(layouts.most_common(1)[0][0])
-    shared = set.intersection(*map(set, keys))
-    lenient = channels.SHARED in [entry.casefold() for entry in options.channels or ()]
-    if not shared or (not lenient and any(set(own) != shared for own in keys)):
-        raise _mismatch(headers, keys, [name for names in usual.values() for name in names], len(shared))
-    kept = {
-        m: tuple(name for name in names if channels.channel_key(name) in shared) for m, names in usual.items()
-    }
-    return {modality: names for modality, names in kept.items() if names}
+    """By modality, the channels in the order and spelling of most recordings, which all must have."""
+    usual = _commonest_choice(headers)
+    keys_by_recording = [set(header.chosen_by_key) for header in headers]
+    shared_keys = set.intersection(*keys_by_recording)
+    all_alike = all(keys == shared_keys for keys in keys_by_recording)
+    may_differ = channels.SHARED in [entry.casefold() for entry in options.channels or ()]
+    if not shared_keys or not (all_alike or may_differ):
+        raise _mismatch(headers, [name for names in usual.values() for name in names], len(shared_keys))
+    shared = {}
+    for modality, names in usual.items():
+        kept = tuple(name for name in names if channels.channel_key(name) in shared_keys)
+        if kept:
+            shared[modality] = kept
+    return shared
 
 
-def _mismatch(
-    headers: Sequence[_Header], keys: Sequence[Mapping[str, str]], usual: list[str], shared: int
-) -> InputError:
-    expected = {channels.channel_key(name): name for name in usual}
+def _commonest_choice(headers: Sequence[_Header]) -> Mapping[str, Sequence[str]]:
+    choices: Counter[tuple[tuple[str, tuple[str, ...]], ...]] = Counter()
+    for header in headers:
+        choice = tuple((modality, tuple(names)) for modality, names in header.chosen.items())
+        choices[choice] += 1
+    commonest, _ = choices.most_common(1)[0]
+    return dict(commonest)
+
+
+def _mismatch(headers: Sequence[_Header], usual: list[str], shared_count: int) -> InputError:
+    """The error that lists, by subject, how recordings differ from the usual channels."""
     recordings: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for header, own in zip(headers, keys, strict=True):
-        lacks = abridged([name for key, name in expected.items() if key not in own])
-        adds = abridged([name for key, name in own.items() if key not in expected])
-        if lacks or adds:
-            difference = " and ".join(filter(None, [lacks and f"lacks {lacks}", adds and f"has {adds}"]))
+    for header in headers:
+        difference = _difference(list(header.chosen_by_key.values()), usual)
+        if difference:
             recordings[header.recording.subject, difference].append(header.recording.name)
-    lines = [f"  subject {who} ({abridged(names, 2)}) {what}" for (who, what), names in recordings.items()]
-    lines[20:] = [f"  and {len(lines) - 20} more"] if len(lines) > 20 else []
-    keep = (
-        f"keep the {shared} that all have with --channels shared, "
-        if shared
-        else "choose some with --channels, "
-    )
+    lines = [
+        f"  subject {subject} ({abridged(names, 2)}) {difference}\n"
+        for (subject, difference), names in recordings.items()
+    ]
+    listing = "".join(lines[:_MOST_DIFFERENCES_LISTED])
+    if len(lines) > _MOST_DIFFERENCES_LISTED:
+        listing += f"  and {len(lines) - _MOST_DIFFERENCES_LISTED} more\n"
+    if shared_count:
+        remedy = f"keep the {shared_count} that all have with --channels shared"
+    else:
+        remedy = "choose some with --channels"
     return InputError(
-        f"The recordings differ in their channels. Most have {abridged(usual)}, but\n"
-        + "\n".join(lines)
-        + "\n"
-        f"Map the names with --rename OLD=NEW,..., {keep}or leave recordings out with --subjects."
+        f"The recordings differ in their channels. Most have {abridged(usual)}, but\n{listing}"
+        f"Map the names with --rename OLD=NEW,..., {remedy}, or leave recordings out with --subjects."
     )
 
 
-def _check_size(headers: Sequence[_Header], layout: Layout, scale: float) -> None:
+def _difference(names: Sequence[str], usual: Sequence[str]) -> str:
+    lacking = channels.absent_from(names, usual)
+    extra = channels.absent_from(usual, names)
+    parts = []
+    if lacking:
+        parts.append(f"lacks {abridged(lacking)}")
+    if extra:
+        parts.append(f"has {abridged(extra)}")
+    return " and ".join(parts)
+
+
+def _check_size(headers: Sequence[_Header], plan: CuttingPlan, recordings_per_header: float) -> None:
     """Refuse, before anything is allocated, windows that cannot be what the user meant."""
-    windows = round(scale * sum(header.windows for header in headers))
-    values = {m: (len(layout.channels[m]), shape.samples) for m, shape in layout.shapes.items()}
-    size = 4 * windows * sum(count * samples for count, samples in values.values())
-    length = max(shape.seconds for shape in layout.shapes.values())
-    repeats = windows * length / (scale * sum(header.seconds for header in headers))
+    windows = round(recordings_per_header * sum(header.windows for header in headers))
+    recorded_seconds = recordings_per_header * sum(header.seconds for header in headers)
+    window_seconds = max(timing.seconds for timing in plan.timings.values())
+    size = windows * plan.bytes_per_window
+    repeats = windows * window_seconds / recorded_seconds
     free = shutil.disk_usage(cache_folder()).free
-    if size > 1e9 and repeats > MOST_REPEATS:
+    if size > GIGABYTE and repeats > MOST_REPEATS:
         limit = f"and repeats each sample {repeats:,.0f} times, where the limit is {MOST_REPEATS}"
     elif size > min(free, MOST_BYTES):
         limit = (
-            f"where the limit is {MOST_BYTES / 1e9:.0f} GB and the cache's disk has {free / 1e9:.1f} GB free"
+            f"where the limit is {MOST_BYTES / GIGABYTE:.0f} GB "
+            f"and the cache's disk has {free / GIGABYTE:.1f} GB free"
         )
     else:
         return
-    each = " + ".join(f"{count} channels x {samples:,} samples" for count, samples in values.values())
+    shapes = " + ".join(
+        f"{len(plan.channels[modality])} channels x {timing.samples:,} samples"
+        for modality, timing in plan.timings.items()
+    )
     raise InputError(
-        f"{windows:,} windows of {length:g} s x {each} x 4 bytes is {size / 1e9:,.1f} GB, {limit}. "
-        "Shorten --window, lower --rate, or choose fewer --events."
+        f"{windows:,} windows of {window_seconds:g} s x {shapes} x 4 bytes is {size / GIGABYTE:,.1f} GB, "
+        f"{limit}. Shorten --window, lower --rate, or choose fewer --events."
     )

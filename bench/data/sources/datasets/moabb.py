@@ -7,10 +7,11 @@ from importlib import metadata
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
-from bench.data.ingest.readers import tracks
+from bench.data.ingest.tracks import tracks
+from bench.data.ingest.windowing import windowed
 from bench.data.labels import check_events, event_key
 from bench.data.options import Options, check_ids, parse_options
-from bench.data.recordings import Recording, Recordings, Track, windowed
+from bench.data.recordings import Recording, Recordings, Track
 from bench.data.store import Piece, Source
 
 

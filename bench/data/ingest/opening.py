@@ -1,0 +1,61 @@
+"""Opening a recording, with the user's channel names and with errors that name it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import mne
+
+from bench.core.errors import InputError
+from bench.core.text import abridged
+from bench.data.ingest import channels
+from bench.data.ingest.mne_objects import kinds_of
+from bench.data.options import Options
+from bench.data.recordings import Recording, Track
+from bench.data.windows import MODALITIES
+
+
+@contextmanager
+def reading(recording: Recording) -> Iterator[None]:
+    """Quieten MNE, and name the recording in whatever goes wrong."""
+    try:
+        with mne.use_log_level("ERROR"):
+            yield
+    except InputError as error:
+        raise InputError(f"{recording.name}: {error}") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged file can raise anything from inside a reader
+        cause = " ".join(str(error).split()).rstrip(".") or "the file is damaged"
+        raise InputError(
+            f"{recording.name} cannot be read ({type(error).__name__}: {cause}). Repair it or leave it out."
+        ) from error
+
+
+def open_tracks(recording: Recording, options: Options) -> dict[str, Track]:
+    """The recording's tracks, EEG first, with tidy channel names and true channel types."""
+    tracks = recording.open()
+    for track in tracks.values():
+        _rename_channels(track.signal, recording.subject, options)
+        _correct_kinds(track.signal)
+    return {modality: tracks[modality] for modality in MODALITIES if modality in tracks}
+
+
+def _rename_channels(signal: Any, subject: str, options: Options) -> None:
+    mapped = channels.renamed(signal.ch_names, options, subject)
+    new_names = {old: channels.tidy(new) for old, new in zip(signal.ch_names, mapped, strict=True)}
+    uses = Counter(channels.channel_key(new) for new in new_names.values())
+    clashing = [old for old, new in new_names.items() if uses[channels.channel_key(new)] > 1]
+    if clashing:
+        raise InputError(f"{abridged(clashing)} name the same channel. Tell them apart with --rename.")
+    signal.rename_channels(new_names)
+
+
+def _correct_kinds(signal: Any) -> None:
+    corrections = {}
+    for name, declared in kinds_of(signal).items():
+        kind = channels.kind_of(name, declared)
+        if kind != declared:
+            corrections[name] = kind
+    signal.set_channel_types(corrections, on_unit_change="ignore")

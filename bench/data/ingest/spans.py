@@ -1,0 +1,57 @@
+"""Spans of a recording that no window may touch. Each function gives (n, 2) starts and ends in seconds."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from bench.data.ingest.mne_objects import loaded_samples
+
+# MNE's BAD_blink and EDGE boundary, EEGLAB's boundary and BrainVision's New Segment.
+_UNUSABLE = re.compile(r"(?i)bad($|[\W_])|edge($|[\W_])|boundary$|new segment")
+
+
+def marks_unusable_signal(name: str) -> bool:
+    """Whether an annotation marks a bad span or a break in the recording, and so is no event."""
+    return bool(_UNUSABLE.match(name))
+
+
+def annotated_spans(raw: Any) -> dict[str, np.ndarray]:
+    """The bad spans and the breaks, under the reason that a window is dropped for."""
+    bad_spans, breaks = [], []
+    annotations = raw.annotations
+    starts = annotations.onset - raw.first_time
+    for start, duration, name in zip(starts, annotations.duration, annotations.description, strict=True):
+        if not marks_unusable_signal(name):
+            continue
+        if name.casefold().startswith("bad") and "boundary" not in name:
+            bad_spans.append((start, start + duration))
+        else:
+            # EEGLAB gives a boundary the duration of what was cut out, which is no longer in the file.
+            breaks.append((start, start))
+    return {
+        "overlaps a span marked bad": np.reshape(bad_spans, (-1, 2)),
+        "crosses a break in the recording": np.reshape(breaks, (-1, 2)),
+    }
+
+
+def bridge_non_finite(signal: Any) -> np.ndarray:
+    """Replace NaN and infinite samples, which filters would spread everywhere, and return where they were.
+
+    Epochs are laid end to end for that.
+    """
+    samples = loaded_samples(signal)
+    epoch_count, _, length = samples.shape
+    in_gap = np.zeros((epoch_count, length), bool)
+    has_gap = ~np.isfinite(samples.sum(axis=2))
+    for epoch, channel in np.argwhere(has_gap):
+        trace = samples[epoch, channel]
+        missing = ~np.isfinite(trace)
+        known = np.flatnonzero(~missing)
+        if len(known):
+            trace[missing] = np.interp(np.flatnonzero(missing), known, trace[known])
+        else:
+            trace[:] = 0.0
+        in_gap[epoch] |= missing
+    edges = np.flatnonzero(np.diff(in_gap.ravel(), prepend=False, append=False))
+    return edges.reshape(-1, 2) / signal.info["sfreq"]
