@@ -8,8 +8,8 @@ import numpy as np
 
 from bench.data.metadata import natural_codes
 from bench.models.base import Decoder, Feature, Layout, Predictor, RemotePredictor, Rows, Training
-from bench.submission.task import task_of
-from bench.submission.trainable import fit_and_stream
+from bench.submission.task import Task
+from bench.submission.trainable import TrainedSubmission, train_submission
 
 
 def unchanged(x: np.ndarray) -> np.ndarray:
@@ -18,32 +18,15 @@ def unchanged(x: np.ndarray) -> np.ndarray:
 
 @dataclass(eq=False)
 class SubmissionPredictor(RemotePredictor):
-    """The fitted model lives only in its own process, so fitting waits until the test sessions are known."""
+    """A trained submission. Its process ends when the predictor is dropped."""
 
-    decoder: "SubmissionDecoder"
-    training: Training
+    trained: TrainedSubmission
+    classes: int
 
     def stream(self, sessions: Sequence[Rows]) -> list[np.ndarray]:
         """Each session's answers as (N, classes) rows of 0 and 1."""
-        train, known, classes = self.training.train, self.training.train.metadata, self.training.classes
-        info = {
-            "subject_id": natural_codes(known.subject),
-            "stream_id": known.stream,
-            "record_id": known.recording,
-            "context_id": natural_codes(known.context),
-            "onset": known.onset,
-        }
-        answers = fit_and_stream(
-            Path(self.decoder.path),
-            task_of(self.training.layout["eeg"], classes),
-            train.get("signal"),
-            train.label,
-            info,
-            (session.get("signal") for session in sessions),
-            seed=self.training.seed,
-            trusted=self.decoder.trusted,
-        )
-        return [np.eye(classes)[labels] for labels in answers]
+        one_hot = np.eye(self.classes)
+        return [one_hot[self.trained.model.stream(session.get("signal"))] for session in sessions]
 
 
 class SubmissionDecoder(Decoder, frozen=True):
@@ -57,4 +40,22 @@ class SubmissionDecoder(Decoder, frozen=True):
         return {"signal": Feature(unchanged, "eeg")}
 
     def fit(self, training: Training) -> Predictor:
-        return SubmissionPredictor(self, training)
+        train = training.train
+        metadata = train.metadata
+        info = {
+            "subject_id": natural_codes(metadata.subject),
+            "stream_id": metadata.stream,
+            "record_id": metadata.recording,
+            "context_id": natural_codes(metadata.context),
+            "onset": metadata.onset,
+        }
+        trained = train_submission(
+            Path(self.path),
+            Task.of(training.layout, training.classes),
+            train.get("signal"),
+            train.label,
+            info,
+            seed=training.seed,
+            trusted=self.trusted,
+        )
+        return SubmissionPredictor(trained, training.classes)

@@ -10,9 +10,10 @@ from bench.sandbox.process import SubmissionError
 from bench.submission.task import Task
 
 MANIFEST = "bench.json"
-_MOST_BYTES = 2**22
+_MOST_MIB = 4
 # Probes hold some hundreds of windows. This allows 256 channels for 4 s at 1 kHz.
-_MOST_CHANNELS, _MOST_SAMPLES = 512, 2**20
+_MOST_CHANNELS = 512
+_MOST_VALUES = 2**20
 
 
 class Manifest(BaseModel):
@@ -33,16 +34,20 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     if not path.is_file():
         return None
-    if path.stat().st_size > _MOST_BYTES:
-        raise SubmissionError(f"{MANIFEST} is larger than {_MOST_BYTES >> 20} MiB.")
+    if path.stat().st_size > _MOST_MIB * 2**20:
+        raise SubmissionError(f"{MANIFEST} is larger than {_MOST_MIB} MiB.")
     try:
         manifest = Manifest.model_validate_json(path.read_bytes())
     except ValidationError as error:
         raise SubmissionError(f"{MANIFEST} is damaged ({first_fault(error)}).") from error
-    channels, samples = manifest.task.shape
-    if channels > _MOST_CHANNELS or channels * samples > _MOST_SAMPLES:
+    for geometry in manifest.task.layout.values():
+        _check_size(len(geometry.channels), geometry.samples)
+    return manifest
+
+
+def _check_size(channels: int, samples: int) -> None:
+    if channels > _MOST_CHANNELS or channels * samples > _MOST_VALUES:
         raise SubmissionError(
             f"{MANIFEST} asks for windows of {channels:,} x {samples:,}. "
-            f"The limits are {_MOST_CHANNELS} channels and {_MOST_SAMPLES:,} values."
+            f"The limits are {_MOST_CHANNELS} channels and {_MOST_VALUES:,} values."
         )
-    return manifest

@@ -1,4 +1,7 @@
-"""What a submission is told about its input."""
+"""What a model is told about its input."""
+
+from collections.abc import Mapping
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -9,15 +12,47 @@ _MOST_CLASSES = 1000
 
 
 class Task(BaseModel, frozen=True):
-    """The geometry of the windows and the number of classes: the part of `meta` that the data decides."""
+    """The number of classes, and the `Geometry` of each modality that a model reads.
+
+    The first modality is spelt out in the words of the competition's `meta`, as ZIPs and audits store it.
+    """
 
     n_classes: int = Field(ge=2, le=_MOST_CLASSES)
     sfreq: float = Field(gt=0, allow_inf_nan=False)
     ch_names: tuple[str, ...] = Field(min_length=1)
     n_times: int = Field(ge=1)
+    # These two are not written for an EEG task, which then has only keys that `meta` has.
+    modality: Literal["eeg", "fnirs"] = Field(default="eeg", exclude_if=lambda name: name == "eeg")
+    fnirs: Geometry | None = Field(
+        default=None, exclude_if=lambda second: second is None
+    )  # of a hybrid model
+
+    @classmethod
+    def of(cls, layout: Mapping[str, Geometry], n_classes: int) -> Self:
+        modality: Literal["eeg", "fnirs"] = "eeg" if "eeg" in layout else "fnirs"
+        first = layout[modality]
+        return cls(
+            n_classes=n_classes,
+            sfreq=first.sfreq,
+            ch_names=first.channels,
+            n_times=first.samples,
+            modality=modality,
+            fnirs=layout.get("fnirs") if modality == "eeg" else None,
+        )
+
+    @property
+    def layout(self) -> dict[str, Geometry]:
+        """The geometry by modality, EEG first."""
+        layout = {
+            str(self.modality): Geometry(sfreq=self.sfreq, channels=self.ch_names, samples=self.n_times)
+        }
+        if self.fnirs is not None:
+            layout["fnirs"] = self.fnirs
+        return layout
 
     @property
     def shape(self) -> tuple[int, int]:
+        """(channels, samples) of the first modality."""
         return len(self.ch_names), self.n_times
 
     @property
@@ -32,15 +67,18 @@ _PROTEUS_CHANNELS = """
 PROTEUS = Task(n_classes=3, sfreq=120.0, ch_names=tuple(_PROTEUS_CHANNELS.split()), n_times=480)
 
 
-def task_of(eeg: Geometry, classes: int) -> Task:
-    return Task(n_classes=classes, sfreq=eeg.sfreq, ch_names=eeg.channels, n_times=eeg.samples)
+def class_count(windows: Windows) -> int:
+    """How many classes a source has. Raises InputError if no task can have that many."""
+    count = len(windows.metadata.classes)
+    if not 2 <= count <= _MOST_CLASSES:
+        name = windows.description.source
+        raise InputError(f"{name} has {count} classes. A submission needs from 2 to {_MOST_CLASSES}.")
+    return count
 
 
 def task_of_windows(windows: Windows) -> Task:
     """The task that a source's EEG poses."""
-    name, classes = windows.description.source, len(windows.metadata.classes)
     if "eeg" not in windows.geometry:
+        name = windows.description.source
         raise InputError(f"{name} has no EEG, which is all that a submission is given. Choose other data.")
-    if not 2 <= classes <= _MOST_CLASSES:
-        raise InputError(f"{name} has {classes} classes. A submission needs from 2 to {_MOST_CLASSES}.")
-    return task_of(windows.geometry["eeg"], classes)
+    return Task.of({"eeg": windows.geometry["eeg"]}, class_count(windows))

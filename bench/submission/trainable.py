@@ -1,10 +1,12 @@
-"""A submission that has `fit`, as a model for cross-validation: arrays in, labels out."""
+"""Trains a submission by its own `fit`, in a confined process and on a private copy of its files."""
 
 import atexit
-import math
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -12,50 +14,62 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.sandbox.archive import UnsafeArchive, unpack
-from bench.sandbox.launcher import Confinement, Launcher, Limits, best_confinement
+from bench.sandbox.launcher import Confinement, Launcher, best_confinement
+from bench.submission.model import Model
 from bench.submission.sandbox import ENTRY, Sandbox
 from bench.submission.task import Task
 
 
-def fit_and_stream(
+@dataclass(frozen=True, eq=False)
+class TrainedSubmission:
+    """The process and the folder both last until this is dropped."""
+
+    model: Model
+    folder: Path  # the private copy, with whatever `save_model` wrote
+
+
+def train_submission(
     path: Path,
     task: Task,
     X: np.ndarray,
     y: np.ndarray,
     info: Mapping[str, np.ndarray],
-    sessions: Iterable[np.ndarray],
     *,
     seed: int = 0,
     trusted: bool = False,
-    limits: Limits | None = None,
-    seconds: float = math.inf,
-) -> list[np.ndarray]:
-    """Train a ZIP or folder in a fresh confined process, on a private copy, and stream test sessions to it.
+) -> TrainedSubmission:
+    """Train a ZIP or a folder in a fresh process.
 
     X is (N, C, T) microvolts and y is (N,) classes. `info` holds the train loader's (N,) numbers:
-    subject_id, stream_id, record_id, context_id and onset. Each session is (n, C, T) in delivery order; it
-    is sent only after fitting, a window at a time, and gives (n,) classes.
+    subject_id, stream_id, record_id, context_id and onset.
 
     Raises InputError if the submission is unusable, and SubmissionError if it fails on these rows.
     """
     launcher = _launcher(best_confinement(trusted), os.getpid())
     training: dict[str, np.ndarray] = {"X": np.asarray(X, np.float32), "y": np.asarray(y, np.int64), **info}
-    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as copy:
+    with ExitStack() as resources:
+        scratch = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
+        folder = Path(resources.enter_context(scratch))
         try:
-            unpack(path, Path(copy))
+            unpack(path, folder)
         except UnsafeArchive as error:
             raise InputError(f"{path} is not usable. {error}") from error
-        with Sandbox(Path(copy), launcher, limits, seconds, writable=True) as sandbox:
-            _require_fit(path, sandbox)
-            model = sandbox.load(task, seed, training=training)
-            return [model.stream(windows) for windows in sessions]
+        sandbox = resources.enter_context(Sandbox(folder, launcher, writable=True))
+        _require_fit(path, sandbox)
+        trained = TrainedSubmission(sandbox.load(task, seed, training=training), folder)
+        weakref.finalize(trained, resources.pop_all().close)
+    return trained
 
 
 def _require_fit(path: Path, sandbox: Sandbox) -> None:
-    solver = next((solver for solver in sandbox.ingest() if solver.file == ENTRY), None)
+    solvers = {solver.file: solver for solver in sandbox.ingest()}
+    solver = solvers.get(ENTRY)
+    if solver is not None and solver.error:
+        raise InputError(f"{path} is not usable: {solver.error}. `bench audit` tells more.")
     if solver is None or not solver.name:
-        cause = solver.error if solver and solver.error else f"it has no {ENTRY} with a Solver at its root"
-        raise InputError(f"{path} is not usable: {cause}. `bench audit` tells more.")
+        raise InputError(
+            f"{path} is not usable: it has no {ENTRY} with a Solver at its root. `bench audit` tells more."
+        )
     if not solver.trains:
         raise InputError(
             f"The Solver of {path} has no `fit`, so it cannot be trained for each fold. "
@@ -64,7 +78,7 @@ def _require_fit(path: Path, sandbox: Sandbox) -> None:
 
 
 @cache
-def _launcher(confinement: Confinement, process: int) -> Launcher:
+def _launcher(confinement: Confinement, process_id: int) -> Launcher:
     """One fork server for all the folds of a process, so that torch is imported once."""
     launcher = Launcher(confinement, interpreters=1)
     atexit.register(launcher.close)

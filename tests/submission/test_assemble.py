@@ -3,7 +3,7 @@ import pytest
 from bench.core.errors import InputError
 from bench.core.plugins import load_object
 from bench.models.solvers.linear import LinearPredictor, softmax
-from bench.submission.assemble import assemble
+from bench.submission.packaging.assemble import assemble
 
 SOURCE = """
 import math

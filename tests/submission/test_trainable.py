@@ -5,7 +5,7 @@ from bench.core.errors import InputError
 from bench.sandbox.archive import content_digest
 from bench.sandbox.process import SubmissionError
 from bench.submission import trainable
-from bench.submission.trainable import fit_and_stream
+from bench.submission.trainable import train_submission
 from tests.audits.corpus import TASK, Case
 
 SOURCE = """
@@ -54,9 +54,18 @@ def folder(tmp_path, launcher, monkeypatch):
 def test_each_fold_trains_a_private_copy_in_a_fresh_process(folder):
     before = content_digest(folder)
     for labels in (Y, 2 - Y):
-        first, second = fit_and_stream(folder, TASK, X, labels, INFO, [X[:5], X[5:9]], trusted=True)
+        trained = train_submission(folder, TASK, X, labels, INFO, trusted=True)
+        assert (trained.folder / "means.npy").is_file()
+        first, second = trained.model.stream(X[:5]), trained.model.stream(X[5:9])
         assert (first.tolist(), second.tolist()) == (labels[:5].tolist(), labels[5:9].tolist())
     assert content_digest(folder) == before
+
+
+def test_its_process_and_its_copy_end_with_it(folder):
+    trained = train_submission(folder, TASK, X, Y, INFO, trusted=True)
+    process, copy = trained.model.process, trained.folder
+    del trained
+    assert process.status is not None and not copy.exists()
 
 
 def test_a_failing_fit_is_named(folder):
@@ -64,9 +73,9 @@ def test_a_failing_fit_is_named(folder):
     (folder / "submission.py").write_text(SOURCE.replace("FITS.append(1)", "1 / 0"))
     assert content_digest(folder) != before
     with pytest.raises(SubmissionError, match=r"ZeroDivisionError.* while fitting"):
-        fit_and_stream(folder, TASK, X, Y, INFO, [], trusted=True)
+        train_submission(folder, TASK, X, Y, INFO, trusted=True)
 
 
 def test_a_submission_without_fit_is_refused(folder):
     with pytest.raises(InputError, match="no `fit`"):
-        fit_and_stream(Case().write(folder / "fixed.zip"), TASK, X, Y, INFO, [], trusted=True)
+        train_submission(Case().write(folder / "fixed.zip"), TASK, X, Y, INFO, trusted=True)

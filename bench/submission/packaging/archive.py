@@ -14,9 +14,9 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.models.base import Feature, Predictor
-from bench.submission.assemble import assemble
 from bench.submission.manifest import MANIFEST, Manifest
-from bench.submission.runtime import PackagedDecoder
+from bench.submission.packaging.assemble import assemble
+from bench.submission.packaging.runtime import PackagedDecoder
 from bench.submission.sandbox import ENTRY
 
 _HEAD = '''"""The {name} decoder, for Track 02 of Neural Interfaces 2026. Written by `bench package`."""

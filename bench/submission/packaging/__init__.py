@@ -1,0 +1,1 @@
+"""Training a decoder and writing it as a ZIP."""
