@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bench.core.errors import InputError
 from bench.data.export import write_windows_file
 from bench.data.sources import DEFAULT_SOURCE, Data, load
-from bench.data.windows import DataSummary, SessionSummary, Windows
+from bench.data.summary import summarise
+from bench.data.windows import DataSummary
 
 
 def describe(data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **options: Any) -> DataSummary:
@@ -24,27 +23,4 @@ def describe(data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **optio
     windows = load(data, **options)
     if file:
         write_windows_file(windows, file)
-    description = windows.description
-    found = description.windows + sum(drop.windows for drop in description.dropped)
-    return DataSummary(**dict(description), found=found, by_session=_sessions(windows), file=file)
-
-
-def _sessions(windows: Windows) -> list[SessionSummary]:
-    metadata = windows.metadata
-    return [
-        SessionSummary(
-            subject=metadata.subject[rows[0]],
-            session=metadata.session[rows[0]],
-            runs=len(np.unique(metadata.run[rows])),
-            contexts=[name for name in dict.fromkeys(metadata.context[rows].tolist()) if name],
-            splits=[name for name in dict.fromkeys(metadata.split[rows].tolist()) if name],
-            classes=dict(
-                zip(
-                    metadata.classes,
-                    np.bincount(metadata.label[rows], minlength=len(metadata.classes)).tolist(),
-                    strict=True,
-                )
-            ),
-        )
-        for rows in metadata.streams(np.arange(len(windows)))
-    ]
+    return summarise(windows, file)

@@ -9,32 +9,42 @@ from numpy.lib import format as npy
 
 from bench.core.files import atomic
 from bench.data.metadata import ID_COLUMNS
-from bench.data.windows import Facts, Windows
+from bench.data.windows import Windows
+
+# What ends a modality's keys: X, sfreq and ch_names hold EEG, and X_fnirs and its like hold fNIRS.
+KEY_SUFFIXES = {"eeg": "", "fnirs": "_fnirs"}
+_COPY_BYTES = 4_000_000
 
 
 def write_windows_file(windows: Windows, path: Path) -> None:
+    with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for modality in windows.geometry:
+            _copy_signal(windows, modality, archive)
+        for key, array in _small_arrays(windows).items():
+            with archive.open(f"{key}.npy", "w") as member:
+                npy.write_array(member, array, allow_pickle=False)
+
+
+def _copy_signal(windows: Windows, modality: str, archive: zipfile.ZipFile) -> None:
+    geometry = windows.geometry[modality]
+    shape = (len(windows), len(geometry.channels), geometry.samples)
+    header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
+    with archive.open(f"X{KEY_SUFFIXES[modality]}.npy", "w", force_zip64=True) as member:
+        npy.write_array_header_1_0(member, header)
+        with (windows.folder / f"{modality}.f32").open("rb") as samples:
+            shutil.copyfileobj(samples, member, _COPY_BYTES)
+
+
+def _small_arrays(windows: Windows) -> dict[str, np.ndarray]:
+    """Everything but the signals, by its key in the file."""
     metadata = windows.metadata
     arrays = {"y": np.array(metadata.classes)[metadata.label], "onset": metadata.onset}
-    arrays |= {
-        name: getattr(metadata, name)
-        for name in (*ID_COLUMNS, "split")
-        if (getattr(metadata, name) != "").any()
-    }
-    arrays["facts"] = np.array(Facts.model_validate(windows.description.model_dump()).model_dump_json())
-    with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for modality, geometry in windows.geometry.items():
-            suffix = "" if modality == "eeg" else f"_{modality}"
-            arrays |= {
-                f"sfreq{suffix}": np.array(geometry.sfreq),
-                f"ch_names{suffix}": np.array(geometry.channels),
-            }
-            shape = (len(windows), len(geometry.channels), geometry.samples)
-            with archive.open(f"X{suffix}.npy", "w", force_zip64=True) as member:
-                npy.write_array_header_1_0(
-                    member, {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
-                )
-                with (windows.folder / f"{modality}.f32").open("rb") as samples:
-                    shutil.copyfileobj(samples, member, 1 << 22)
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                npy.write_array(member, array, allow_pickle=False)
+    for name in (*ID_COLUMNS, "split"):
+        column = getattr(metadata, name)
+        if (column != "").any():
+            arrays[name] = column
+    arrays["facts"] = np.array(windows.description.facts().model_dump_json())
+    for modality, geometry in windows.geometry.items():
+        arrays[f"sfreq{KEY_SUFFIXES[modality]}"] = np.array(geometry.sfreq)
+        arrays[f"ch_names{KEY_SUFFIXES[modality]}"] = np.array(geometry.channels)
+    return arrays

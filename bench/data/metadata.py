@@ -7,38 +7,54 @@ from functools import cached_property
 
 import numpy as np
 
+from bench.core.errors import unknown_name
+
 ID_COLUMNS = ("subject", "session", "run", "context")
 SPLITS = ("train", "validation", "test")
+_SPLIT_SPELLINGS = {"val": "validation", "valid": "validation"}
 
 # Windows that merely touch share no sample; this absorbs rounding in onsets stored as float32 (seconds).
 _TOUCHING = 5e-4
 
 
+def split_name(typed: str, place: str) -> str:
+    """The one of SPLITS that a user means. `place` says where it was typed."""
+    name = _SPLIT_SPELLINGS.get(typed.lower(), typed.lower())
+    if name not in SPLITS:
+        raise unknown_name(f"split in {place}:", name, SPLITS)
+    return name
+
+
+def natural_key(name: str) -> tuple[list[int | str], str]:
+    """Sorts 2 before 10, whatever the case."""
+    parts = re.split(r"(\d+)", name)  # text at the even places, numbers at the odd ones
+    return [int(part) if index % 2 else part.casefold() for index, part in enumerate(parts)], name
+
+
 def natural_sorted(names: Iterable[str]) -> list[str]:
     """The distinct names in natural order: 2 before 10."""
-
-    def key(name: str) -> tuple[list[int | str], str]:
-        parts = re.split(r"(\d+)", name)
-        return [int(part) if index % 2 else part.casefold() for index, part in enumerate(parts)], name
-
-    return sorted({str(name) for name in names}, key=key)
+    return sorted({str(name) for name in names}, key=natural_key)
 
 
 def natural_codes(*columns: np.ndarray) -> np.ndarray:
     """(N,) codes 0, 1, ... of the distinct combinations of text columns, in natural order."""
     codes = np.zeros(len(columns[0]), dtype=np.int64)
     for column in columns:
-        names, inverse = np.unique(column, return_inverse=True)
+        names, name_of_row = np.unique(column, return_inverse=True)
         rank = {name: index for index, name in enumerate(natural_sorted(names))}
         ranks = np.array([rank[str(name)] for name in names], dtype=np.int64)
-        codes = np.unique(codes * len(names) + ranks[inverse], return_inverse=True)[1]
+        combined = codes * len(names) + ranks[name_of_row]
+        _, codes = np.unique(combined, return_inverse=True)  # closes the gaps, and keeps the order
     return codes
 
 
 def split_by(rows: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
     """`rows` grouped by their `codes`, in order of code; each group keeps the order of `rows`."""
+    if len(rows) == 0:
+        return []
     order = np.argsort(codes, kind="stable")
-    return np.split(rows[order], np.flatnonzero(np.diff(codes[order])) + 1) if len(rows) else []
+    group_starts = np.flatnonzero(np.diff(codes[order])) + 1
+    return np.split(rows[order], group_starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +76,8 @@ class Metadata:
 
     def select(self, rows: np.ndarray) -> "Metadata":
         """The entries at `rows`."""
-        return replace(
-            self, **{name: getattr(self, name)[rows] for name in ("label", *ID_COLUMNS, "split", "onset")}
-        )
+        columns = {name: getattr(self, name)[rows] for name in ("label", *ID_COLUMNS, "split", "onset")}
+        return replace(self, **columns)
 
     @property
     def reach(self) -> float:
@@ -97,7 +112,8 @@ class Metadata:
         if len(others) == 0:
             return np.zeros(len(rows), dtype=bool)
         # Lay the recordings end to end on one clock, too far apart to touch.
-        clock = self.onset + self.recording * (np.ptp(self.onset) + 2 * self.duration)
+        spacing = np.ptp(self.onset) + 2 * self.duration
+        clock = self.onset + self.recording * spacing
         starts = np.sort(clock[others])
         first, last = np.searchsorted(starts, [clock[rows] - self.reach, clock[rows] + self.reach])
         return first < last

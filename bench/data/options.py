@@ -16,7 +16,9 @@ def _listed(value: Any) -> Any:
     """`"C3, C4"` and a lone number both mean a list."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
-    return [value] if isinstance(value, int | float) else value
+    if isinstance(value, int | float):
+        return [value]
+    return value
 
 
 def listed_names(value: Any) -> list[str]:
@@ -25,11 +27,16 @@ def listed_names(value: Any) -> list[str]:
 
 def _mapped(value: Any) -> Any:
     """`"T1=left,T2=right"` means a table, and a name on its own stands for itself."""
-    value = _listed(value)
-    if not isinstance(value, list | tuple):
-        return value
-    pairs = [str(entry).rpartition("=") for entry in value]
-    return {(old or new).strip(): new.strip() for old, _, new in pairs}
+    entries = _listed(value)
+    if not isinstance(entries, list | tuple):
+        return entries
+    table = {}
+    for entry in entries:
+        key, _, meaning = str(entry).rpartition("=")
+        if not key:
+            key = meaning
+        table[key.strip()] = meaning.strip()
+    return table
 
 
 Positive = Annotated[float, Field(gt=0)]
@@ -72,7 +79,10 @@ class Options(BaseModel):
     def _ranges_rise(self) -> Self:
         for name in ("band", "band_fnirs"):
             band = getattr(self, name)
-            if band and (not any(band) or 0 < band[1] <= band[0]):
+            if band is None:
+                continue
+            low, high = band
+            if low == high or 0 < high < low:
                 raise ValueError(f"{name} is {list(band)}; give the low edge, then the high one")
         if self.baseline and self.baseline[0] > self.baseline[1]:
             raise ValueError(f"baseline is {list(self.baseline)}; give its start, then its end")
@@ -90,15 +100,20 @@ def parse_options(values: Mapping[str, Any]) -> Options:
     for name in values:
         if name not in Options.model_fields:
             raise unknown_name("source option", name, Options.model_fields)
+    given = {name: value for name, value in values.items() if value is not None}
     try:
-        return Options(**{name: value for name, value in values.items() if value is not None})
+        return Options(**given)
     except ValidationError as error:
-        first = error.errors()[0]
-        if not first["loc"]:
-            raise InputError(f"The option {first['ctx']['error']}.") from None
-        name = str(first["loc"][0])
-        cause = "It takes two numbers" if first["type"] in ("missing", "too_long") else first["msg"]
-        raise InputError(f"The option {name} cannot be {values[name]!r}. {cause}.") from None
+        raise _option_error(error.errors()[0], given) from None
+
+
+def _option_error(fault: Mapping[str, Any], given: Mapping[str, Any]) -> InputError:
+    if not fault["loc"]:  # raised by a check of the whole model
+        return InputError(f"The option {fault['ctx']['error']}.")
+    name = str(fault["loc"][0])
+    wrong_length = fault["type"] in ("missing", "too_long")
+    cause = "It takes two numbers" if wrong_length else fault["msg"]
+    return InputError(f"The option {name} cannot be {given[name]!r}. {cause}.")
 
 
 def check_ids(kind: str, asked: list[str] | None, present: list[str], source: str) -> None:

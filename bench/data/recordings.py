@@ -97,9 +97,3 @@ def with_distinct_runs(recordings: Iterable[Recording]) -> list[Recording]:
             run = f"{recording.run}.{seen[ids]}"
         distinct.append(replace(recording, run=run))
     return distinct
-
-
-def windowed(source: Recordings, given: Mapping[str, Any]) -> Any:
-    from bench.data.ingest import windowing
-
-    return windowing.windowed(source, given)

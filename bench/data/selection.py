@@ -10,13 +10,14 @@ from bench.data.ingest import channels
 from bench.data.labels import check_events, class_map, event_key
 from bench.data.metadata import ID_COLUMNS, natural_sorted
 from bench.data.options import SELECTING, Options, check_ids, parse_options
-from bench.data.store import PIECE_BYTES, Piece, Source
-from bench.data.windows import Facts, Signal, Windows
+from bench.data.store import CHUNK_BYTES, Chunk, Source
+from bench.data.windows import Signal, Windows
 
 
 def selection_options(given: Mapping[str, Any], source: str) -> Options:
     options = parse_options(given)
-    if unfit := [name for name in options.given() if name not in SELECTING]:
+    unfit = [name for name in options.given() if name not in SELECTING]
+    if unfit:
         raise InputError(
             f"The option {unfit[0]} does not apply to {source}, whose windows are already cut. "
             f"It takes {', '.join(SELECTING)}; for the others, start from the recordings."
@@ -28,55 +29,78 @@ def selection_options(given: Mapping[str, Any], source: str) -> Options:
 
 def selected(windows: Windows, options: Options) -> Source:
     """The recipe for a part of `windows`."""
-    name, metadata = windows.description.source, windows.metadata
-    keep = np.ones(len(windows), bool)
-    for kind, asked in (("subject", options.subjects), ("session", options.sessions)):
-        column = getattr(metadata, kind)
-        check_ids(kind, asked, natural_sorted(np.unique(column[keep])), name)
-        keep &= np.isin(column, asked) if asked else True
-    labels = np.array(metadata.classes)
-    if options.events:
-        check_events(options.events, windows.description.classes, set(map(event_key, metadata.classes)), name)
-        table = class_map(options.events)
-        labels = np.array([table.get(event_key(label), "") for label in metadata.classes])
-    rows = np.flatnonzero(keep & (labels[metadata.label] != ""))
-    picks = _picks(windows, options)
+    name = windows.description.source
+    labels = _new_labels(windows, options)
+    rows = np.flatnonzero(_in_sessions(windows, options) & (labels != ""))
+    picks = _channel_picks(windows, options)
 
-    def read() -> Iterator[Piece]:
-        yield Piece(name, {}, {}, facts=Facts.model_validate(windows.description.model_dump()))
-        yield from (Piece(drop.recording, {}, {}, {drop.reason: drop.windows}) for drop in dropped)
-        most = max(1, PIECE_BYTES // sum(4 * len(g.channels) * g.samples for g in windows.geometry.values()))
-        for part in (rows[first : first + most] for first in range(0, len(rows), most)):
-            signals = {
-                modality: Signal(
-                    windows.signal(modality)[part][:, list(own.values())],
-                    windows.geometry[modality].sfreq,
-                    tuple(own),
-                )
-                for modality, own in picks.items()
-            }
-            columns = {column: getattr(metadata, column)[part] for column in (*ID_COLUMNS, "split", "onset")}
-            yield Piece(name, signals, columns | {"label": labels[metadata.label[part]]})
+    def read() -> Iterator[Chunk]:
+        yield Chunk(name, {}, {}, facts=windows.description.facts())
+        if len(rows) == len(windows):  # or the drops might be those of recordings that are left out
+            for drop in windows.description.dropped:
+                yield Chunk(drop.recording, {}, {}, {drop.reason: drop.windows})
+        yield from _copies(windows, rows, labels, picks)
 
-    dropped = windows.description.dropped if len(rows) == len(windows) else []
-    classes = tuple(class_map(options.events).values()) if options.events else metadata.classes
+    classes = tuple(class_map(options.events).values()) if options.events else windows.metadata.classes
     return Source(name, read, settings=[windows.folder.name, options.given()], classes=classes)
 
 
-def _picks(windows: Windows, options: Options) -> dict[str, dict[str, int]]:
+def _in_sessions(windows: Windows, options: Options) -> np.ndarray:
+    """(N,) mask of the windows of the subjects and sessions that were asked for."""
+    keep = np.ones(len(windows), bool)
+    for kind, asked in (("subject", options.subjects), ("session", options.sessions)):
+        if asked:
+            column = getattr(windows.metadata, kind)
+            check_ids(kind, asked, natural_sorted(np.unique(column[keep])), windows.description.source)
+            keep &= np.isin(column, asked)
+    return keep
+
+
+def _new_labels(windows: Windows, options: Options) -> np.ndarray:
+    """(N,) each window's class under the event map, or "" if the map leaves it out."""
+    names = list(windows.metadata.classes)
+    if options.events:
+        keys = {event_key(name) for name in names}
+        check_events(options.events, windows.description.classes, keys, windows.description.source)
+        table = class_map(options.events)
+        names = [table.get(event_key(name), "") for name in names]
+    return np.array(names)[windows.metadata.label]
+
+
+def _copies(
+    windows: Windows, rows: np.ndarray, labels: np.ndarray, picks: Mapping[str, Mapping[str, int]]
+) -> Iterator[Chunk]:
+    window_bytes = sum(windows.signal(modality)[0].nbytes for modality in windows.geometry)
+    step = max(1, CHUNK_BYTES // window_bytes)
+    for first in range(0, len(rows), step):
+        part = rows[first : first + step]
+        signals = {}
+        for modality, positions in picks.items():
+            data = windows.signal(modality)[part][:, list(positions.values())]
+            signals[modality] = Signal(data, windows.geometry[modality].sfreq, tuple(positions))
+        columns = {name: getattr(windows.metadata, name)[part] for name in (*ID_COLUMNS, "split", "onset")}
+        yield Chunk(windows.description.source, signals, columns | {"label": labels[part]})
+
+
+def _channel_picks(windows: Windows, options: Options) -> dict[str, dict[str, int]]:
     """By modality, the name and stored position of each channel to keep."""
-    everything: dict[str, str] = {}
+    source = windows.description.source
+    all_kinds: dict[str, str] = {}
     picks = {}
     for modality, geometry in windows.geometry.items():
         names = channels.renamed(geometry.channels, options)
         if len(set(names)) < len(names):
-            raise InputError(
-                f"After rename, two channels of {windows.description.source} share a name. Change the map."
-            )
-        optical = {name: "hbr" if "hbr" in name.casefold() else "hbo" for name in names}
-        kinds = {name: channels.kind_of(name, "eeg") for name in names} if modality == "eeg" else optical
-        everything |= kinds
-        if kept := channels.chosen(kinds, options) if options.channels else names:
+            raise InputError(f"After rename, two channels of {source} share a name. Change the map.")
+        kinds = {name: _kind(name, modality) for name in names}
+        all_kinds |= kinds
+        kept = channels.chosen(kinds, options) if options.channels else names
+        if kept:
             picks[modality] = {name: names.index(name) for name in kept}
-    channels.check_asked(everything, options, windows.description.source)
+    channels.check_asked(all_kinds, options, source)
     return picks
+
+
+def _kind(name: str, modality: str) -> str:
+    if modality == "eeg":
+        return channels.kind_of(name, "eeg")
+    return "hbr" if "hbr" in name.casefold() else "hbo"

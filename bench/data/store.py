@@ -1,7 +1,7 @@
-"""The memory-mapped store: a source is read once, piece by piece, and found again by its content."""
+"""The memory-mapped store: a source is read once, chunk by chunk, and found again by its content."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,21 +17,25 @@ from bench.data.labels import likely_slips
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
 
-PIECE_BYTES = 16_000_000  # readers hand over about this much signal at a time
-_TEXT_COLUMNS = (*ID_COLUMNS, "split")
+CHUNK_BYTES = 16_000_000  # readers hand over about this much signal at a time
+_COLUMN_TYPES = {"onset": float} | dict.fromkeys(("label", *ID_COLUMNS, "split"), str)
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Chunk:
     """Consecutive rows of a source: usually the windows of one recording."""
 
     name: str  # the recording, for messages
     signals: Mapping[str, Signal]  # by modality; may be empty if every window was dropped
     # label, subject and onset (seconds), and optionally session, run, context and split.
-    # Each is one value for the whole piece, or one per window.
+    # Each is one value for the whole chunk, or one per window.
     columns: Mapping[str, Any]
     dropped: Mapping[str, int] = field(default_factory=dict)  # windows by reason
     facts: Facts = field(default_factory=Facts)
+
+    @property
+    def windows(self) -> int:
+        return max((len(signal.data) for signal in self.signals.values()), default=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,7 @@ class Source:
     """A recipe for windows. Making one is cheap; `read` runs only if the store lacks the result."""
 
     name: str
-    read: Callable[[], Iterable[Piece]]
+    read: Callable[[], Iterable[Chunk]]
     files: Sequence[Path] = ()  # every file that `read` depends on; their content is hashed
     settings: Any = None  # all else that `read` depends on, as JSON values or arrays
     classes: tuple[str, ...] = ()  # class order, where it matters; natural order otherwise
@@ -58,27 +62,20 @@ def stored(source: Source) -> Windows:
 
 
 class _SignalWriter:
-    """Appends pieces to one raw float32 file per modality, hashing and inspecting them on the way."""
+    """Appends chunks to one raw float32 file per modality, hashing and inspecting them on the way."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.geometry: dict[str, Geometry] = {}
         self.hashes: dict[str, Any] = defaultdict(hashlib.sha256)
-        self.non_finite = self.flat = 0
+        self.non_finite_windows = 0
+        self.flat_channel_windows = 0
 
-    def append(self, piece: Piece, count: int) -> None:
-        geometry = {
-            modality: Geometry(sfreq=signal.sfreq, channels=signal.channels, samples=signal.data.shape[2])
-            for modality, signal in sorted(piece.signals.items())
-        }
-        self.geometry = self.geometry or geometry
-        if geometry != self.geometry:
-            raise InputError(
-                f"{piece.name} has {_shapes(geometry)}, but earlier recordings have "
-                f"{_shapes(self.geometry)}. All need the same modalities, channels, rate and window length."
-            )
-        non_finite, flat = np.zeros((2, count), dtype=bool)
-        for modality, signal in piece.signals.items():
+    def append(self, chunk: Chunk) -> None:
+        self._check_geometry(chunk)
+        non_finite = np.zeros(chunk.windows, dtype=bool)
+        flat = np.zeros(chunk.windows, dtype=bool)
+        for modality, signal in chunk.signals.items():
             with np.errstate(over="ignore"):
                 data = np.ascontiguousarray(signal.data, dtype=np.float32)
             low, high = data.min(axis=2), data.max(axis=2)
@@ -87,8 +84,28 @@ class _SignalWriter:
             self.hashes[modality].update(data.data)
             with (self.folder / f"{modality}.f32").open("ab") as file:
                 file.write(data.data)
-        self.non_finite += int(non_finite.sum())
-        self.flat += int(flat.sum())
+        self.non_finite_windows += int(non_finite.sum())
+        self.flat_channel_windows += int(flat.sum())
+
+    def _check_geometry(self, chunk: Chunk) -> None:
+        geometry = {
+            modality: Geometry(sfreq=signal.sfreq, channels=signal.channels, samples=signal.data.shape[2])
+            for modality, signal in sorted(chunk.signals.items())
+        }
+        if not self.geometry:
+            self.geometry = geometry
+        if geometry != self.geometry:
+            raise InputError(
+                f"{chunk.name} has {_shapes(geometry)}, but earlier recordings have "
+                f"{_shapes(self.geometry)}. All need the same modalities, channels, rate and window length."
+            )
+
+    def contents(self) -> dict[str, Any]:
+        """By modality, the hash and the shape of all that was written."""
+        return {
+            modality: [self.hashes[modality].hexdigest(), geometry.model_dump()]
+            for modality, geometry in self.geometry.items()
+        }
 
 
 def _shapes(geometry: Mapping[str, Geometry]) -> str:
@@ -98,53 +115,65 @@ def _shapes(geometry: Mapping[str, Geometry]) -> str:
     )
 
 
-def _write(source: Source, folder: Path) -> None:
-    writer = _SignalWriter(folder)
-    parts: dict[str, list[np.ndarray]] = defaultdict(list)
-    dropped: list[Drop] = []
-    facts: list[Facts] = []
-    for piece in source.read():
-        facts.append(piece.facts)
-        dropped += [Drop(recording=piece.name, reason=r, windows=n) for r, n in piece.dropped.items() if n]
-        count = max((len(signal.data) for signal in piece.signals.values()), default=0)
-        if count:
-            writer.append(piece, count)
-            parts["onset"].append(np.broadcast_to(np.asarray(piece.columns["onset"], float), count))
-            for name in ("label", *_TEXT_COLUMNS):
-                parts[name].append(np.broadcast_to(np.asarray(piece.columns.get(name, ""), str), count))
-    if not parts:
-        reasons = "; ".join(dict.fromkeys(drop.reason for drop in dropped)) or "no event matched a class"
-        raise InputError(f"{source.name} gives no windows ({reasons}). Check its events and window length.")
+class _Ledger:
+    """Gathers all that the chunks hold besides their signals."""
 
-    columns: dict[str, Any] = {name: np.concatenate(values) for name, values in parts.items()}
-    found = natural_sorted(np.unique(columns["label"]))
-    classes = [name for name in dict.fromkeys([*source.classes, *found]) if name in found]
-    index = {name: code for code, name in enumerate(classes)}
-    columns["label"] = np.array([index[name] for name in columns["label"].tolist()], dtype=np.int64)
+    def __init__(self) -> None:
+        self.parts: dict[str, list[np.ndarray]] = defaultdict(list)  # by column
+        self.dropped: list[Drop] = []
+        self.facts: list[Facts] = []
+
+    def append(self, chunk: Chunk) -> None:
+        self.facts.append(chunk.facts)
+        for reason, count in chunk.dropped.items():
+            if count:
+                self.dropped.append(Drop(recording=chunk.name, reason=reason, windows=count))
+        if chunk.windows:
+            for name, kind in _COLUMN_TYPES.items():
+                values = np.asarray(chunk.columns.get(name, ""), kind)
+                self.parts[name].append(np.broadcast_to(values, chunk.windows))
+
+    def columns(self) -> dict[str, Any]:
+        return {name: np.concatenate(parts) for name, parts in self.parts.items()}
+
+
+def _write(source: Source, folder: Path) -> None:
+    signals, ledger = _SignalWriter(folder), _Ledger()
+    for chunk in source.read():
+        ledger.append(chunk)
+        if chunk.windows:
+            signals.append(chunk)
+    columns = ledger.columns()
+    if not columns:
+        reasons = "; ".join(dict.fromkeys(drop.reason for drop in ledger.dropped))
+        raise InputError(
+            f"{source.name} gives no windows ({reasons or 'no event matched a class'}). "
+            "Check its events and window length."
+        )
+    classes = _counts(columns["label"], source.classes)
+    code = {name: index for index, name in enumerate(classes)}
+    columns["label"] = np.array([code[name] for name in columns["label"].tolist()], dtype=np.int64)
     np.savez(folder / "metadata.npz", **columns)
 
-    counts = dict(zip(classes, np.bincount(columns["label"]).tolist(), strict=True))
-    subjects = dict(zip(*np.unique(columns["subject"], return_counts=True), strict=True))
+    facts = Facts.merged([*ledger.facts, Facts(notes=likely_slips(classes))])
+    listed_columns = {name: column.tolist() for name, column in columns.items()}
     description = Description(
+        **dict(facts),
         source=source.name,
-        sha256=digest(
-            {
-                modality: [writer.hashes[modality].hexdigest(), geometry.model_dump()]
-                for modality, geometry in writer.geometry.items()
-            },
-            {name: column.tolist() for name, column in columns.items()},
-            classes,
-        ),
+        sha256=digest(signals.contents(), listed_columns, list(classes)),
         windows=len(columns["label"]),
-        classes=counts,
-        subjects={name: int(subjects[name]) for name in natural_sorted(subjects)},
+        classes=classes,
+        subjects=_counts(columns["subject"]),
         sessions=len(set(zip(columns["subject"], columns["session"], strict=True))),
-        modalities=writer.geometry,
-        dropped=dropped,
-        non_finite_windows=writer.non_finite,
-        flat_channel_windows=writer.flat,
-        simulated=any(fact.simulated for fact in facts),
-        lookahead_seconds=max(fact.lookahead_seconds for fact in facts),
-        notes=list(dict.fromkeys([*(note for fact in facts for note in fact.notes), *likely_slips(counts)])),
+        modalities=signals.geometry,
+        dropped=ledger.dropped,
+        non_finite_windows=signals.non_finite_windows,
+        flat_channel_windows=signals.flat_channel_windows,
     )
     (folder / "description.json").write_text(description.model_dump_json(), encoding="utf-8")
+
+
+def _counts(column: np.ndarray, first: Sequence[str] = ()) -> dict[str, int]:
+    """How often each name occurs: those of `first` in that order, then the others in natural order."""
+    counts = Counter(column.tolist())
+    return {name: counts[name] for name in (*first, *natural_sorted(counts)) if name in counts}

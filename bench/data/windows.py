@@ -1,8 +1,9 @@
 """Windows: labelled stretches of EEG, fNIRS or both, as every decoder and audit receives them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -40,6 +41,38 @@ class Facts(BaseModel):
     lookahead_seconds: float = 0.0  # how far whole-recording filters reach past a window's end
     notes: list[str] = []  # preprocessing and departures from published recipes, a sentence each
 
+    @staticmethod
+    def merged(parts: Iterable["Facts"]) -> "Facts":
+        """The facts of a whole source, from those of its parts."""
+        whole: dict[str, Any] = {}
+        for part in parts:
+            for name, value in part:
+                whole[name] = _joined(whole.get(name), value)
+        return Facts(**whole)
+
+
+def _joined(earlier: Any, later: Any) -> Any:
+    """Lists and tables are joined, and the larger number wins. Otherwise the first value given stands."""
+    if earlier is None:
+        return later
+    if later is None:
+        return earlier
+    if isinstance(earlier, list):
+        return earlier + _new_entries(earlier, later)
+    if isinstance(earlier, dict):
+        return earlier | {key: value for key, value in later.items() if key not in earlier}
+    if isinstance(earlier, bool | float):
+        return max(earlier, later)
+    return earlier
+
+
+def _new_entries(known: list[Any], entries: list[Any]) -> list[Any]:
+    new: list[Any] = []
+    for entry in entries:
+        if entry not in known and entry not in new:
+            new.append(entry)
+    return new
+
 
 class Drop(BaseModel):
     """Windows that were found in a recording but not kept."""
@@ -62,6 +95,10 @@ class Description(Facts):
     dropped: list[Drop]
     non_finite_windows: int
     flat_channel_windows: int
+
+    def facts(self) -> Facts:
+        """The part that goes with the windows into a selection or a windows file."""
+        return Facts.model_validate(self.model_dump())
 
 
 class SessionSummary(BaseModel):

@@ -15,7 +15,7 @@ from bench.data.ingest.survey import CuttingPlan, survey
 from bench.data.ingest.trials import Trials, WindowTiming, find_trials, windows_per_trial
 from bench.data.options import Options
 from bench.data.recordings import Recording, Recordings, Track
-from bench.data.store import PIECE_BYTES, Piece
+from bench.data.store import CHUNK_BYTES, Chunk
 from bench.data.windows import Facts, Signal
 
 _MODALITY_BY_OPTION = {
@@ -92,12 +92,12 @@ def _overlap_any(starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.
     return spans_begun > spans_over
 
 
-def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iterator[Piece]:
+def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iterator[Chunk]:
     """Every window of a source. `asked` holds the user's options without the source's defaults."""
     plan = survey(source, options, asked)
     _check_modalities(plan, asked, source.name)
     notes = [*source.notes, *_option_notes(asked), *plan.notes]
-    yield Piece(source.name, {}, {}, facts=Facts(notes=notes))
+    yield Chunk(source.name, {}, {}, facts=Facts(notes=notes))
     for recording in progress(source.recordings, f"Reading {source.name}"):
         yield from _cut_recording(recording, source, plan, options)
 
@@ -128,7 +128,7 @@ def _option_notes(asked: Options) -> list[str]:
 
 def _cut_recording(
     recording: Recording, source: Recordings, plan: CuttingPlan, options: Options
-) -> Iterator[Piece]:
+) -> Iterator[Chunk]:
     with reading(recording):
         opened = open_tracks(recording, options)
         tracks = {modality: opened[modality] for modality in plan.channels if modality in opened}
@@ -143,15 +143,15 @@ def _cut_recording(
             dropped[reason] += int((usable & faulty).sum())
             usable &= ~faulty
     kept = np.flatnonzero(usable)
-    batch_size = max(1, PIECE_BYTES // plan.bytes_per_window)
+    batch_size = max(1, CHUNK_BYTES // plan.bytes_per_window)
     for first in range(0, len(kept), batch_size):
         batch = kept[first : first + batch_size]
         rows, signals = _take_windows(batch, cuts, plan, options.reject)
         if options.reject:
             dropped[f"exceeds {options.reject:g} µV peak to peak"] += len(batch) - len(rows)
         onsets = next(iter(cuts.values())).onset[rows]
-        yield Piece(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onsets})
-    yield Piece(recording.name, {}, {}, dropped, _facts(trials, tracks, cuts))
+        yield Chunk(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onsets})
+    yield Chunk(recording.name, {}, {}, dropped, _facts(trials, tracks, cuts))
 
 
 def _take_windows(

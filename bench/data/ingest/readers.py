@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from bench.data.ingest.tracks import tracks  # noqa: F401
-
 FNIRS_SUFFIXES = (".snirf",)
 
 

@@ -8,7 +8,7 @@ from bench.core.errors import InputError
 from bench.data.metadata import natural_sorted
 from bench.data.options import Options, check_ids, parse_options
 from bench.data.recordings import Recording, Recordings
-from bench.data.store import Piece, Source
+from bench.data.store import Chunk, Source
 
 
 def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
@@ -17,7 +17,7 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
     options = parse_options({**source.defaults, **asked.model_dump(exclude_unset=True)})
     source = replace(source, recordings=_selected(source, options))
 
-    def read() -> Iterable[Piece]:
+    def read() -> Iterable[Chunk]:
         from bench.data.ingest.cutting import cut_recordings  # imports MNE, which a stored source never needs
 
         return cut_recordings(source, options, asked)

@@ -1,15 +1,17 @@
 """The registry of sources, and `load`, which turns what a user typed into stored windows."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import load_object, registered, resolve
-from bench.data.options import SELECTING, Options
-from bench.data.recordings import Recordings, windowed
+from bench.data.ingest.windowing import windowed
+from bench.data.recordings import Recordings
 from bench.data.selection import selected, selection_options
+from bench.data.sources.functions import SourceFunction, plug_in
+from bench.data.sources.study import StudySource
 from bench.data.store import Source, stored
 from bench.data.windows import Windows
 
@@ -38,108 +40,89 @@ FILES = {
 }
 FOLDER = "bench.data.sources.bids:bids"
 
-Data = str | Path | Source | Recordings | Windows
+Data = str | Path | StudySource | Source | Recordings | Windows
 
 
 def load(data: Data = DEFAULT_SOURCE, **options: Any) -> Windows:
     """The windows of a source, as `--data` names it, under the options of docs/data.md."""
-    source = prepare(data, options)
-    return source if isinstance(source, Windows) else stored(source)
+    return _load(data, options, Path())
 
 
-def prepare(data: Data, options: Mapping[str, Any], base: Path = Path()) -> Source | Windows:
-    """What `load` stores. Paths in `data` start from `base`."""
+def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
+    """Paths in `data` start from `base`."""
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, str | Path):
-        function, arguments = _locate(str(data), base)
-        takes_all = "options" in _keywords(function)
-        own = options if takes_all else _own_options(function, options, str(data))
-        made = _call(function, arguments, {"options": own} if takes_all else own, str(data))
-        if not isinstance(made, Source | Recordings | Windows):
-            raise InputError(
-                f"{data} gave a {type(made).__name__}, not windows. "
-                "Return what bench.from_arrays, bench.from_epochs or bench.load returns."
-            )
-        data, options = made, {name: value for name, value in options.items() if name not in own}
+        data, options = _locate(str(data), base).call(options)
+    if isinstance(data, StudySource):
+        return _load_study(data, options)
     if isinstance(data, Recordings):
-        return windowed(data, options)
+        return stored(windowed(data, options))
     if not isinstance(data, Source | Windows):
         raise InputError(
             f"A {type(data).__name__} is not a source. Use bench.from_arrays or bench.from_epochs."
         )
-    selection = selection_options(options, data.name if isinstance(data, Source) else data.description.source)
-    return selected(load(data), selection) if selection.given() else data
+    name = data.name if isinstance(data, Source) else data.description.source
+    selection = selection_options(options, name)
+    windows = stored(data) if isinstance(data, Source) else data
+    if selection.given():
+        windows = stored(selected(windows, selection))
+    return windows
 
 
-def _locate(text: str, base: Path) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    """The function behind `text`, and its positional arguments."""
+def _load_study(study: StudySource, overrides: Mapping[str, Any]) -> Windows:
+    try:
+        data, options = study.unpack(overrides)
+        windows = _load(data, options, study.base)
+    except InputError as error:
+        if study.file is None:
+            raise
+        raise InputError(f"{study.file}: {error}") from error
+    if not study.name:
+        return windows
+    return replace(windows, description=windows.description.model_copy(update={"source": study.name}))
+
+
+def _locate(text: str, base: Path) -> SourceFunction:
+    """The function behind what the user typed."""
     name, _, argument = text.partition(":")
-    path = base / Path(text).expanduser()
+    if argument and (base / argument).exists():
+        argument = str(base / argument)  # a folder named in a study file lies beside that file
     if name.lower() in NAMED:
-        return load_object(NAMED[name.lower()]), (_rebased(argument, base),)
+        return SourceFunction(text, load_object(NAMED[name.lower()]), (argument,))
+
+    path = base / Path(text).expanduser()
     if text and path.is_dir():
-        return load_object(FOLDER), (path,)
+        return SourceFunction(text, load_object(FOLDER), (path,))
     if path.is_file():
-        if path.suffix.lower() not in FILES:
-            raise InputError(
-                f"{path} is not a source: give a BIDS folder or a file ending in {', '.join(FILES)}. "
-                "Recordings are listed in a manifest, a CSV file with the columns path and subject."
-            )
-        return load_object(FILES[path.suffix.lower()]), (path,)
+        return SourceFunction(text, load_object(_file_reader(path)), (path,))
+
     known = registered("source", NAMED)
     if name in known:
-        return _plug_in(load_object(known[name]), _rebased(argument, base), text)
+        return plug_in(text, load_object(known[name]), argument)
     location, _, attribute = text.rpartition(":")
     if location.endswith(".py"):
-        return _plug_in(load_object(f"{base / Path(location).expanduser()}:{attribute}"), "", text)
-    if attribute.isidentifier() and all(part.isidentifier() for part in location.split(".")):
-        return _plug_in(resolve("source", text, {}), "", text)
-    if len(name) == 1 or (not argument and (path.suffix or len(Path(text).parts) > 1)):  # C: is a drive
+        script = base / Path(location).expanduser()
+        return plug_in(text, load_object(f"{script}:{attribute}"))
+    if all(part.isidentifier() for part in (*location.split("."), attribute)):
+        return plug_in(text, resolve("source", text, {}))
+    if _looks_like_a_path(text):
         raise InputError(f"{path} does not exist. Check the path.")
     raise unknown_name("source or path", name, known)
 
 
-def _rebased(argument: str, base: Path) -> str:
-    """A folder named in a study file lies beside that file."""
-    return str(base / argument) if argument and (base / argument).exists() else argument
+def _file_reader(path: Path) -> str:
+    if path.suffix.lower() not in FILES:
+        raise InputError(
+            f"{path} is not a source: give a BIDS folder or a file ending in {', '.join(FILES)}. "
+            "Recordings are listed in a manifest, a CSV file with the columns path and subject."
+        )
+    return FILES[path.suffix.lower()]
 
 
-def _plug_in(target: Any, argument: str, text: str) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    """A user's source is windows, or a function that returns them."""
-    if not callable(target):
-        return lambda: target, ()
-    parameters = inspect.signature(target).parameters.values()
-    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    if argument and not positional:
-        raise InputError(f"The source {text} takes no argument. Leave out the colon and what follows it.")
-    return target, (argument,) if argument or any(p.default is p.empty for p in positional) else ()
-
-
-def _call(
-    function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any], text: str
-) -> Any:
-    try:
-        return function(*arguments, **keywords)
-    except Exception as error:
-        if isinstance(error, InputError) or getattr(function, "__module__", "").startswith("bench."):
-            raise
-        raise InputError(f"The source {text} raised {type(error).__name__}: {error}") from error
-
-
-def _keywords(function: Callable[..., Any]) -> list[str]:
-    return [p.name for p in inspect.signature(function).parameters.values() if p.kind is p.KEYWORD_ONLY]
-
-
-def _own_options(function: Callable[..., Any], options: Mapping[str, Any], text: str) -> dict[str, Any]:
-    """The options that a source's function takes itself."""
-    named = _keywords(function)
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(function).parameters.values())
-    own = {}
-    for name, value in options.items():
-        # `subjects=5` is a count, for a source that makes its subjects; ids come as text or in lists.
-        count = name in SELECTING and isinstance(value, int)
-        if name in named or (takes_any and (count or name not in Options.model_fields)):
-            own[name] = value
-        elif name not in Options.model_fields:
-            raise unknown_name(f"option for {Path(text).name}:", name, [*named, *Options.model_fields])
-    return own
+def _looks_like_a_path(text: str) -> bool:
+    name, _, argument = text.partition(":")
+    if len(name) == 1:
+        return True  # C: is a drive
+    if argument:
+        return False
+    return bool(Path(text).suffix) or len(Path(text).parts) > 1

@@ -3,15 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
 from bench.core.errors import InputError, unknown_name
+from bench.data.identifiers import misspelt
 from bench.data.labels import event_key, spellings
-from bench.data.metadata import ID_COLUMNS, SPLITS, natural_codes, split_by
-from bench.data.store import Piece, Source, stored
+from bench.data.metadata import ID_COLUMNS, natural_codes, split_by, split_name
+from bench.data.store import Chunk, Source, stored
 from bench.data.windows import Facts, Signal, Windows
 
 SIGNAL_KEYS = {"eeg": "X", "fnirs": "X_fnirs"}
@@ -30,14 +30,14 @@ def from_arrays(**arrays: Any) -> Windows:
         raise unknown_name("argument", key, KEYS)
     given = {key: np.asarray(value) for key, value in arrays.items() if value is not None}
     given = {key: value.astype(str) if value.dtype.hasobject else value for key, value in given.items()}
-    return stored(Source("arrays", lambda: array_pieces("arrays", given), settings=given))
+    return stored(Source("arrays", lambda: array_chunks("arrays", given), settings=given))
 
 
-def array_pieces(name: str, arrays: Mapping[str, Any]) -> Iterator[Piece]:
+def array_chunks(name: str, arrays: Mapping[str, Any]) -> Iterator[Chunk]:
     """Blocks of rows. A signal needs only `shape`, `dtype` and slices, so it may stay on disk."""
-    for key in arrays.keys() - KEYS:
-        # Other keys are the user's own business, but a misspelt `session` would change the score.
-        for meant in get_close_matches(key.lower(), [k for k in KEYS if k not in arrays], n=1, cutoff=0.85):
+    for key in arrays:
+        meant = misspelt(key, KEYS, arrays)
+        if meant:
             raise InputError(f"{name} has the key `{key}`. If it means `{meant}`, rename it.")
     signals = {modality: _signal(name, arrays, key) for modality, key in SIGNAL_KEYS.items() if key in arrays}
     if not signals:
@@ -57,7 +57,7 @@ def array_pieces(name: str, arrays: Mapping[str, Any]) -> Iterator[Piece]:
         if (scale != 1).any():
             block["eeg"] = block["eeg"] * scale[rows, None, None]
         parts = {key: Signal(block[key], signal.sfreq, signal.channels) for key, signal in signals.items()}
-        yield Piece(name, parts, {key: column[rows] for key, column in columns.items()}, facts=facts)
+        yield Chunk(name, parts, {key: column[rows] for key, column in columns.items()}, facts=facts)
 
 
 def _blocks(*signals: Signal) -> Iterator[slice]:
@@ -118,10 +118,8 @@ def _columns(name: str, arrays: Mapping[str, Any], counts: dict[str, int]) -> di
     vocabulary = {label: spelled[event_key(label)] for label in set(given_labels)}
     columns["label"] = np.array([vocabulary[label] for label in given_labels])
     if "split" in columns:
-        split = np.char.lower(columns["split"])
-        columns["split"] = np.where(np.isin(split, ["val", "valid"]), "validation", split)
-        for value in np.setdiff1d(columns["split"], SPLITS):
-            raise unknown_name(f"`split` in {name}:", str(value), SPLITS)
+        typed, row_spelling = np.unique(columns["split"], return_inverse=True)
+        columns["split"] = np.array([split_name(str(each), name) for each in typed])[row_spelling]
     if "onset" in given:
         if given["onset"].dtype.kind not in "iuf" or not np.isfinite(given["onset"]).all():
             raise InputError(f"{name}: `onset` must be finite seconds from the start of each run.")

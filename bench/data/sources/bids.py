@@ -4,20 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from bench.core.errors import InputError
 from bench.data.ingest.sidecars import SignalFile, open_together
-from bench.data.metadata import natural_sorted
+from bench.data.metadata import natural_key, natural_sorted
 from bench.data.options import check_ids, listed_names
 from bench.data.recordings import Recording, Recordings
 from bench.data.table import read_table
 
 _SUFFIXES = {"eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".gdf"), "nirs": (".snirf",)}
+_POINTER_BYTES = 64  # an unlocked git-annex pointer names its object within these
 
 
 @dataclass(frozen=True)
-class Run:
+class BidsRun:
     """The files of one run: its EEG, its NIRS, or one of each."""
 
     subject: str
@@ -43,6 +46,7 @@ def bids(
     root: Path, *, tasks: str | Sequence[str] | None = None, event_column: str = "", by_task: bool = False
 ) -> Recordings:
     """A BIDS folder. Events give the classes; with `by_task`, or without any events, tasks do."""
+    name = root.resolve().name
     runs = find_runs(root, event_column)
     if not runs:
         raise InputError(
@@ -52,98 +56,124 @@ def bids(
         )
     if tasks is not None:
         asked = listed_names(tasks)
-        check_ids("task", asked, natural_sorted(run.task for run in runs), root.resolve().name)
+        check_ids("task", asked, natural_sorted(run.task for run in runs), name)
         runs = [run for run in runs if run.task in asked]
-    several = len({run.task for run in runs}) > 1
-    by_task = by_task or (several and not any(file.events for run in runs for file in run.files))
-    sessions = defaultdict(list)
-    for run in runs:
-        sessions[run.subject, run.session].append(run)
-    recordings, notes = [], ["Each recording's class is its task."] if by_task else []
-    for session in sessions.values():
-        ordered, known = _in_recorded_order(session)
-        notes += (
-            []
-            if known
-            else ["No scans.tsv gives the order of a session's tasks; it is taken from their names."]
-        )
-        for name, run in ordered.items():
-            label, context = (run.task, "") if by_task else ("", run.task if several else "")
-            recordings.append(replace(run.recording(), run=name, label=label, context=context))
-    return Recordings(
-        root.resolve().name, recordings, notes=list(dict.fromkeys(notes)), settings=event_column
-    )
+    several_tasks = len({run.task for run in runs}) > 1
+    has_events = any(file.events for run in runs for file in run.files)
+    if several_tasks and not has_events:
+        by_task = True
+
+    runs, order_is_known = _in_recorded_order(runs)
+    notes = []
+    if by_task:
+        recordings = [replace(run.recording(), label=run.task) for run in runs]
+        notes.append("Each recording's class is its task.")
+    else:
+        recordings = [replace(run.recording(), context=run.task if several_tasks else "") for run in runs]
+    if not order_is_known:
+        notes.append("No scans.tsv gives the order of a session's tasks; it is taken from their names.")
+    return Recordings(name, recordings, notes=notes, settings=event_column)
 
 
-def find_runs(root: Path, event_column: str = "") -> list[Run]:
+def find_runs(root: Path, event_column: str = "") -> list[BidsRun]:
     """Every run, by subject, session, run number and task."""
-    tables = cache(lambda folder, suffix: sorted(folder.glob(f"*{suffix}.tsv")))
+    sidecars = _Sidecars(root)
+    # The k-th EEG file and the k-th NIRS file with the same ids are one run.
+    grouped: dict[tuple[tuple[str, ...], int], list[SignalFile]] = defaultdict(list)
+    for datatype in _SUFFIXES:
+        seen: Counter[tuple[str, ...]] = Counter()
+        for path in _signal_files(root, datatype):
+            ids = tuple(_entities(path).get(key, "") for key in ("sub", "ses", "task", "run"))
+            events, channels = sidecars.find(path, "events"), sidecars.find(path, "channels")
+            grouped[ids, seen[ids]].append(SignalFile(path, events, channels, event_column))
+            seen[ids] += 1
+    runs = [
+        BidsRun(subject, session, task, run, tuple(files))
+        for ((subject, session, task, run), _), files in grouped.items()
+    ]
+    return sorted(runs, key=_place)
 
-    def sidecar(path: Path, suffix: str) -> Path | None:
-        # BIDS's inheritance: the nearest, most specific table whose entities the recording all has.
-        for folder in path.parents[: len(path.relative_to(root).parts)]:
-            fitting = [
-                t
-                for t in tables(folder, suffix)
-                if _entities(t).items() <= _entities(path).items() and not t.name.startswith(".")
-            ]
+
+def _place(run: BidsRun) -> list[Any]:
+    return [natural_key(name) for name in (run.subject, run.session, run.run, run.task)]
+
+
+def _signal_files(root: Path, datatype: str) -> list[Path]:
+    found = [
+        *root.glob(f"sub-*/{datatype}/sub-*_{datatype}.*"),
+        *root.glob(f"sub-*/ses-*/{datatype}/sub-*_{datatype}.*"),
+    ]
+    signals = []
+    for path in sorted(found):
+        part = _entities(path).get("split", "1")  # the reader finds the later parts of a split file itself
+        if path.suffix.lower() in _SUFFIXES[datatype] and part.lstrip("0") == "1":
+            signals.append(path)
+    return signals
+
+
+class _Sidecars:
+    """BIDS's inheritance: a recording gets the nearest, most specific table whose entities it all has."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.tables = cache(_visible_tables)  # listing a folder of many subjects is slow
+
+    def find(self, recording: Path, suffix: str) -> Path | None:
+        entities = _entities(recording).items()
+        for below_root in recording.relative_to(self.root).parents:
+            tables = self.tables(self.root / below_root, suffix)
+            fitting = [table for table in tables if _entities(table).items() <= entities]
             if fitting:
                 return max(fitting, key=lambda table: len(_entities(table)))
         return None
 
-    grouped: dict[tuple[tuple[str, ...], int], list[SignalFile]] = defaultdict(list)
-    for datatype, suffixes in _SUFFIXES.items():
-        seen: Counter[tuple[str, ...]] = Counter()
-        found = [
-            *root.glob(f"sub-*/{datatype}/sub-*_{datatype}.*"),
-            *root.glob(f"sub-*/ses-*/{datatype}/sub-*_{datatype}.*"),
-        ]
-        for path in sorted(found):
-            entities = _entities(path)
-            if path.suffix.lower() in suffixes and entities.get("split", "1").lstrip("0") == "1":
-                ids = tuple(entities.get(key, "") for key in ("sub", "ses", "task", "run"))
-                grouped[ids, seen[ids]].append(
-                    SignalFile(path, sidecar(path, "events"), sidecar(path, "channels"), event_column)
-                )
-                seen[ids] += 1
-    runs = [
-        Run(subject, session, task, run, tuple(files))
-        for ((subject, session, task, run), _), files in grouped.items()
-    ]
-    rank = {
-        name: index for index, name in enumerate(natural_sorted(part for ids, _ in grouped for part in ids))
-    }
-    return sorted(
-        runs, key=lambda run: [rank[part] for part in (run.subject, run.session, run.run, run.task)]
-    )
+
+def _visible_tables(folder: Path, suffix: str) -> list[Path]:
+    return [path for path in sorted(folder.glob(f"*{suffix}.tsv")) if not path.name.startswith(".")]
 
 
 def _entities(path: Path) -> dict[str, str]:
-    return {key: value for key, _, value in (part.partition("-") for part in path.name.split("_")[:-1])}
+    """{"sub": "01", "task": "rest"} for sub-01_task-rest_eeg.edf."""
+    entities = {}
+    for part in path.name.split("_")[:-1]:
+        key, _, value = part.partition("-")
+        entities[key] = value
+    return entities
 
 
 def _is_pointer(path: Path) -> bool:
     with path.open("rb") as file:
-        return b"/annex/objects/" in file.read(64)
+        return b"/annex/objects/" in file.read(_POINTER_BYTES)
 
 
-def _in_recorded_order(runs: Sequence[Run]) -> tuple[dict[str, Run], bool]:
-    """A session's runs under ids that sort in recorded order, and whether that order is known."""
-    times = _acquisition_times(runs[0].files[0].path.parents[1])
-    acquired = [times.get(run.files[0].path.name, "") for run in runs]
-    known = all(acquired) and len(set(acquired)) == len(runs)
-    ordered = [run for _, run in sorted(zip(acquired, runs, strict=True))] if known else list(runs)
-    if ordered == list(runs) and len({run.run for run in runs}) == len(runs):
-        return {run.run: run for run in runs}, True
-    # Runs are numbered within each task, so the numbers alone neither tell them apart nor order them.
-    return {
-        "-".join(filter(None, [str(place), run.task, run.run])): run for place, run in enumerate(ordered, 1)
-    }, known
+def _in_recorded_order(runs: Sequence[BidsRun]) -> tuple[list[BidsRun], bool]:
+    """The runs under ids that sort in recorded order, and whether that order is known in every session."""
+    ordered: list[BidsRun] = []
+    known = True
+    for _, group in groupby(runs, key=lambda run: (run.subject, run.session)):
+        by_name = list(group)
+        by_time = _by_acquisition_time(by_name)
+        numbers_differ = len({run.run for run in by_name}) == len(by_name)
+        if numbers_differ and by_time in (None, by_name):
+            ordered += by_name
+            continue
+        if by_time is None:
+            known = False
+        # Runs are numbered within each task, so the numbers alone neither tell them apart nor order them.
+        for place, run in enumerate(by_time or by_name, 1):
+            parts = [part for part in (str(place), run.task, run.run) if part]
+            ordered.append(replace(run, run="-".join(parts)))
+    return ordered, known
 
 
-def _acquisition_times(session: Path) -> dict[str, str]:
-    """ISO 8601 times, which sort as text, by file name."""
-    rows = [row for path in session.glob("sub-*_scans.tsv") for row in read_table(path, ["filename"]).rows()]
-    return {
-        Path(row["filename"]).name: row["acq_time"] for row in rows if row.get("acq_time", "n/a") != "n/a"
-    }
+def _by_acquisition_time(runs: Sequence[BidsRun]) -> list[BidsRun] | None:
+    """One session's runs in the order of its scans.tsv, if that gives each a time of its own."""
+    session_folder = runs[0].files[0].path.parents[1]
+    times = {}  # ISO 8601, which sorts as text
+    for table in session_folder.glob("sub-*_scans.tsv"):
+        for row in read_table(table, ["filename"]).rows():
+            times[Path(row["filename"]).name] = row.get("acq_time", "n/a")
+    by_time = {times.get(run.files[0].path.name, "n/a"): run for run in runs}
+    if len(by_time) < len(runs) or by_time.keys() & {"", "n/a"}:
+        return None
+    return [by_time[time] for time in sorted(by_time)]

@@ -10,9 +10,10 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.hashing import digest
-from bench.data.ingest.readers import tracks
+from bench.data.ingest.tracks import tracks
+from bench.data.ingest.windowing import windowed
 from bench.data.metadata import ID_COLUMNS
-from bench.data.recordings import Recording, Recordings, Track, windowed, with_distinct_runs
+from bench.data.recordings import Recording, Recordings, Track, with_distinct_runs
 from bench.data.store import stored
 from bench.data.windows import Windows
 
@@ -25,51 +26,62 @@ def from_epochs(epochs: Any, *, fnirs: Any = None, y: Any = None, **arguments: A
     `fnirs` holds the same trials in fNIRS, arranged like `epochs`. Other arguments are source options.
     Epochs keep their length and rate unless those say otherwise.
     """
-    columns = {name: arguments.pop(name, None) for name in ID_COLUMNS} | {"y": y}
+    given = {name: arguments.pop(name, None) for name in ID_COLUMNS} | {"y": y}
     if isinstance(epochs, Mapping):
-        columns["subject"] = list(epochs) if columns["subject"] is None else columns["subject"]
-        fnirs = [fnirs.get(key) for key in epochs] if isinstance(fnirs, Mapping) else fnirs
+        if given["subject"] is None:
+            given["subject"] = list(epochs)
+        if isinstance(fnirs, Mapping):
+            fnirs = [fnirs.get(key) for key in epochs]
     devices = [_loaded(each) for each in (epochs, fnirs) if each is not None]
-    counts = [len(part) for part in devices[0]]
-    if [len(part) for part in devices[-1]] != counts:
+    if [len(part) for part in devices[0]] != [len(part) for part in devices[-1]]:
         raise InputError(
             "`fnirs` and `epochs` differ in their numbers of epochs. Drop the same trials from both."
         )
-    values = {name: _per_epoch(name, given, devices[0]) for name, given in columns.items()}
-    if any("" in part for part in values["subject"]):
+    columns = {name: _per_epoch(name, values, devices[0]) for name, values in given.items()}
+    if any("" in subjects for subjects in columns["subject"]):
         raise InputError(
             "from_epochs needs each epoch's subject. Pass subject=..., or a dict of Epochs by subject."
         )
+    contents = [_content(part) for device in devices for part in device]
+    source = Recordings(
+        "epochs", _recordings(devices, columns), _rates(devices), settings=[columns, contents]
+    )
+    return stored(windowed(source, arguments))
+
+
+def _recordings(devices: Sequence[list[Any]], columns: Mapping[str, list[list[str]]]) -> list[Recording]:
+    """One recording for each combination of ids in each Epochs. `devices` hold a list of Epochs each."""
     recordings = []
     for number, parts in enumerate(zip(*devices, strict=True)):
-        groups = defaultdict(list)
-        for index, ids in enumerate(zip(*(values[name][number] for name in ID_COLUMNS), strict=True)):
-            groups[ids].append(index)
-        for ids, rows in groups.items():
-            opener = partial(_open, parts, rows, values["y"][number])
+        ids_of_epochs = zip(*(columns[name][number] for name in ID_COLUMNS), strict=True)
+        rows_by_ids = defaultdict(list)
+        for row, ids in enumerate(ids_of_epochs):
+            rows_by_ids[ids].append(row)
+        for ids, rows in rows_by_ids.items():
+            opener = partial(_open, parts, rows, columns["y"][number])
             recordings.append(Recording(f"Epochs {number + 1} (subject {ids[0]})", opener, (), *ids))
-    optical = [bool({"hbo", "hbr"} & set(each[0].get_channel_types())) for each in devices]
-    rates = {
-        "rate_fnirs" if flag else "rate": each[0].info["sfreq"]
-        for flag, each in zip(optical, devices, strict=True)
-    }
-    rates = {"rate": devices[0][0].info["sfreq"]} if len(devices) == 1 else rates
-    settings = [values, [_content(part) for each in devices for part in each]]
-    return stored(
-        windowed(Recordings("epochs", with_distinct_runs(recordings), rates, settings=settings), arguments)
-    )
+    return with_distinct_runs(recordings)
+
+
+def _rates(devices: Sequence[list[Any]]) -> dict[str, float]:
+    """The options that keep each device's sampling rate. A lone device's is `rate`, whatever it records."""
+    rates = {}
+    for device in devices:
+        is_fnirs = not {"hbo", "hbr"}.isdisjoint(device[0].get_channel_types())
+        option = "rate_fnirs" if is_fnirs and len(devices) > 1 else "rate"
+        rates[option] = device[0].info["sfreq"]
+    return rates
 
 
 def _loaded(epochs: Any) -> list[Any]:
     import mne
 
-    parts = (
-        list(epochs.values())
-        if isinstance(epochs, Mapping)
-        else epochs
-        if isinstance(epochs, Sequence)
-        else [epochs]
-    )
+    if isinstance(epochs, Mapping):
+        parts = list(epochs.values())
+    elif isinstance(epochs, Sequence):
+        parts = list(epochs)
+    else:
+        parts = [epochs]
     if not parts or not all(isinstance(part, mne.BaseEpochs) for part in parts):
         raise InputError(
             "from_epochs takes mne.Epochs, or a list or dict of them. For arrays, use bench.from_arrays."
@@ -80,21 +92,25 @@ def _loaded(epochs: Any) -> list[Any]:
 
 def _per_epoch(name: str, given: Any, parts: Sequence[Any]) -> list[list[str]]:
     """For each Epochs, one text per epoch."""
-    counts = [len(part) for part in parts]
     if given is None:
-        tables: list[Any] = [part.metadata if part.metadata is not None else {} for part in parts]
-        return [
-            [str(v) for v in table[name]] if name in table else [""] * n
-            for table, n in zip(tables, counts, strict=True)
-        ]
-    flat = np.ravel(given).astype(str)
-    if len(flat) not in (1, len(parts), sum(counts)):
+        return [_metadata_column(part, name) for part in parts]
+    counts = [len(part) for part in parts]
+    values = np.ravel(given).astype(str)
+    if len(values) not in (1, len(parts), sum(counts)):
         raise InputError(
-            f"`{name}` has {len(flat)} entries. Give 1, "
+            f"`{name}` has {len(values)} entries. Give 1, "
             f"one per Epochs ({len(parts)}) or one per epoch ({sum(counts)})."
         )
-    flat = flat if len(flat) == sum(counts) else np.broadcast_to(flat, len(parts)).repeat(counts)
-    return [part.tolist() for part in np.split(flat, np.cumsum(counts)[:-1])]
+    if len(values) != sum(counts):
+        values = np.broadcast_to(values, len(parts)).repeat(counts)
+    part_starts = np.cumsum(counts)[:-1]
+    return [part.tolist() for part in np.split(values, part_starts)]
+
+
+def _metadata_column(epochs: Any, name: str) -> list[str]:
+    if epochs.metadata is None or name not in epochs.metadata:
+        return [""] * len(epochs)
+    return [str(value) for value in epochs.metadata[name]]
 
 
 def _content(epochs: Any) -> str:
@@ -112,15 +128,13 @@ def _content(epochs: Any) -> str:
 
 
 def _open(parts: Sequence[Any], rows: list[int], labels: list[str]) -> dict[str, Track]:
-    found = {modality: track for part in parts for modality, track in tracks(part[rows]).items()}
-    return {
-        modality: replace(
-            track,
-            markers=[
-                replace(m, name=labels[row], aliases=()) if labels[row] else m
-                for m, row in zip(track.markers, rows, strict=True)
-            ],
-            paired=True,
-        )
-        for modality, track in found.items()
-    }
+    """The tracks of some rows of each device's Epochs. A label, where one was given, replaces the event."""
+    opened = {}
+    for part in parts:
+        for modality, track in tracks(part[rows]).items():
+            markers = [
+                replace(marker, name=labels[row], aliases=()) if labels[row] else marker
+                for marker, row in zip(track.markers, rows, strict=True)
+            ]
+            opened[modality] = replace(track, markers=markers, paired=True)
+    return opened

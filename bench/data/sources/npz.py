@@ -12,13 +12,13 @@ import numpy as np
 from numpy.lib import format as npy
 
 from bench.core.errors import InputError
-from bench.data.sources.arrays import SIGNAL_KEYS, array_pieces
-from bench.data.store import Piece, Source
+from bench.data.sources.arrays import SIGNAL_KEYS, array_chunks
+from bench.data.store import Chunk, Source
 
 
 def windows_file(path: Path) -> Source:
     """Windows and their labels in one NumPy file."""
-    return Source(path.name, lambda: _pieces(path), files=[path])
+    return Source(path.name, lambda: _chunks(path), files=[path])
 
 
 @dataclass
@@ -32,35 +32,33 @@ class _Member:
 
     def __getitem__(self, rows: slice) -> np.ndarray:
         first, last, _ = rows.indices(self.shape[0])
-        size = math.prod(self.shape[1:]) * self.dtype.itemsize
-        self.file.seek(self.start + first * size)
-        return np.frombuffer(self.file.read((last - first) * size), self.dtype).reshape(
-            last - first, *self.shape[1:]
-        )
+        row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
+        self.file.seek(self.start + first * row_bytes)
+        content = self.file.read((last - first) * row_bytes)
+        return np.frombuffer(content, self.dtype).reshape(last - first, *self.shape[1:])
 
 
 def _open(archive: zipfile.ZipFile, name: str, path: Path) -> Any:
     file = archive.open(name)
     read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, by_column, dtype = read_header(file)
+    shape, fortran_order, dtype = read_header(file)
     if dtype.hasobject:
         raise InputError(
             f"{path}: `{Path(name).stem}` is pickled, and loading it could run code. "
             "Save it as numbers or text, for example with np.asarray(values, dtype=str)."
         )
-    if Path(name).stem in SIGNAL_KEYS.values() and not by_column:
+    if Path(name).stem in SIGNAL_KEYS.values() and not fortran_order:
         return _Member(file, shape, dtype, file.tell())
     file.seek(0)
     return npy.read_array(file)
 
 
-def _pieces(path: Path) -> Iterator[Piece]:
+def _chunks(path: Path) -> Iterator[Chunk]:
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name.endswith(".npy")]
-            yield from array_pieces(
-                path.name, {Path(name).stem: _open(archive, name, path) for name in names}
-            )
+            arrays = {Path(name).stem: _open(archive, name, path) for name in names}
+            yield from array_chunks(path.name, arrays)
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:

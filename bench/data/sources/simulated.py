@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from bench.core.errors import InputError, unknown_name
-from bench.data.store import Piece, Source
+from bench.data.store import Chunk, Source
 from bench.data.windows import Facts, Signal
 
 # Class k weakens a rhythm under the k-th channel, and raises oxygenation at the k-th optode pair.
@@ -63,7 +63,7 @@ def simulated(argument: str = "", **options: Any) -> Source:
     return Source(f"simulated:{changed}".rstrip(":"), lambda: _sessions(cohort), settings=cohort.model_dump())
 
 
-def _sessions(cohort: Cohort) -> Iterator[Piece]:
+def _sessions(cohort: Cohort) -> Iterator[Chunk]:
     names = tuple([*_MONTAGE, *(f"E{number + 1}" for number in range(len(_MONTAGE), 512))][: cohort.channels])
     pairs = tuple(f"S{n}_D{n} {kind}" for n in range(1, cohort.optodes + 1) for kind in ("hbo", "hbr"))
     facts = Facts(simulated=True, notes=["The data are simulated."])
@@ -90,7 +90,7 @@ def _sessions(cohort: Cohort) -> Iterator[Piece]:
                 "run": 1,
                 "onset": np.arange(cohort.trials) * (cohort.seconds + 15),
             }
-            yield Piece(f"S{subject + 1:02}/{session + 1}", signals, columns, facts=facts)
+            yield Chunk(f"S{subject + 1:02}/{session + 1}", signals, columns, facts=facts)
 
 
 def _noise(

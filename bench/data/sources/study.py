@@ -3,33 +3,50 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.metadata import natural_sorted
 from bench.data.recordings import Recordings
-from bench.data.sources import prepare
 from bench.data.sources.manifest import COLUMNS, RUN_COLUMNS, listed
-from bench.data.store import Source
 from bench.data.table import column_key
-from bench.data.windows import Windows
 
 # Keys that say what to run on the data, and are no concern of the source.
 RUN_KEYS = ("datasets", "models", "protocol", "modalities", "seeds", "tables")
 _ORIGINS = ("source", "files", "recordings")
 _SYNONYMS = {"data": "source", "manifest": "source", "sfreq": "rate", "bandpass": "band", "band_pass": "band"}
 _GROUPS = ("preprocessing", "windows")  # tables that only arrange the file
+_WILDCARD = re.compile(r"(\{\w+\}|\*)")  # in a pattern of files
 
 
-def study(path: Path, *, options: Mapping[str, Any]) -> Source | Windows:
+@dataclass(frozen=True)
+class StudySource:
+    """The keys of a study file that describe one source, for `bench.load`."""
+
+    table: Mapping[str, Any]
+    base: Path  # where its paths start
+    name: str = ""  # what results call the source, if not by its usual name
+    file: Path | None = None  # for messages
+
+    def unpack(self, overrides: Mapping[str, Any]) -> tuple[str | Recordings, dict[str, Any]]:
+        """The data that the table names, and its options."""
+        options = _flattened(self.table) | dict(overrides)
+        options.pop("name", None)
+        key = _origin(options)
+        value = options.pop(key)
+        if key == "source":
+            return value, options
+        rows = _matching(value, self.base) if key == "files" else _inline(value)
+        event_column = str(options.pop("event_column", ""))
+        return listed(self.name or "study", rows, self.base, event_column), options
+
+
+def study(path: Path) -> StudySource:
     """A source and its preprocessing, in one file."""
     table = {key: value for key, value in read_study(path).items() if key not in RUN_KEYS}
-    try:
-        return study_source(table, path.parent, options, name=path.name)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    return StudySource(table, path.parent, str(table.get("name", path.name)), path)
 
 
 def read_study(path: Path) -> dict[str, Any]:
@@ -44,80 +61,98 @@ def read_study(path: Path) -> dict[str, Any]:
 
 def study_source(
     table: Mapping[str, Any], base: Path, overrides: Mapping[str, Any] | None = None, name: str = ""
-) -> Source | Windows:
-    """What a study's source table describes, for `bench.load`. Its paths start from `base`."""
+) -> StudySource:
+    """One of a study's source tables, with the flags that override it."""
     options = _flattened(table) | dict(overrides or {})
-    name = str(options.pop("name", name))
-    origins = {key: options.pop(key) for key in _ORIGINS if key in options}
-    if len(origins) != 1:
+    return StudySource(options, base, str(options.get("name", name)))
+
+
+def _origin(options: Mapping[str, Any]) -> str:
+    """The one key that names the data."""
+    keys = [key for key in _ORIGINS if key in options]
+    if len(keys) != 1:
         raise InputError(
             "A source needs exactly one of `source`, `files` and [[recordings]], above any other [table]; "
-            f'this has {" and ".join(origins) or "none"}. For example: source = "manifest.csv".'
+            f'this has {" and ".join(keys) or "none"}. For example: source = "manifest.csv".'
         )
-    ((key, value),) = origins.items()
-    if key != "recordings" and not isinstance(value, str):
-        raise InputError(f"`{key}` must be text in quotes, not {value!r}.")
-    if key == "source" and value.lower().endswith(".toml"):
+    key = keys[0]
+    if key != "recordings" and not isinstance(options[key], str):
+        raise InputError(f"`{key}` must be text in quotes, not {options[key]!r}.")
+    if key == "source" and options[key].lower().endswith(".toml"):
         raise InputError("`source` cannot be another study file. Name the data itself.")
-    data: str | Recordings = value
-    if key != "source":
-        rows = _matching(value, base) if key == "files" else _inline(value)
-        data = listed(name or "study", rows, base, str(options.pop("event_column", "")))
-    source = prepare(data, options, base)
-    return replace(source, name=name) if name and isinstance(source, Source) else source
+    return key
 
 
 def _flattened(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option under its usual name, whichever group it stands in."""
     flat: dict[str, Any] = {}
     for typed, value in table.items():
         key = _SYNONYMS.get(column_key(typed), column_key(typed))
-        entries = _flattened(value) if key in _GROUPS and isinstance(value, dict) else {key: value}
-        if twice := flat.keys() & entries.keys():
-            raise InputError(f"`{twice.pop()}` is set twice. Keep one.")
+        is_group = key in _GROUPS and isinstance(value, dict)
+        entries = _flattened(value) if is_group else {key: value}
+        twice = flat.keys() & entries.keys()
+        if twice:
+            raise InputError(f"`{min(twice)}` is set twice. Keep one.")
         flat |= entries
     return flat
 
 
 def _inline(entries: Any) -> dict[str, dict[str, str]]:
+    """A manifest's rows from [[recordings]] tables."""
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise InputError("`recordings` must be [[recordings]] tables, each with a path and a subject.")
-    for key in {key for entry in entries for key in entry} - set(COLUMNS):
-        raise unknown_name("key of [[recordings]] (options go above them):", key, COLUMNS)
-    return {
-        f"recording {number}": {key: str(value) for key, value in entry.items()}
-        for number, entry in enumerate(entries, 1)
-    }
+    rows = {}
+    for number, entry in enumerate(entries, 1):
+        unknown = entry.keys() - COLUMNS
+        if unknown:
+            raise unknown_name("key of [[recordings]] (options go above them):", min(unknown), COLUMNS)
+        rows[f"recording {number}"] = {key: str(value) for key, value in entry.items()}
+    return rows
 
 
 def _matching(pattern: str, base: Path) -> dict[str, dict[str, str]]:
     """A manifest's rows for the files that fit a pattern such as `S{subject}/run{run}_{label}.edf`."""
     pattern = Path(pattern.replace("\\", "/")).expanduser().as_posix()
-    parts = re.split(r"(\{\w+\}|\*)", pattern)
-    expression, fields = "", []
-    for index, part in enumerate(parts):
+    expression = _expression(pattern)
+    rows = {}
+    for path in _candidates(pattern, base):
+        match = expression.fullmatch(path)
+        if match:
+            rows[path] = {"path": path, **match.groupdict()}
+    if not rows:
+        raise InputError(f"No file fits {base / pattern}. Paths start from the study file's folder.")
+    return rows
+
+
+def _expression(pattern: str) -> re.Pattern[str]:
+    """The regular expression for a pattern, with a named group for each field."""
+    parts, fields = [], set()
+    for part in _WILDCARD.split(pattern):
         field = part.strip("{}")
-        if index % 2 == 0 or part == "*":
-            expression += "[^/]*" if index % 2 else re.escape(part)
-        elif field not in RUN_COLUMNS:
-            raise unknown_name("field of `files`", field, RUN_COLUMNS)
+        if not _WILDCARD.fullmatch(part):
+            parts.append(re.escape(part))
+        elif part == "*":
+            parts.append("[^/]*")
+        elif field in fields:
+            parts.append(f"(?P={field})")  # the same text as before
+        elif field in RUN_COLUMNS:
+            parts.append(f"(?P<{field}>[^/]+?)")
+            fields.add(field)
         else:
-            expression += f"(?P={field})" if field in fields else f"(?P<{field}>[^/]+?)"
-            fields.append(field)
+            raise unknown_name("field of `files`", field, RUN_COLUMNS)
     if "subject" not in fields:
         raise InputError(
             f"`files` needs {{subject}} where the id stands in the path, "
             f"as in S{{subject}}/*.edf; it is {pattern!r}."
         )
-    fixed = parts[0][: parts[0].rfind("/") + 1]  # the folder above the first field
-    depth = "/".join("*" * (pattern[len(fixed) :].count("/") + 1))
-    paths = natural_sorted(
-        fixed + path.relative_to(base / fixed).as_posix() for path in (base / fixed).glob(depth)
-    )
-    matches = {
-        path: re.fullmatch(expression, path, re.IGNORECASE)
-        for path in paths
-        if not Path(path).name.startswith(".")
-    }
-    if not any(matches.values()):
-        raise InputError(f"No file fits {base / pattern}. Paths start from the study file's folder.")
-    return {path: {"path": path, **match.groupdict()} for path, match in matches.items() if match}
+    return re.compile("".join(parts), re.IGNORECASE)
+
+
+def _candidates(pattern: str, base: Path) -> list[str]:
+    """The visible paths that lie as deep as the pattern's do, below the folder above its first wildcard."""
+    before_wildcards = _WILDCARD.split(pattern)[0]
+    top = before_wildcards[: before_wildcards.rfind("/") + 1]
+    levels = pattern.removeprefix(top).split("/")
+    found = (base / top).glob("/".join("*" for _ in levels))
+    visible = [path for path in found if not path.name.startswith(".")]
+    return natural_sorted(top + path.relative_to(base / top).as_posix() for path in visible)

@@ -12,7 +12,7 @@ from bench.data.ingest.windowing import windowed
 from bench.data.labels import check_events, event_key
 from bench.data.options import Options, check_ids, parse_options
 from bench.data.recordings import Recording, Recordings, Track
-from bench.data.store import Piece, Source
+from bench.data.store import Chunk, Source
 
 
 def moabb(argument: str, *, options: Mapping[str, Any]) -> Source:
@@ -25,7 +25,7 @@ def moabb(argument: str, *, options: Mapping[str, Any]) -> Source:
     classes = tuple(dict.fromkeys((asked.events or {}).values()))
     # A dataset's runs are known only once it is loaded, so the store goes by its name and MOABB's version.
     settings = ["moabb", version, argument.casefold(), asked.given()]
-    return Source(f"moabb:{argument}", lambda: _pieces(argument, asked), settings=settings, classes=classes)
+    return Source(f"moabb:{argument}", lambda: _chunks(argument, asked), settings=settings, classes=classes)
 
 
 def _dataset(name: str) -> Any:
@@ -41,7 +41,7 @@ def _open(raw: Any) -> dict[str, Track]:
     return tracks(raw.copy())
 
 
-def _pieces(name: str, asked: Options) -> Iterator[Piece]:
+def _chunks(name: str, asked: Options) -> Iterator[Chunk]:
     dataset, title = _dataset(name), f"moabb:{name}"
     subjects = {str(subject): subject for subject in dataset.subject_list}
     check_ids("subject", asked.subjects, list(subjects), title)
@@ -72,11 +72,11 @@ def _pieces(name: str, asked: Options) -> Iterator[Piece]:
             for run, raw in runs.items()
         ]
         own = {key: _for_subject(key, value, subject) for key, value in options.items()}
-        for piece in windowed(Recordings(f"subject {subject} of {title}", recordings, own), {}).read():
-            if piece.signals:  # later subjects are matched to these channels by name
-                options["channels"] = [name for signal in piece.signals.values() for name in signal.channels]
+        for chunk in windowed(Recordings(f"subject {subject} of {title}", recordings, own), {}).read():
+            if chunk.signals:  # later subjects are matched to these channels by name
+                options["channels"] = [name for signal in chunk.signals.values() for name in signal.channels]
             yield replace(
-                piece, facts=piece.facts.model_copy(update={"simulated": name.lower().startswith("fake")})
+                chunk, facts=chunk.facts.model_copy(update={"simulated": name.lower().startswith("fake")})
             )
 
 

@@ -11,7 +11,7 @@ from urllib.parse import quote, urljoin
 from bench.core.errors import InputError
 from bench.data.ingest.event_tables import read_events
 from bench.data.recordings import Recordings
-from bench.data.sources.bids import Run, find_runs
+from bench.data.sources.bids import BidsRun, find_runs
 from bench.data.sources.datasets.download import RemoteFile, downloaded
 
 URL = "https://data.nemar.org"
@@ -58,7 +58,7 @@ def proteus(argument: str = "") -> Recordings:
     )
 
 
-def _cued(run: Run) -> bool:
+def _cued(run: BidsRun) -> bool:
     file = run.files[0]
     if run.task in CONTEXTS:
         if file.events is None:
