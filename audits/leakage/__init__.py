@@ -1,4 +1,5 @@
-"""Checks of whether a dataset, under a protocol, can give a score that means anything.
+"""Checks of whether a dataset, under a protocol, can give a score that means anything: one check a file.
 
-`screen.py` holds the cheap ones that every run applies, and `registry.py` the full audit.
+`registry.py` lists them and `audit.py` runs them. Their cheap parts, which every run applies too, are in
+`bench.engine`.
 """

@@ -8,63 +8,69 @@ import numpy as np
 from bench.audits.leakage.context import Context
 from bench.audits.result import CheckResult
 from bench.core.text import abridged
-from bench.engine.screen.purge import fitted_rows
+from bench.data.metadata import Metadata
+from bench.engine.screen.copies import Copies
+from bench.engine.screen.sides import fitted_rows
 
 ID = "duplicates"
-_MOST_LISTED = 200
+_MOST_LISTED = 200  # places and examples, in the evidence
+_MOST_NAMED = 4  # places, in the summary
 
 
 def check(context: Context) -> CheckResult:
     """Exact, rescaled, shifted or slightly noisy copies of windows."""
     copies, metadata = context.copies, context.metadata
     if not len(copies):
-        return CheckResult(
-            id=ID, status="pass", summary=f"None of {len(metadata):,} windows is a copy of another."
-        )
-    crossing = np.unique(
-        np.concatenate([fold.test[copies.of(fold.test, fitted_rows(fold))] for fold in context.folds])
-    )
-    places = Counter(
-        " and ".join(dict.fromkeys(_place(context, row) for row in pair))
-        for pair in zip(copies.first, copies.second, strict=True)
-    )
-    where = abridged([f"{place} ({count:,})" for place, count in places.most_common()], 4)
-    split = (
-        f"{len(crossing):,} test windows have a copy in training" if len(crossing) else "None crosses a split"
-    )
+        summary = f"None of {len(metadata):,} windows is a copy of another."
+        return CheckResult(id=ID, status="pass", summary=summary)
+
+    by_fold = [fold.test[copies.of(fold.test, fitted_rows(fold))] for fold in context.folds]
+    crossing = len(np.unique(np.concatenate(by_fold)))
+    places = _pairs_by_place(metadata, copies)
+    where = abridged([f"{place} ({count:,})" for place, count in places.most_common()], _MOST_NAMED)
+    split = f"{crossing:,} test windows have a copy in training" if crossing else "None crosses a split"
     return CheckResult(
         id=ID,
-        status="fail" if len(crossing) else "warn",
+        status="fail" if crossing else "warn",
         summary=f"{len(copies):,} pairs of windows hold the same signal, in {where}. {split}.",
         evidence={
             "pairs": len(copies),
-            "test_windows_with_a_copy_in_training": len(crossing),
-            "across_subjects": int((metadata.subject[copies.first] != metadata.subject[copies.second]).sum()),
-            "across_sessions": int((metadata.stream[copies.first] != metadata.stream[copies.second]).sum()),
-            "with_different_labels": int(
-                (metadata.label[copies.first] != metadata.label[copies.second]).sum()
-            ),
+            "test_windows_with_a_copy_in_training": crossing,
+            "across_subjects": _pairs_that_differ(metadata.subject, copies),
+            "across_sessions": _pairs_that_differ(metadata.stream, copies),
+            "with_different_labels": _pairs_that_differ(metadata.label, copies),
             "by_place": dict(places.most_common(_MOST_LISTED)),
-            "examples": [_example(context, index) for index in range(min(len(copies), _MOST_LISTED))],
+            "examples": [_example(metadata, copies, pair) for pair in range(min(len(copies), _MOST_LISTED))],
         },
         advice="Remove the repeated recordings or windows. Until then, `bench run` keeps copies of a fold's "
         "test windows out of its training.",
     )
 
 
-def _place(context: Context, row: int) -> str:
+def _pairs_that_differ(column: np.ndarray, copies: Copies) -> int:
+    return int(np.count_nonzero(column[copies.first] != column[copies.second]))
+
+
+def _pairs_by_place(metadata: Metadata, copies: Copies) -> Counter[str]:
+    places: Counter[str] = Counter()
+    for first, second in zip(copies.first, copies.second, strict=True):
+        here, there = _place(metadata, first), _place(metadata, second)
+        places[here if here == there else f"{here} and {there}"] += 1
+    return places
+
+
+def _place(metadata: Metadata, row: int) -> str:
     """subject/session/run, without the ids that the source lacks."""
-    metadata = context.metadata
-    return "/".join(filter(None, (metadata.subject[row], metadata.session[row], metadata.run[row])))
+    ids = (metadata.subject[row], metadata.session[row], metadata.run[row])
+    return "/".join(name for name in ids if name)
 
 
-def _example(context: Context, index: int) -> dict[str, Any]:
-    copies = context.copies
-    rows = [int(copies.first[index]), int(copies.second[index])]
+def _example(metadata: Metadata, copies: Copies, pair: int) -> dict[str, Any]:
+    rows = [int(copies.first[pair]), int(copies.second[pair])]
     return {
         "rows": rows,
-        "places": [_place(context, row) for row in rows],
-        "onsets": context.metadata.onset[rows].round(3).tolist(),
-        "shift_seconds": round(float(copies.shift[index]), 3),
-        "correlation": round(float(copies.correlation[index]), 4),
+        "places": [_place(metadata, row) for row in rows],
+        "onsets": metadata.onset[rows].round(3).tolist(),
+        "shift_seconds": round(float(copies.shift[pair]), 3),
+        "correlation": round(float(copies.correlation[pair]), 4),
     }

@@ -10,7 +10,8 @@ def mean_spread_slope(x: np.ndarray) -> np.ndarray:
     """(B, 3 C): each channel's mean, standard deviation and least-squares slope."""
     x = np.nan_to_num(x.astype(float), nan=0, posinf=0, neginf=0)
     time = np.linspace(-1, 1, x.shape[-1])
-    return np.hstack([x.mean(axis=-1), x.std(axis=-1), x @ time / (time @ time)])
+    slope = x @ time / (time @ time)
+    return np.hstack([x.mean(axis=-1), x.std(axis=-1), slope])
 
 
 class Moments(Decoder, frozen=True):
@@ -24,6 +25,5 @@ class Moments(Decoder, frozen=True):
     def fit(self, training: Training) -> Predictor:
         train = training.train
         x = np.hstack([train.get(name) for name in train.names])
-        return LinearPredictor(
-            *next(logistic_path(x, train.label, training.classes, [1.0], standardise=True))
-        )
+        weights, bias = next(logistic_path(x, train.label, training.classes, [1.0], standardise=True))
+        return LinearPredictor(weights, bias)

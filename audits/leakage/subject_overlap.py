@@ -8,73 +8,91 @@ import numpy as np
 from bench.audits.leakage.context import Context
 from bench.audits.result import CheckResult
 from bench.core.text import abridged
-from bench.engine.screen.purge import fitted_rows, on_both_sides
+from bench.engine.screen.sides import fitted_rows, on_both_sides
+from bench.protocols.folds import Fold
+from bench.protocols.registry import PROTOCOLS
 
 ID = "subject-overlap"
+_SAME_PERSON = 0.5  # more than this share of a subject's windows have copies under one other id
+_MOST_LISTED = 6
+# What varies between spellings of one id, in lower case: a prefix, leading zeros and spaces.
+_SPELLING = re.compile(r"^sub(ject)?[-_ ]?|(?<!\d)0+(?=\d)|\s")
 
 
 def check(context: Context) -> CheckResult:
     """A person, or a session, on both sides of a split that should separate them."""
-    unit = "session" if context.protocol.separates == "session" else "subject"
-    both = on_both_sides(context.metadata, context.folds, unit)
-    if context.protocol_name == "within-subject":
+    promised = context.protocol.separates != "sample"
+    if context.protocol_name in PROTOCOLS and not promised:
         summary = "The protocol trains and tests within each subject by design."
         return CheckResult(id=ID, status="skip", summary=summary, applicable=False)
-    if both:
-        promised = context.protocol.separates != "sample"
+
+    unit = "session" if context.protocol.separates == "session" else "subject"
+    shared = on_both_sides(context.metadata, context.folds, unit)
+    if shared:
         return CheckResult(
             id=ID,
             status="fail" if promised else "warn",
-            summary=f"Both training and test hold {unit} {abridged(both)}, "
+            summary=f"Both training and test hold {unit} {abridged(shared)}, "
             f"so the score does not hold for new {unit}s.",
-            evidence={f"{unit}s": both},
+            evidence={f"{unit}s": shared},
             advice=f"Put all windows of a {unit} on one side: mend the `split` column or the protocol.",
         )
-    if unit == "subject" and (twins := _same_signal(context)):
+    if unit == "subject":
+        alarm = _one_person_under_two_ids(context)
+        if alarm:
+            return alarm
+    summary = f"No {unit} is in both training and test in any of {len(context.folds)} folds."
+    return CheckResult(id=ID, status="pass", summary=summary)
+
+
+def _one_person_under_two_ids(context: Context) -> CheckResult | None:
+    pairs = set()
+    for fold in context.folds:
+        pairs |= _ids_with_the_same_signal(context, fold)
+    same_signal = [list(pair) for pair in sorted(pairs)]
+    if same_signal:
         return CheckResult(
             id=ID,
             status="fail",
             summary="One person is in training and test under two ids, with mostly the same signal: "
-            f"{_listed(twins)}.",
-            evidence={"same_signal": twins},
+            f"{_listed(same_signal)}.",
+            evidence={"same_signal": same_signal},
             advice="Remove the copied recordings, or give them their owner's id.",
         )
-    if unit == "subject" and (namesakes := _same_name(context.metadata.subjects)):
+    similar = _similar_ids(context.metadata.subjects)
+    if similar:
         return CheckResult(
             id=ID,
             status="warn",
-            summary=f"These ids count as different people, but look like one: {_listed(namesakes)}.",
-            evidence={"similar_ids": namesakes},
+            summary=f"These ids count as different people, but look like one: {_listed(similar)}.",
+            evidence={"similar_ids": similar},
             advice="If they are one person, spell the id one way.",
         )
-    return CheckResult(
-        id=ID,
-        status="pass",
-        summary=f"No {unit} is in both training and test in any of {len(context.folds)} folds.",
-    )
+    return None
 
 
 def _listed(groups: list[list[str]]) -> str:
-    return abridged([" = ".join(group) for group in groups], 6)
+    return abridged([" = ".join(group) for group in groups], _MOST_LISTED)
 
 
-def _same_signal(context: Context) -> list[list[str]]:
-    """Pairs of a test subject and a training subject who has copies of most of their windows."""
-    subject, copies, pairs = context.metadata.subject, context.copies, set()
-    for fold in context.folds if len(copies) else ():
-        fitted = fitted_rows(fold)
-        repeated = copies.of(fold.test, fitted)
-        for name in np.unique(subject[fold.test[repeated]]):
-            own = fold.test[subject[fold.test] == name]
-            for other in np.unique(subject[fitted[copies.of(fitted, own)]]):
-                if copies.of(own, fitted[subject[fitted] == other]).mean() > 0.5:
-                    pairs.add(tuple(sorted([str(name), str(other)])))
-    return [list(pair) for pair in sorted(pairs)]
+def _ids_with_the_same_signal(context: Context, fold: Fold) -> set[tuple[str, ...]]:
+    """Sorted pairs of a test subject and a training subject who has copies of most of their windows."""
+    subject, copies = context.metadata.subject, context.copies
+    fitted = fitted_rows(fold)
+    repeated = fold.test[copies.of(fold.test, fitted)]
+    pairs = set()
+    for tested in np.unique(subject[repeated]):
+        tested_rows = fold.test[subject[fold.test] == tested]
+        their_copies = fitted[copies.of(fitted, tested_rows)]
+        for trained in np.unique(subject[their_copies]):
+            trained_rows = fitted[subject[fitted] == trained]
+            if copies.of(tested_rows, trained_rows).mean() > _SAME_PERSON:
+                pairs.add(tuple(sorted([str(tested), str(trained)])))
+    return pairs
 
 
-def _same_name(subjects: list[str]) -> list[list[str]]:
-    """Ids that differ only in case, a `sub-` prefix or leading zeros."""
+def _similar_ids(subjects: list[str]) -> list[list[str]]:
     groups = defaultdict(list)
     for name in subjects:
-        groups[re.sub(r"^sub(ject)?[-_ ]?|(?<!\d)0+(?=\d)|\s", "", name.casefold())].append(name)
+        groups[_SPELLING.sub("", name.casefold())].append(name)
     return [names for names in groups.values() if len(names) > 1]

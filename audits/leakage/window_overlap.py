@@ -4,30 +4,35 @@ import numpy as np
 
 from bench.audits.leakage.context import Context
 from bench.audits.result import CheckResult
-from bench.engine.screen.purge import fitted_rows, named
+from bench.engine.screen.sides import fitted_rows, subjects_phrase
 
 ID = "window-overlap"
+_MOST_LISTED = 100
 
 
 def check(context: Context) -> CheckResult:
     """Test windows that share samples with training windows."""
     metadata = context.metadata
-    shared = {fold.name: fold.test[metadata.overlaps(fold.test, fitted_rows(fold))] for fold in context.folds}
-    rows = np.unique(np.concatenate(list(shared.values())))
-    if not len(rows):
-        return CheckResult(
-            id=ID, status="pass", summary="No test window shares a sample with a training window."
-        )
-    tested = len(np.unique(np.concatenate([fold.test for fold in context.folds])))
+    by_fold = {}
+    for fold in context.folds:
+        overlapping = fold.test[metadata.overlaps(fold.test, fitted_rows(fold))]
+        if len(overlapping):
+            by_fold[fold.name] = overlapping
+    if not by_fold:
+        summary = "No test window shares a sample with a training window."
+        return CheckResult(id=ID, status="pass", summary=summary)
+
+    rows = np.unique(np.concatenate(list(by_fold.values())))
+    tested = np.unique(np.concatenate([fold.test for fold in context.folds]))
     return CheckResult(
         id=ID,
         status="fail",
-        summary=f"{len(rows):,} of {tested:,} test windows share samples with training windows, "
-        f"in {named(metadata, rows)}.",
+        summary=f"{len(rows):,} of {len(tested):,} test windows share samples with training windows, "
+        f"in {subjects_phrase(metadata, rows)}.",
         evidence={
             "windows": len(rows),
-            "by_fold": {name: len(own) for name, own in shared.items() if len(own)},
-            "rows": rows[:100].tolist(),
+            "by_fold": {name: len(overlapping) for name, overlapping in by_fold.items()},
+            "rows": rows[:_MOST_LISTED].tolist(),
         },
         advice="Split by recording or in contiguous blocks, as within-subject does, not by window. "
         "`bench run` drops the training windows concerned.",

@@ -1,22 +1,44 @@
-"""Candidate copies in close to linear time, by hashing the signal around its own peaks.
+"""Hashes of a signal around its own peaks, which survive gain, offset, a shift in time and slight noise.
 
 A landmark is a sample at which a channel's slope is steepest for some way around. It moves with the signal,
 so a shifted copy has the same landmarks. Its key is the sign of the slope at 64 places nearby, which neither
-gain nor offset changes and slight noise changes little. Sorting the keys brings copies together.
+gain nor offset changes and slight noise changes little.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-_BITS = 64
-_BUCKET_BITS = 22  # leading bits that two keys must share
-_MOST_DIFFERING = 10  # of all bits
-_ROTATIONS = (0, 21, 42)  # each makes other bits lead
-_NEIGHBOURS = 3  # keys that follow in sorted order, with which each is compared
-_MOST_PARTNERS = 8  # per window, so that repetitive signals cannot make the work quadratic
-_ROUNDING = 1e-3  # between the sketches, which are of order 1, of a window and its rescaled copy
+KEY_BITS = 64
 _CENTRED_KEYS = 4  # at the window's centre, for signals too smooth or short to have landmarks
+# A key looks a tenth of a window each way, so that it fits in the quarter that copies must share.
+_REACHES_PER_WINDOW = 10
+_LEAST_REACH = 8  # samples
+_RADII_PER_WINDOW = 24  # a landmark is the steepest within a radius, which leaves a channel about ten
+_MAINS_HZ = 50  # the width of the slopes already cancels 60 Hz
+_NOTCH_TAPS_PER_SECOND = 120
+_LEAST_NOTCHED_TAPS = 8  # a shorter window cannot spare the samples that the notch uses up
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """One entry per landmark."""
+
+    window: np.ndarray  # int32
+    sample: np.ndarray  # int32
+    key: np.ndarray  # uint64
+
+    def select(self, entries: np.ndarray) -> "Landmarks":
+        return Landmarks(self.window[entries], self.sample[entries], self.key[entries])
+
+    @staticmethod
+    def joined(parts: Sequence["Landmarks"]) -> "Landmarks":
+        return Landmarks(
+            np.concatenate([part.window for part in parts]),
+            np.concatenate([part.sample for part in parts]),
+            np.concatenate([part.key for part in parts]),
+        )
 
 
 def slopes(data: np.ndarray, width: int) -> np.ndarray:
@@ -30,105 +52,74 @@ def slopes(data: np.ndarray, width: int) -> np.ndarray:
 
 
 def without_hum(slope: np.ndarray, sfreq: float) -> np.ndarray:
-    """EEG slopes without 50 Hz hum and steady drift, either of which could decide every sign."""
-    lag = round(sfreq / 120)
-    if sfreq > 100 and slope.shape[-1] > 8 * lag:
-        weight = np.float32(-2 * np.cos(2 * np.pi * 50 * lag / sfreq))
-        slope = slope[..., : -2 * lag] + weight * slope[..., lag:-lag] + slope[..., 2 * lag :]
+    """EEG slopes without mains hum and steady drift, either of which could decide every sign."""
+    lag = round(sfreq / _NOTCH_TAPS_PER_SECOND)
+    if sfreq > 2 * _MAINS_HZ and slope.shape[-1] > _LEAST_NOTCHED_TAPS * lag:
+        # The filter [1, -2 cos w, 1] cancels a sine that turns by w from one tap to the next.
+        middle = np.float32(-2 * np.cos(2 * np.pi * _MAINS_HZ * lag / sfreq))
+        slope = slope[..., : -2 * lag] + middle * slope[..., lag:-lag] + slope[..., 2 * lag :]
     return slope - slope.mean(axis=-1, keepdims=True)
 
 
-def sketch(data: np.ndarray) -> np.ndarray:
-    """(n, 3) fixed random projections of (n, C, T) windows, blind to gain and offset; 0 if flat."""
-    change = np.diff(data, axis=-1)
-    weights = np.random.default_rng(0).standard_normal((*change.shape[1:], 3), dtype=np.float32)
-    size = np.abs(change).mean(axis=-1, keepdims=True)
-    projected = (change.transpose(1, 0, 2) @ weights).transpose(1, 0, 2) / np.where(size > 0, size, 1)
-    return np.abs(projected.sum(axis=1)) / np.sqrt(weights.size / 3)
-
-
-def equal_sketches(sketches: np.ndarray) -> np.ndarray:
-    """(n, 3) rows of (window, later window, 0) that chain exact copies, whatever their keys."""
-    order = np.flatnonzero(sketches.any(axis=1))
-    order = order[np.argsort(sketches[order, 0], kind="stable")]
-    partner = np.full(len(order), -1)
-    for distance in reversed(range(1, _NEIGHBOURS + 1)):  # the nearest has the last word
-        close = np.flatnonzero(
-            np.abs(sketches[order[distance:]] - sketches[order[:-distance]]).max(axis=1) < _ROUNDING
-        )
-        partner[close] = order[close + distance]
-    pairs = np.sort(np.column_stack([order, partner])[partner >= 0], axis=1)
-    return np.column_stack([pairs, np.zeros(len(pairs), np.int64)])
-
-
-def _peaks(size: np.ndarray, radius: int) -> np.ndarray:
-    """Mask over size[..., radius:-radius] of the highest within `radius`; the first wins a tie."""
-    highest, span = size, 1
-    while span < radius:  # the maximum of `radius` samples, by doubling
-        step = min(span, radius - span)
-        highest, span = np.maximum(highest[..., :-step], highest[..., step:]), span + step
-    middle = size[..., radius:-radius]
-    return (middle > highest[..., : middle.shape[-1]]) & (middle >= highest[..., radius + 1 :])
-
-
-def keys_of(slope: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The window, sample and key of each landmark in (n, C, T) slopes."""
+def find_landmarks(slope: np.ndarray, first_window: int) -> Landmarks:
+    """The landmarks of (n, C, T) slopes, whose windows are numbered from `first_window`."""
     count, channels, length = slope.shape
-    reach = min(max(length // 10, 8), (length - 1) // 2)
-    radius = max(1, min(reach, length // 24))
-    window, pattern, sample = (np.empty(0, np.int64),) * 3
-    if length > 2 * reach >= 2:
-        inner = np.abs(slope[..., reach - radius : length - reach + radius])
-        found = np.flatnonzero(_peaks(inner, radius))
-        window, pattern, sample = np.unravel_index(found, (count, channels, length - 2 * reach))
-    # Each channel's landmarks, and each centred key, look at their own fixed places.
-    random = np.random.default_rng(0)
-    reaches = np.repeat([reach, (length - 1) // 2], [channels, _CENTRED_KEYS])[:, None]
-    places = random.integers(channels, size=(len(reaches), _BITS)) * length
-    places += random.integers(-reaches, reaches + 1, size=places.shape)
-    window = np.r_[window, np.arange(count).repeat(_CENTRED_KEYS)]
-    pattern = np.r_[pattern, np.tile(channels + np.arange(_CENTRED_KEYS), count)]
-    sample = np.r_[sample + reach, np.full(count * _CENTRED_KEYS, (length - 1) // 2)]
+    centre = (length - 1) // 2
+    reach = min(max(length // _REACHES_PER_WINDOW, _LEAST_REACH), centre)
+
+    # A pattern is the places that a key looks at. Each channel has one, and so has each centred key.
+    window, pattern, sample = _steepest(slope, reach)
+    window = np.concatenate([window, np.arange(count).repeat(_CENTRED_KEYS)])
+    pattern = np.concatenate([pattern, np.tile(channels + np.arange(_CENTRED_KEYS), count)])
+    sample = np.concatenate([sample, np.full(count * _CENTRED_KEYS, centre)])
+    places, salts = _patterns(channels, length, reach, centre)
 
     rising = (slope > 0).ravel()
     origin = window * channels * length + sample
-    keys = np.packbits(rising[origin[:, None] + places[pattern]]).view(np.uint64)
-    informative = (keys != 0) & (~keys != 0)  # a flat window has no signs to speak of
-    # Relative to the landmark's own sign, so that reversed polarity changes nothing.
-    keys = np.where(rising[origin + pattern % channels * length], keys, ~keys)
-    keys ^= random.integers(2**64, size=len(reaches), dtype=np.uint64)[pattern]
-    return window[informative].astype(np.int32), sample[informative].astype(np.int32), keys[informative]
+    key = np.packbits(rising[origin[:, None] + places[pattern]]).view(np.uint64)
+    signs_differ = (key != 0) & (~key != 0)  # they do not in a flat window
+    # Signs are taken relative to the landmark's own, so that reversed polarity changes nothing.
+    channel = pattern % channels
+    key = np.where(rising[origin + channel * length], key, ~key)
+    key ^= salts[pattern]
+    landmarks = Landmarks((first_window + window).astype(np.int32), sample.astype(np.int32), key)
+    return landmarks.select(signs_differ)
 
 
-def matches(window: np.ndarray, sample: np.ndarray, keys: np.ndarray) -> Iterable[np.ndarray]:
-    """(n, 3) rows of (window, later window, lag), one for each pair of landmarks with nearly equal keys."""
-    mixed = np.random.default_rng(0).permutation(len(keys))  # so that many equal keys meet in varied pairs
-    window, sample, keys = window[mixed], sample[mixed], keys[mixed]
-    for rotation in _ROTATIONS:
-        rotated = (keys << np.uint64(rotation)) | (keys >> np.uint64((_BITS - rotation) % _BITS))
-        order = np.argsort(rotated)
-        rotated = rotated[order]
-        for distance in range(1, _NEIGHBOURS + 1):
-            differing = rotated[distance:] ^ rotated[:-distance]
-            close = np.flatnonzero(differing >> np.uint64(_BITS - _BUCKET_BITS) == 0)
-            close = close[np.bitwise_count(differing[close]) <= _MOST_DIFFERING]
-            a, b = order[close], order[close + distance]
-            a, b = np.where(window[a] < window[b], (a, b), (b, a))
-            yield np.column_stack([window[a], window[b], sample[b] - sample[a]])[window[a] != window[b]]
+def _patterns(channels: int, length: int, reach: int, centre: int) -> tuple[np.ndarray, np.ndarray]:
+    """(patterns, 64) offsets into a flattened window, and (patterns,) numbers that keep their keys apart."""
+    random = np.random.default_rng(0)
+    reaches = np.repeat([reach, centre], [channels, _CENTRED_KEYS])[:, None]
+    shape = (len(reaches), KEY_BITS)
+    channel = random.integers(channels, size=shape)
+    lag = random.integers(-reaches, reaches + 1, size=shape)
+    salts = random.integers(2**KEY_BITS, size=len(reaches), dtype=np.uint64)
+    return channel * length + lag, salts
 
 
-def best_supported(found: np.ndarray, count: int, samples: int) -> np.ndarray:
-    """The distinct rows of `found` that are among the most frequent for either of their windows."""
-    shape = (count, count, 2 * samples)
-    codes, votes = np.unique(
-        np.ravel_multi_index((found[:, 0], found[:, 1], found[:, 2] + samples), shape), return_counts=True
-    )
-    rows = np.column_stack(np.unravel_index(codes[np.argsort(-votes, kind="stable")], shape)) - [
-        0,
-        0,
-        samples,
-    ]
-    ends = rows[:, :2].ravel()
-    order = np.argsort(ends, kind="stable")
-    rank = np.arange(len(ends)) - np.searchsorted(ends[order], ends[order])
-    return rows[np.unique(order[rank < _MOST_PARTNERS] // 2)]
+def _steepest(slope: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The window, channel and sample of each local peak of |slope| that lies `reach` from both ends."""
+    if reach == 0:
+        nothing = np.empty(0, np.int64)
+        return nothing, nothing, nothing
+    length = slope.shape[-1]
+    radius = max(1, min(reach, length // _RADII_PER_WINDOW))
+    steepness = np.abs(slope[..., reach - radius : length - reach + radius])
+    peaks = _peaks(steepness, radius)
+    window, channel, sample = np.unravel_index(np.flatnonzero(peaks), peaks.shape)
+    return window, channel, sample + reach
+
+
+def _peaks(values: np.ndarray, radius: int) -> np.ndarray:
+    """Mask over values[..., radius:-radius] of the highest within `radius`; the first wins a tie."""
+    # highest[t] becomes the maximum of values[t : t + radius], by doubling the span that it covers.
+    highest = values
+    span = 1
+    while span < radius:
+        step = min(span, radius - span)
+        highest = np.maximum(highest[..., :-step], highest[..., step:])
+        span += step
+    middle = values[..., radius:-radius]
+    before = highest[..., : middle.shape[-1]]
+    after = highest[..., radius + 1 :]
+    return (middle > before) & (middle >= after)

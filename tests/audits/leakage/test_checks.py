@@ -12,7 +12,7 @@ from bench.audits.leakage.permutation import permuted
 from bench.audits.leakage.registry import CHECKS
 from bench.audits.result import REQUIRED
 from bench.cli import app
-from bench.engine.screen.design import order_clues
+from bench.engine.screen.order import order_guesses
 
 
 @pytest.fixture
@@ -116,13 +116,13 @@ def test_subjects_who_do_not_differ_cannot_be_told_apart(audit, arrays):
 
 
 def order_of(sessions):
-    """The telling clues, given each subject's labels in time order."""
+    """The confounded predictors, given each subject's labels in time order."""
     count = sum(map(len, sessions))
     subject = np.repeat(np.arange(len(sessions)), list(map(len, sessions)))
     windows = bench.from_arrays(
         X=np.ones((count, 1, 2)), sfreq=1, y=np.concatenate(sessions), subject=subject
     )
-    return {clue.name for clue in order_clues(windows.metadata) if clue.telling}
+    return {guess.predictor for guess in order_guesses(windows.metadata).all if guess.confounded}
 
 
 def test_each_kind_of_order_confound_is_told_from_random_order():

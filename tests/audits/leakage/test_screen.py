@@ -70,6 +70,6 @@ def test_a_dataset_that_is_all_copies_is_refused(arrays):
 def test_the_signal_work_is_done_once(arrays, monkeypatch):
     arrays["X"][50] = arrays["X"][0]
     first = screened(arrays)[:2]
-    monkeypatch.setattr(copies, "_in_modality", None)
+    monkeypatch.setattr(copies, "copies_in", None)
     assert screened(arrays)[:2] == first
     assert first[0][0] == [50]
