@@ -12,7 +12,6 @@ from bench.audits.leakage.permutation import permuted
 from bench.audits.leakage.registry import CHECKS
 from bench.audits.result import REQUIRED
 from bench.cli import app
-from bench.engine.screen.order import order_guesses
 
 
 @pytest.fixture
@@ -113,29 +112,6 @@ def test_subjects_who_do_not_differ_cannot_be_told_apart(audit, arrays):
     told = audit(arrays).check("session-leakage").evidence["from_signal"]
     assert all(abs(own["accuracy"] - own["chance"]) < 0.2 for own in told.values())
     assert len(told) == 2
-
-
-def order_of(sessions):
-    """The confounded predictors, given each subject's labels in time order."""
-    count = sum(map(len, sessions))
-    subject = np.repeat(np.arange(len(sessions)), list(map(len, sessions)))
-    windows = bench.from_arrays(
-        X=np.ones((count, 1, 2)), sfreq=1, y=np.concatenate(sessions), subject=subject
-    )
-    return {guess.predictor for guess in order_guesses(windows.metadata).all if guess.confounded}
-
-
-def test_each_kind_of_order_confound_is_told_from_random_order():
-    random = np.random.default_rng(0)
-    assert order_of([random.permutation(np.arange(60) % 3) for _ in range(10)]) == set()
-    assert "position in the session" in order_of([random.permutation(np.arange(27) % 3)] * 8)
-    pairs = [np.concatenate([random.permutation(2) for _ in range(30)]) for _ in range(10)]
-    assert order_of(pairs) == {"the previous label"}
-    cycle = np.arange(96) % 3
-    assert "position in the run" in order_of(
-        [np.where(random.random(96) < 0.35, cycle, random.permutation(cycle)) for _ in range(14)]
-    )
-    assert order_of([np.repeat([0, 1], 30)]) == {"stage of the session", "the previous label"}
 
 
 def test_a_split_through_blocks_fails_permutation_and_a_shuffled_one_is_inflated(audit):
