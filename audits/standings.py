@@ -30,6 +30,7 @@ class Standing(BaseModel):
     rank: int | None = None
     rank_ci95: tuple[int, int] | None = None  # the ranks that paired tests against the others leave open
     near_identical: list[str] = []
+    trained_on: list[str] = []  # test subjects whom it was trained on
     file: str = ""  # as it was submitted
     notes: list[str] = []  # what to know before trusting its place
 
@@ -92,6 +93,7 @@ def _entry(name: str, audit: AuditResult) -> Standing:
         failed=[check.id for check in audit.failed],
         score=evidence.get("score"),
         ci95=evidence.get("ci95"),
+        trained_on=evidence.get("training_subjects", []),
         file=audit.name,
         notes=list(_notes(audit, evidence)),
     )

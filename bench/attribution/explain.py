@@ -18,7 +18,8 @@ from bench.engine.plan import Plan, ProtocolLike, plan_folds
 from bench.models.entry import Entry
 from bench.models.features.frame_inputs import frame_features
 from bench.protocols.folds import Fold, subjects_of
-from bench.results.explanation import Anova, Explanation
+from bench.results.data_findings import data_findings
+from bench.results.explanation import Anova, Attribution, Explanation
 from bench.results.finding import Finding, finding_fields
 from bench.stats.cells import chance_level
 from bench.stats.intervals import estimate_score
@@ -85,13 +86,17 @@ def _explain(
         patterns = analyses.patterns()
         embedding = analyses.embedding()
 
-    findings = list(plan.findings)
+    findings = [*plan.findings, *data_findings(windows.description)]
     tested = sum(len(fold.test) for fold in plan.folds)
     if len(rows) < tested:
         sentence = f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."
         findings.append(Finding("sampled", "note", sentence))
     cells = analyses.cells()
     estimate = estimate_score(cells, plan.refitted)
+    attribution = analyses.attribution()
+    findings += _attribution_findings(attribution)
+    if estimate.interval()[0] <= chance_level(cells):
+        findings.append(_not_above_chance(plan.protocol))
     return Explanation(
         model=entry.name,
         parameters=entry.build().described(),
@@ -103,13 +108,31 @@ def _explain(
         score=estimate.value,
         ci95=estimate.interval(),
         chance=chance_level(cells),
-        attribution=analyses.attribution(),
+        attribution=attribution,
         patterns=patterns,
         embedding=embedding,
         perturbation=analyses.perturbation(),
         anova=_anova(windows, entry, rows),
         **finding_fields(findings),
     )
+
+
+def _attribution_findings(attribution: Attribution) -> list[Finding]:
+    if attribution.completeness is None or attribution.completeness.holds:
+        return []
+    sentence = (
+        f"The attributions miss the change in its output by {attribution.completeness.gap:.0%}, and are not "
+        "rescaled. The model jumps, or bends sharply, between the baseline and the window, so read them "
+        "with care."
+    )
+    return [Finding("incomplete-attributions", "warning", sentence)]
+
+
+def _not_above_chance(protocol: str) -> Finding:
+    sentence = "These subjects do not show it to be above chance, so the ranking may not generalise."
+    if protocol == "organiser":
+        sentence += " Try --protocol loso, which holds every subject out in turn."
+    return Finding("not-above-chance", "warning", sentence)
 
 
 def _sampled_rows(metadata: Metadata, folds: Sequence[Fold], most: int, seed: int) -> dict[Fold, np.ndarray]:

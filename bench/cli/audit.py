@@ -1,9 +1,12 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bench.cli.source_options import with_source_options
+
+if TYPE_CHECKING:
+    from bench.audits.result import AuditResult
 
 
 @with_source_options
@@ -32,8 +35,7 @@ def command(
 ) -> None:
     """Audit a submission's behaviour in confinement, or audit and rank many."""
     from bench.api.audit import audit
-    from bench.audits.result import AuditResult
-    from bench.report.render.audit_terminal import print_audit, print_progress, print_standings, print_written
+    from bench.report.render.terminal import print_report
 
     result = audit(
         zips[0] if len(zips) == 1 else zips,
@@ -45,12 +47,16 @@ def command(
         checks=check or (),
         seed=seed,
         out=out,
-        progress=print_progress,
+        progress=_print_progress,
         **options,
     )
-    if isinstance(result, AuditResult):
-        print_audit(result)
-    else:
-        print_standings(result)
-    print_written(result.folder)
+    print_report(result)
     raise typer.Exit(0 if result.passed else 1)
+
+
+def _print_progress(audit: "AuditResult", kept: bool) -> None:
+    from bench.report.pages.audit import outcome_line
+    from bench.report.render.terminal import print_line
+
+    when = "kept from an earlier run" if kept else f"{audit.seconds:.0f} s"
+    print_line(f"{outcome_line(audit)} ({when})", stderr=True)

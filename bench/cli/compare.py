@@ -17,8 +17,6 @@ def command(
 ) -> None:
     """Compare decoders by their paired differences over subjects."""
     from bench.api.compare import compare
-    from bench.report.pages.compare import page
-    from bench.report.render.terminal import print_page
+    from bench.report.render.terminal import print_report
 
-    result = compare(runs, out=out, against=against)
-    print_page(page(result), result.folder)
+    print_report(compare(runs, out=out, against=against))

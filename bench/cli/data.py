@@ -18,10 +18,10 @@ def command(
 ) -> None:
     """Describe a source, or convert it to a windows file."""
     from bench.api.describe import describe
-    from bench.report.render.data_terminal import print_data
+    from bench.report.render.terminal import print_report
 
     summary = describe(source, out, **options)
     if as_json:
         typer.echo(summary.model_dump_json(indent=2))
     else:
-        print_data(summary)
+        print_report(summary)

@@ -26,11 +26,19 @@ def command(
 ) -> None:
     """Show what a decoder relies on, in people it has not seen."""
     from bench.api.explain import explain
-    from bench.report.pages.explain import page
-    from bench.report.render.terminal import print_page
+    from bench.report.render.terminal import print_report
 
     result = explain(
-        model, data, protocol=protocol, out=out, seed=seed, jobs=jobs, set=settings, modality=modality,
-        device=device, max_windows=max_windows, **options,
-    )  # fmt: skip
-    print_page(page(result, scalp_maps=False), result.folder, preview=("channel", "feature"))
+        model,
+        data,
+        protocol=protocol,
+        out=out,
+        seed=seed,
+        jobs=jobs,
+        set=settings,
+        modality=modality,
+        device=device,
+        max_windows=max_windows,
+        **options,
+    )
+    print_report(result)

@@ -23,8 +23,15 @@ def command(
 ) -> None:
     """Pass or fail an audit under a policy, or a run against a baseline."""
     from bench.api.gate import gate
-    from bench.report.render.audit_terminal import print_gate
+    from bench.report.render.terminal import print_line
 
     result = gate(file, policy, zip=zip_file, baseline=baseline, margin=margin)
-    print_gate(result)
+    for note in result.notes:
+        print_line(f"note: {note}", "warn")
+    for reason in result.reasons:
+        print_line(f"fail: {reason}", "fail")
+    if result.passed:
+        print_line("PASSED", "pass")
+    else:
+        print_line("FAILED", "fail")
     raise typer.Exit(0 if result.passed else 1)

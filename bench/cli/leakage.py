@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Check a dataset and its split for leakage and confounds."""
     from bench.api.leakage import leakage
-    from bench.report.render.audit_terminal import print_audit, print_written
+    from bench.report.render.terminal import print_report
 
     audit = leakage(
         data,
@@ -44,6 +44,5 @@ def command(
         jobs=jobs,
         **options,
     )
-    print_audit(audit)
-    print_written(audit.folder)
+    print_report(audit)
     raise typer.Exit(0 if audit.passed else 1)

@@ -24,10 +24,17 @@ def command(
 ) -> None:
     """Train a decoder and write it as a competition submission."""
     from bench.api.package import package
-    from bench.report.render.audit_terminal import print_package
+    from bench.report.render.terminal import print_line
 
     held = ",".join(holdout or ())
     made = package(
         model, data, out=out, set=settings, holdout=held, seed=seed, device=device, jobs=jobs, **options
     )
-    print_package(made.path, made.sha256, made.manifest, made.notes)
+    manifest = made.manifest
+    subjects = "simulated subjects" if manifest.simulated else "subjects"
+    held_out = f", without {', '.join(manifest.holdout_subjects)}" if manifest.holdout_subjects else ""
+    print_line(f"Trained {manifest.model} on {len(manifest.training_subjects)} {subjects}{held_out}.")
+    for note in made.notes:
+        print_line(note)
+    print_line(f"SHA-256 {made.sha256}")
+    print_line(f"Written to {made.path}")

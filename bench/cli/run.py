@@ -62,10 +62,10 @@ def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) 
         raise InputError("--data was given more than once. For several datasets, write a study file.")
     from bench.api.run import run
     from bench.engine.run import failure_error
-    from bench.report.render.run_terminal import print_run
+    from bench.report.render.terminal import print_report
 
     result = run(model, protocol, *data, **flags)
-    print_run(result)
+    print_report(result)
     if result.failed:
         raise failure_error(result.failed)
 
@@ -73,10 +73,9 @@ def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) 
 def _study(file: str, data: list[str], **flags: Any) -> None:
     from bench.api.study import study
     from bench.engine.run import failure_error
-    from bench.report.pages.study import page
-    from bench.report.render.terminal import print_page
+    from bench.report.render.terminal import print_report
 
     result = study(file, data, progress=lambda name: print(f"Running {name}", file=sys.stderr), **flags)
-    print_page(page(result), result.folder)
+    print_report(result)
     if result.failed:
         raise failure_error(result.failed)

@@ -23,6 +23,6 @@ def command(
 ) -> None:
     """Give a run's statistics for predictions that any tool made."""
     from bench.api.score import score
-    from bench.report.render.run_terminal import print_run
+    from bench.report.render.terminal import print_report
 
-    print_run(score(predictions, out=out, refitted=refitted, seed=seed))
+    print_report(score(predictions, out=out, refitted=refitted, seed=seed))

@@ -15,4 +15,4 @@ def write_run(result: RunResult, predictions: Mapping[str, Predictions], folder:
     result.folder = folder
     write_predictions(folder / "predictions.csv", result.classes, predictions)
     write_text(folder / "result.json", result.model_dump_json(indent=1) + "\n")
-    write_report(result, folder, predictions=predictions)
+    write_report(result, folder)

@@ -10,6 +10,7 @@ from bench.data.windows import Description
 from bench.results.finding import HasFindings
 
 Method = Literal["integrated-gradients", "channel-swap"]
+_LARGEST_GAP = 0.1  # with more, attributions are no fair division of the output
 
 
 class Share(BaseModel):
@@ -43,6 +44,10 @@ class Completeness(BaseModel):
     gap: float  # total absolute difference over total absolute change
     median_gap: float  # of single windows
     within_tenth: float  # share of windows whose own gap is at most 10%
+
+    @property
+    def holds(self) -> bool:
+        return self.gap <= _LARGEST_GAP
 
 
 class Attribution(Profile):

@@ -4,15 +4,17 @@ import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from bench.data.windows import Description
 from bench.results.finding import HasFindings
-from bench.stats.paired import Difference
+from bench.stats.intervals import ALPHA
+from bench.stats.paired import Difference, holm
 from bench.stats.summary import Scores
 
+UNKNOWN_PROTOCOL = "unknown"  # of predictions that another tool made
 _LIBRARIES = ("bci-bench", "numpy", "scipy", "scikit-learn", "torch", "mne", "pyriemann", "braindecode")
 
 
@@ -38,12 +40,17 @@ class OrderScore(BaseModel):
 
 
 class ModelResult(Scores):
+    p_chance_holm: float = 1.0  # `p_chance`, corrected for the run's other models; RunResult sets it
     parameters: dict[str, Any] = {}
     modalities: list[str] = []
     folds: list[FoldRecord] = []
     seconds: float = 0.0  # fitting and predicting, summed over folds
     orders: dict[str, OrderScore] = {}  # for a stateful decoder, its score in each delivery order
     streamed: bool = False  # its batched answers differed, so it was scored one window at a time
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.score > self.chance and self.p_chance_holm < ALPHA
 
 
 class ScoredFile(BaseModel):
@@ -68,3 +75,24 @@ class RunResult(HasFindings):
     versions: dict[str, str] = Field(default_factory=versions)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     folder: Path | None = Field(default=None, exclude=True)  # where the files were written
+
+    @model_validator(mode="after")
+    def _correct_the_tests_against_chance(self) -> Self:
+        """The best of many decoders is likely to look good by luck."""
+        corrected = holm([model.p_chance for model in self.models.values()])
+        for model, p in zip(self.models.values(), corrected, strict=True):
+            model.p_chance_holm = p
+        return self
+
+    @property
+    def simulated(self) -> bool:
+        return isinstance(self.data, Description) and self.data.simulated
+
+    @property
+    def folds(self) -> list[FoldRecord]:
+        """The first model's, whose subjects and windows are every model's. A scored file has none."""
+        return next(iter(self.models.values())).folds
+
+    @property
+    def trains_on_test_subjects(self) -> bool:
+        return any(set(fold.test) & {*fold.train, *fold.validation} for fold in self.folds)

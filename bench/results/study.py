@@ -1,15 +1,19 @@
 """study.json: a study's tables, and the runs that they come from."""
 
 from pathlib import Path
-from typing import Literal
+from statistics import fmean, stdev
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
 from bench.results.finding import HasFindings
 from bench.stats.paired import Difference
-from bench.studies.file import Measure
+
+Measure = Literal["score", "accuracy", "recall", "cost", "checks"]
+COST_REPEATS = 5  # how often a table of costs times each model
+COST_BATCH = 32  # windows in a timed batch
 
 
 class Measured(BaseModel):
@@ -33,16 +37,27 @@ class Measured(BaseModel):
     epoch_seconds: float | None = None
     batch_seconds: float | None = None
     status: str = ""  # of a check
+    standing: str = ""  # of the claim against the interval; this and the next follow from the fields above
+    seeds_sd: float | None = None
 
-    @property
-    def standing(self) -> str:
-        """How the claim stands against the measured interval."""
+    @model_validator(mode="after")
+    def _derive(self) -> Self:
+        self.standing = self._standing()
+        if len(self.seeds) > 1:
+            self.seeds_sd = stdev(self.seeds.values())
+        return self
+
+    def _standing(self) -> str:
         if self.claimed is None or self.ci95 is None:
             return ""
         if not self.comparable:
             return "other data"
         low, high = self.ci95
-        return "not reached" if self.claimed > high else "exceeded" if self.claimed < low else "consistent"
+        if self.claimed > high:
+            return "not reached"
+        if self.claimed < low:
+            return "exceeded"
+        return "consistent"
 
 
 class StudyTable(BaseModel):
@@ -51,6 +66,22 @@ class StudyTable(BaseModel):
     measure: Measure
     reference: str | None = None
     rows: list[Measured]
+    averages: list[Measured] = []  # over datasets, of the rows that have a score and a claim for each
+
+    @model_validator(mode="after")
+    def _average_over_datasets(self) -> Self:
+        datasets = {row.dataset for row in self.rows}
+        if len(datasets) < 2 or self.measure not in ("score", "accuracy"):
+            return self
+        self.averages = []
+        for label in dict.fromkeys(row.label for row in self.rows):
+            rows = [row for row in self.rows if row.label == label]
+            values = [row.value for row in rows if row.value is not None]
+            claims = [row.claimed for row in rows if row.claimed is not None]
+            if len(values) == len(claims) == len(datasets):
+                average = Measured(label=label, dataset="average", value=fmean(values), claimed=fmean(claims))
+                self.averages.append(average)
+        return self
 
 
 class StudyRun(HasFindings):

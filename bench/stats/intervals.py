@@ -9,6 +9,8 @@ from scipy.special import stdtr, stdtrit
 
 from bench.stats.cells import Cell, cell_mean, counting_error, subject_scores, without_each_subject
 
+ALPHA = 0.05  # the level of every test; intervals hold 1 - ALPHA
+
 
 @dataclass(frozen=True)
 class Estimate:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 from scipy.special import ndtr
 
+from bench.stats.calibration import Calibration, calibration
 from bench.stats.cells import (
     Cell,
     by_subject,
@@ -34,6 +35,7 @@ class Scores(BaseModel):
     confusion: list[list[int]]  # rows are true classes, in class order
     subjects: dict[str, float]
     cells: list[Cell]
+    calibration: Calibration | None = None  # None for a model that gives labels only
 
 
 def summarise(predictions: Predictions, refitted: bool, seed: int = 0) -> Scores:
@@ -58,6 +60,7 @@ def summarise(predictions: Predictions, refitted: bool, seed: int = 0) -> Scores
         confusion=confusion.tolist(),
         subjects=subject_scores(cells),
         cells=cells,
+        calibration=None if probability is None else calibration(predictions.label, probability),
         **pooled_metrics(confusion),
     )
 

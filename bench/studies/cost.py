@@ -11,10 +11,9 @@ from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings, fit_fold
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
-from bench.results.study import Measured
+from bench.results.study import COST_BATCH, COST_REPEATS, Measured
 from bench.stats.intervals import Estimate
 
-REPEATS, BATCH = 5, 32
 _ASKED = 4  # batches in each repeat
 
 
@@ -32,11 +31,11 @@ def _timed(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: Run
     clock = time.process_time if settings.device == "cpu" else time.perf_counter
     fold = Fold(train=fold.train, test=fold.test)  # nothing to select or validate on
     warmed = [fit_fold(windows, entry, fold, settings) for entry in entries]
-    seconds = np.zeros((len(entries), REPEATS, 2))
+    seconds = np.zeros((len(entries), COST_REPEATS, 2))
     with one_thread_each():
-        for repeat in range(REPEATS):
+        for repeat in range(COST_REPEATS):
             for number, (fitted, bench) in enumerate(warmed):
-                batch = bench.unlabelled(np.resize(fold.test, BATCH)).take(slice(None))
+                batch = bench.unlabelled(np.resize(fold.test, COST_BATCH)).take(slice(None))
                 fitted.predictor.reset()
                 fitted.predictor.predict_proba(batch)
                 start = clock()

@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from bench.core.errors import InputError, unknown_name
 from bench.data.options import listed_names
 from bench.data.sources.study import RUN_KEYS, read_study
+from bench.results.study import Measure
 from bench.studies import SHIPPED
 
-Measure = Literal["score", "accuracy", "recall", "cost", "checks"]
 Modality = Annotated[Literal["eeg", "fnirs", "both"], BeforeValidator(lambda name: str(name).lower())]
 _SINGULAR = {"dataset": "datasets", "model": "models", "modality": "modalities", "seed": "seeds"}
 

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from bench.core.text import printable
-from bench.report.render.exports import ReportTable, as_csv, as_latex, as_markdown
-from bench.report.render.figures import ForestRow, bars, confusion, forest, learning_curves
+from bench.report.page import ReportTable
+from bench.report.render.exports import as_csv, as_latex, as_markdown
+from bench.report.render.figures import bars, confusion, learning_curves
+from bench.report.render.forest import ForestRow, forest
 from bench.report.render.svg import Scale
 from bench.results.spreadsheet import unguard
 

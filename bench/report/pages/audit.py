@@ -1,145 +1,187 @@
 """The page of `bench audit` and `bench leakage`."""
 
 import json
+from functools import partial
 from typing import Any
 
-from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult, CheckResult
+from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult, CheckResult, Status
 from bench.core.text import counted
-from bench.report.page import SIMULATED, Block, Card, Figure, Gallery, Page, Section, Tone, listed
-from bench.report.pages import tables
-from bench.report.render import figures as draw
-from bench.report.render.exports import ReportTable
+from bench.report.page import Block, Card, Figure, Gallery, Page, ReportTable, Section, Tone
+from bench.report.pages.blocks import scores_figure, subjects_table
+from bench.report.render.figures import MOST_CLASSES, confusion
+from bench.report.render.forest import ForestRow
+from bench.report.wording import INTERVAL, figure_footer, listed, numbers
 
 _MOST_EVIDENCE = 20_000  # characters; audit.json has the rest
-_PARTS = {"shuffled": "all windows, shuffled", "test_split": "the test split", "unseen": "unseen subjects"}
+# The parts of the data that the score check may have scored apart, by their key in its evidence.
+_SCORED_PARTS = {
+    "shuffled": "all windows, shuffled",
+    "test_split": "the test split",
+    "unseen": "unseen subjects",
+}
+_TASK_ORIGINS = {"data": "the data's", "zip": "as the ZIP declares", "default": "PROTEUS's"}
 
 
 def page(audit: AuditResult) -> Page:
-    simulated = bool(audit.data and audit.data.get("simulated"))
-    verdict, tone, support = _verdict(audit)
-
-    def having(*statuses: str) -> list[Block]:
-        return [_card(check) for check in audit.checks if check.status in statuses]
-
+    simulated = audit.data is not None and audit.data.get("simulated", False)
+    verdict, tone = _verdict(audit)
     failures = [
         Section(title, [_card(check) for check in audit.failed if check.scope == scope])
         for scope, title in SCOPE_TITLES.items()
     ]
-    rows = [[check.id, check.status, check.summary, f"{check.seconds:.1f}"] for check in audit.checks]
-    overview = ReportTable(
-        "checks", ["Check", "Status", "Finding", "Seconds"], rows, 3, folded="Every check, as a table"
-    )
+    others = [*_with_status(audit, "pass"), *_with_status(audit, "skip")]
+    others_title = "Checks" if len(others) == len(audit.checks) else "Other checks"
     return Page(
         command="audit" if audit.kind == "submission" else "leakage",
         subject=audit.name,
         verdict=verdict,
         tone=tone,
-        support=support,
+        support=_support(audit),
         facts=_facts(audit),
         sections=[
             *failures,
-            Section("Warnings", having("warn")),
+            Section("Warnings", [_card(check) for check in _with_status(audit, "warn")]),
             Section("Score", _score(audit, simulated)),
-            Section("Other checks", [*having("pass"), *having("skip"), overview]),
+            Section(others_title, [*map(_card, others), _checks_table(audit)]),
         ],
         simulated=simulated,
         footer=f"SHA-256 of the submission: {audit.zip_sha256}" if audit.zip_sha256 else "",
+        closing=outcome_line(audit),
     )
 
 
-def _verdict(audit: AuditResult) -> tuple[str, Tone, list[str]]:
-    warned = [check.id for check in audit.checks if check.status == "warn"]
-    unsettled = [name for name in REQUIRED[audit.kind] if not audit.settled(name)]
-    support = [f"{check.id}: {check.summary}" for check in audit.failed[:3]]
+def outcome_line(audit: AuditResult) -> str:
+    """The verdict as one line of a log."""
+    warned = [check.id for check in _with_status(audit, "warn")]
+    if audit.passed and warned:
+        return f"PASSED: {audit.name}, with warnings from {', '.join(warned)}"
+    if audit.passed:
+        return f"PASSED: {audit.name}"
+    if audit.failed:
+        return f"FAILED: {audit.name} fails {', '.join(check.id for check in audit.failed)}"
+    return f"FAILED: {audit.name} has no verdict from {', '.join(_unsettled(audit))}"
+
+
+def _with_status(audit: AuditResult, status: Status) -> list[CheckResult]:
+    return [check for check in audit.checks if check.status == status]
+
+
+def _unsettled(audit: AuditResult) -> list[str]:
+    return [name for name in REQUIRED[audit.kind] if not audit.settled(name)]
+
+
+def _verdict(audit: AuditResult) -> tuple[str, Tone]:
+    if audit.failed:
+        return f"Failed: {listed([check.id for check in audit.failed])}.", "fail"
+    if not audit.passed:
+        return "Failed: not every required check reached a verdict.", "fail"
+    warned = [check.id for check in _with_status(audit, "warn")]
+    if warned:
+        warnings = "a warning" if len(warned) == 1 else "warnings"
+        return f"Passed, with {warnings} from {listed(warned)}.", "warn"
+    return "Passed.", "pass"
+
+
+def _support(audit: AuditResult) -> list[str]:
+    support = []
     if audit.failed and all(check.scope == "live" for check in audit.failed):
         support.append("These faults concern live use, and go beyond the competition's rules.")
+    unsettled = _unsettled(audit)
     if unsettled:
-        support.append(f"There is no verdict from {listed(unsettled, 10)}.")
-    if audit.failed:
-        return f"Failed: {listed([check.id for check in audit.failed])}.", "fail", support
-    if not audit.passed:
-        return "Failed: not every required check reached a verdict.", "fail", support
-    ran = sum(check.status != "skip" for check in audit.checks)
-    support.append(f"{counted(ran, 'check')} ran, and none failed.")
-    if warned:
-        return (
-            f"Passed, with {'a warning' if len(warned) == 1 else 'warnings'} from {listed(warned)}.",
-            "warn",
-            support,
-        )
-    return "Passed.", "pass", support
+        support.append(f"There is no verdict from {listed(unsettled, most=len(unsettled))}.")
+    if audit.passed:
+        ran = len(audit.checks) - len(_with_status(audit, "skip"))
+        support.append(f"{counted(ran, 'check')} ran, and none failed.")
+    return support
 
 
 def _facts(audit: AuditResult) -> dict[str, str]:
     statuses = [check.status for check in audit.checks]
-    facts = {
-        "Checks": ", ".join(
-            f"{statuses.count(s)} {s}" for s in ("fail", "warn", "pass", "skip") if s in statuses
-        )
-    }
-    if task := audit.settings.get("task"):
-        facts["Task"] = (
-            f"{len(task['ch_names'])} channels × {task['n_times']} samples at {task['sfreq']:g} Hz, "
-            f"{task['n_classes']} classes"
-        )
-    facts |= {
-        key.capitalize(): str(audit.settings[key])
-        for key in ("protocol", "confinement")
-        if key in audit.settings
-    }
-    if data := audit.data:
-        facts["Data"] = f"{counted(data['windows'], 'window')} of {counted(len(data['subjects']), 'subject')}"
-    return facts | {"Seed": str(audit.seed), "Time": f"{audit.seconds:.1f} s"}
+    present = [status for status in ("fail", "warn", "pass", "skip") if status in statuses]
+    facts = {"Checks": ", ".join(f"{statuses.count(status)} {status}" for status in present)}
+    if "task" in audit.settings:
+        facts["Task"] = _task_text(audit.settings)
+    for key in ("protocol", "confinement"):
+        if key in audit.settings:
+            facts[key.capitalize()] = str(audit.settings[key])
+    if audit.data:
+        windows = counted(audit.data["windows"], "window")
+        facts["Data"] = f"{windows} of {counted(len(audit.data['subjects']), 'subject')}"
+    facts["Seed"] = str(audit.seed)
+    facts["Time"] = f"{audit.seconds:.1f} s"
+    return facts
+
+
+def _task_text(settings: dict[str, Any]) -> str:
+    task = settings["task"]
+    text = (
+        f"{len(task['ch_names'])} channels x {task['n_times']} samples at {task['sfreq']:g} Hz, "
+        f"{task['n_classes']} classes"
+    )
+    origin = _TASK_ORIGINS.get(settings.get("task_from", ""))
+    return f"{text} ({origin})" if origin else text
 
 
 def _card(check: CheckResult) -> Card:
-    details = {"Evidence": _evidence(check.evidence), "Reproducer": check.reproducer}
-    advice = check.advice if check.status != "pass" else ""
-    return Card(
-        check.summary, check.status, check.id, advice, {k: text for k, text in details.items() if text}
-    )
+    details = {}
+    if check.evidence:
+        details["Evidence"] = _evidence_text(check.evidence)
+    if check.reproducer:
+        details["Reproducer"] = check.reproducer
+    advice = "" if check.status == "pass" else check.advice
+    return Card(check.summary, check.status, check.id, advice, details)
 
 
-def _evidence(evidence: dict[str, Any]) -> str:
+def _evidence_text(evidence: dict[str, Any]) -> str:
     """A line for each key, with text such as a traceback shown as it is."""
-    text = "\n".join(
-        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)}"
-        for key, value in evidence.items()
-    )
-    text = text if len(text) <= _MOST_EVIDENCE else f"{text[:_MOST_EVIDENCE]}\n(The rest is in audit.json.)"
+    lines = []
+    for key, value in evidence.items():
+        shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        lines.append(f"{key}: {shown}")
+    text = "\n".join(lines)
+    if len(text) > _MOST_EVIDENCE:
+        text = f"{text[:_MOST_EVIDENCE]}\n(The rest is in audit.json.)"
     return text.encode(errors="replace").decode()  # a submission's words may hold lone surrogates
+
+
+def _checks_table(audit: AuditResult) -> ReportTable:
+    rows = [[check.id, check.status, check.summary, f"{check.seconds:.1f}"] for check in audit.checks]
+    header = ["Check", "Status", "Finding", "Seconds"]
+    return ReportTable("checks", header, rows, text_columns=3, folded="Every check, as a table")
 
 
 def _score(audit: AuditResult, simulated: bool) -> list[Block]:
     check = audit.check("score")
-    found = check.evidence if check else {}
-    if "confusion" not in found:
+    if check is None or "confusion" not in check.evidence:
         return []
-    parts = {"all windows": found} | {name: found[key] for key, name in _PARTS.items() if key in found}
-    estimates = [
-        draw.ForestRow(
-            name,
-            part["score"],
-            tuple(part["ci95"]),
-            part["subjects"],
-            clear=part["ci95"][0] > found["chance"],
-            claimed=part.get("claim"),
-        )
-        for name, part in parts.items()
-    ]
-    rows = [[name, *tables.figures(part["score"], *part["ci95"])] for name, part in parts.items()]
-    claim = f" The diamond is the claim, {found['claim']:g}." if "claim" in found else ""
+    evidence = check.evidence
+    parts = {"all windows": evidence}
+    parts |= {name: evidence[key] for key, name in _SCORED_PARTS.items() if key in evidence}
+
+    estimates = [_forest_row(name, part, evidence["chance"]) for name, part in parts.items()]
+    rows = [[name, *numbers(part["score"], *part["ci95"])] for name, part in parts.items()]
+    caption = "By the organisers' rule."
+    if "claim" in evidence:
+        caption += f" The diamond is the claim, {evidence['claim']:g}."
     blocks: list[Block] = [
-        tables.scores_figure(estimates, found["chance"], simulated),
-        ReportTable(
-            "scores",
-            ["Scored on", "Score", *tables.INTERVAL],
-            rows,
-            caption="By the organisers' rule." + claim,
-        ),
-        tables.subjects_table({"Score": found["subjects"]}),
+        scores_figure(estimates, evidence["chance"], simulated),
+        ReportTable("scores", ["Scored on", "Score", *INTERVAL], rows, caption=caption),
+        subjects_table({"Score": evidence["subjects"]}),
     ]
-    if len(found["classes"]) <= draw.MOST_CLASSES:
-        matrix = draw.confusion("all windows", found["confusion"], found["classes"], SIMULATED * simulated)
-        blocks.append(Gallery([Figure("confusion", matrix)], "Windows by true and predicted class."))
+    if len(evidence["classes"]) <= MOST_CLASSES:
+        footer = figure_footer(simulated)
+        draw = partial(confusion, "all windows", evidence["confusion"], evidence["classes"], footer)
+        blocks.append(Gallery([Figure("confusion", draw)], "Windows by true and predicted class."))
     return blocks
+
+
+def _forest_row(name: str, part: dict[str, Any], chance: float) -> ForestRow:
+    low, high = part["ci95"]
+    return ForestRow(
+        name,
+        part["score"],
+        (low, high),
+        part["subjects"],
+        significant=low > chance,
+        claimed=part.get("claim"),
+    )

@@ -1,80 +1,27 @@
 """The page of `bench compare`."""
 
-from bench.report.page import Block, Card, Page, Paragraph, Section
-from bench.report.pages import methods, tables
-from bench.report.render.exports import ReportTable
-from bench.report.render.figures import ForestRow
+from bench.report.page import Block, Excerpt, Page, Paragraph, ReportTable, Section
+from bench.report.pages import differences, methods
+from bench.report.pages.blocks import finding_cards, scores_figure, subjects_table
+from bench.report.render.forest import ForestRow
+from bench.report.wording import INTERVAL, ended, number, numbers, p_phrase, with_interval
 from bench.results.comparison import Comparison
-from bench.stats.paired import Difference
-
-_MOST_PAIRS = 15  # beyond this, the figure shows only the pairs with the best decoder
-
-
-def verdict(result: Comparison) -> list[str]:
-    """The answer in a sentence, then what supports it."""
-    pairs = [tables.better_first(pair) for pair in result.differences]
-    clear = [pair for pair in pairs if pair.p_holm < 0.05]
-    where = " on simulated data." if result.simulated else "."
-    if len(next(iter(result.models.values())).subjects) < 2:
-        return [f"One test subject cannot show a difference between decoders{where}"]
-    if len(pairs) == 1:
-        (pair,) = pairs
-        answer = "is better than" if clear else "cannot be told apart from"
-        size = tables.with_interval(pair.difference, pair.ci95, signed=True)
-        said = [
-            f"{pair.first} {answer} {pair.second}{where}",
-            f"The difference is {size}, {tables.p_phrase(pair.p)}.",
-        ]
-    else:
-        count = f"{len(clear)} of {len(pairs)} differences" if clear else f"None of {len(pairs)} differences"
-        said = [f"{count} {'are' if len(clear) > 1 else 'is'} significant{where}"]
-        said.append(tables.lead_sentence(next(iter(result.models)), result.differences))
-    return [*filter(None, said), *_power([pair for pair in pairs if pair.p_holm >= 0.05 and pair.detectable])]
-
-
-def _power(unclear: list[Difference]) -> list[str]:
-    if not unclear:
-        return []
-    ends = dict.fromkeys(tables.figures(*(end(pair.detectable for pair in unclear) for end in (min, max))))
-    return [
-        f"The smallest difference that these data could have detected is {' to '.join(ends)}"
-        + (", depending on the pair" if len(ends) > 1 else "")
-        + ". A smaller one may well exist."
-    ]
-
-
-def _differences(result: Comparison) -> list[Block]:
-    subjects = {name: model.subjects for name, model in result.models.items()}
-    pairs = tables.ranked_pairs(result.differences, list(subjects))
-    if result.against:
-        pairs = sorted(result.differences, key=lambda pair: -pair.difference)
-    few = len(pairs) <= _MOST_PAIRS or bool(result.against)
-    drawn = [pair for pair in pairs if few or next(iter(subjects)) in (pair.first, pair.second)]
-    return [
-        tables.differences_figure(drawn, subjects, result.simulated),
-        tables.differences_table(pairs, not few),
-    ]
-
-
-def _scores(result: Comparison) -> list[Block]:
-    models = result.models.items()
-    scores = [ForestRow(name, m.score, m.ci95, m.subjects, m.ci95[0] > result.chance) for name, m in models]
-    rows = [[name, m.protocol, str(m.seed), *tables.figures(m.score, *m.ci95)] for name, m in models]
-    return [
-        tables.scores_figure(scores, result.chance, result.simulated),
-        ReportTable("scores", ["Decoder", "Protocol", "Seed", "Score", *tables.INTERVAL], rows, 2),
-        tables.subjects_table({name: model.subjects for name, model in models}),
-    ]
+from bench.stats.intervals import ALPHA
 
 
 def page(result: Comparison) -> Page:
-    answer, *support = verdict(result)
     subjects = len(next(iter(result.models.values())).subjects)
-    how = methods.statistics_methods(subjects, result.refitted, len(result.differences))
+    if subjects < 2:
+        verdict = "One test subject cannot show a difference between decoders"
+        support = []
+    else:
+        verdict = _verdict(result)
+        support = [sentence for sentence in (_size(result), _power(result)) if sentence]
+    statistics = methods.statistics_methods(subjects, result.refitted, len(result.differences))
     return Page(
         command="compare",
         subject=result.source,
-        verdict=answer,
+        verdict=ended(verdict, result.simulated),
         tone="neutral",
         support=support,
         facts={
@@ -86,9 +33,75 @@ def page(result: Comparison) -> Page:
         },
         sections=[
             Section("Differences", _differences(result)),
-            Section("Findings", [Card(finding) for finding in result.findings]),
+            Section("Findings", finding_cards(result.coded_findings)),
             Section("Scores", _scores(result)),
-            Section("Methods", [Paragraph(how)]),
+            Section("Methods", [Paragraph(statistics)]),
         ],
         simulated=result.simulated,
     )
+
+
+def _verdict(result: Comparison) -> str:
+    pairs = result.differences
+    significant = sum(pair.p_holm < ALPHA for pair in pairs)
+    if len(pairs) == 1:
+        pair = differences.better_first(pairs[0])
+        relation = "is better than" if significant else "cannot be told apart from"
+        return f"{pair.first} {relation} {pair.second}"
+    if not significant:
+        return f"None of {len(pairs)} differences is significant"
+    verb = "is" if significant == 1 else "are"
+    return f"{significant} of {len(pairs)} differences {verb} significant"
+
+
+def _size(result: Comparison) -> str:
+    if len(result.differences) > 1:
+        best = next(iter(result.models))
+        return differences.lead_sentence(best, result.differences)
+    pair = differences.better_first(result.differences[0])
+    return f"The difference is {with_interval(pair.difference, pair.ci95, signed=True)}, {p_phrase(pair.p)}."
+
+
+def _power(result: Comparison) -> str:
+    """How large a difference could be hiding in the pairs that show none."""
+    sizes = [pair.detectable for pair in result.differences if pair.p_holm >= ALPHA and pair.detectable > 0]
+    if not sizes:
+        return ""
+    least, most = number(min(sizes)), number(max(sizes))
+    size = least if least == most else f"{least} to {most}, depending on the pair"
+    return (
+        f"The smallest difference that these data could have detected is {size}. "
+        "A smaller one may well exist."
+    )
+
+
+def _differences(result: Comparison) -> list[Block]:
+    scores = {name: model.subjects for name, model in result.models.items()}
+    if result.against is not None:
+        against = sorted(result.differences, key=lambda pair: -pair.difference)
+        return [
+            differences.differences_figure(against, scores, result.simulated),
+            differences.differences_table(against, best=None),
+        ]
+    pairs = differences.ranked_pairs(result.differences, list(result.models))
+    best = next(iter(result.models))
+    drawn = pairs if len(pairs) <= differences.MOST_PAIRS else differences.pairs_with(best, pairs)
+    return [
+        differences.differences_figure(drawn, scores, result.simulated),
+        differences.differences_table(pairs, best),
+    ]
+
+
+def _scores(result: Comparison) -> list[Block]:
+    estimates = []
+    rows = []
+    for name, model in result.models.items():
+        above_chance = model.ci95[0] > result.chance
+        estimates.append(ForestRow(name, model.score, model.ci95, model.subjects, significant=above_chance))
+        rows.append([name, model.protocol, str(model.seed), *numbers(model.score, *model.ci95)])
+    header = ["Decoder", "Protocol", "Seed", "Score", *INTERVAL]
+    return [
+        scores_figure(estimates, result.chance, result.simulated),
+        ReportTable("scores", header, rows, text_columns=2, excerpt=Excerpt()),
+        subjects_table({name: model.subjects for name, model in result.models.items()}),
+    ]

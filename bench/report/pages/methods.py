@@ -1,13 +1,12 @@
 """A run's methods, written from what its result records."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from bench.core.text import counted
 from bench.data.windows import Description
-from bench.report.page import listed
+from bench.report.wording import MODALITY_NAMES, listed, sentences
 from bench.results.run import ModelResult, RunResult
 
-MODALITY_NAMES = {"eeg": "EEG", "fnirs": "fNIRS"}
 _PROTOCOLS = {
     "loso": "Each subject was left out in turn",
     "nested": "Each subject was left out in turn, and parameters were chosen in inner folds of the others",
@@ -15,96 +14,125 @@ _PROTOCOLS = {
     "cross-session": "Each subject was tested on sessions that were kept out of training",
     "within-subject": "Each subject was cross-validated alone, in contiguous blocks",
 }
+_MOST_CLASSES_NAMED = 16
+_MOST_MODELS_NAMED = 20
+
+
+def run_methods(result: RunResult) -> str:
+    subjects = len(next(iter(result.models.values())).subjects)
+    return sentences(
+        data_methods(result.data) if isinstance(result.data, Description) else "",
+        _protocol_methods(result),
+        _models_methods(result),
+        statistics_methods(subjects, result.refitted, len(result.differences)),
+    )
 
 
 def data_methods(data: Description) -> str:
+    subjects = counted(len(data.subjects), "simulated subject" if data.simulated else "subject")
     signals = [
-        f"{len(g.channels)} {MODALITY_NAMES[name]} channels for {g.seconds:.3g} s at {g.sfreq:.4g} Hz"
-        for name, g in data.modalities.items()
+        f"{len(geometry.channels)} {MODALITY_NAMES[modality]} channels "
+        f"for {geometry.seconds:.3g} s at {geometry.sfreq:.4g} Hz"
+        for modality, geometry in data.modalities.items()
     ]
-    classes = listed([f"{name} ({count:,})" for name, count in data.classes.items()], 16)
+    classes = [f"{name} ({count:,})" for name, count in data.classes.items()]
     said = [
-        f"The data ({data.source}) were {counted(data.windows, 'window')} from "
-        f"{counted(len(data.subjects), 'simulated subject' if data.simulated else 'subject')}.",
+        f"The data ({data.source}) were {counted(data.windows, 'window')} from {subjects}.",
         f"Each window held {listed(signals)}.",
-        f"The classes were {classes}.",
+        f"The classes were {listed(classes, _MOST_CLASSES_NAMED)}.",
         *data.notes,
     ]
-    if dropped := sum(drop.windows for drop in data.dropped):
-        reasons = listed(list(dict.fromkeys(drop.reason for drop in data.dropped)))
-        said.append(f"Another {counted(dropped, 'window')} had been dropped ({reasons}).")
+    dropped = sum(drop.windows for drop in data.dropped)
+    if dropped:
+        reasons = list(dict.fromkeys(drop.reason for drop in data.dropped))
+        said.append(f"Another {counted(dropped, 'window')} had been dropped ({listed(reasons)}).")
     if data.lookahead_seconds:
         said.append(f"Filters over whole recordings looked up to {data.lookahead_seconds:.3g} s ahead.")
-    return " ".join(said)
+    return sentences(*said)
 
 
-def _span(counts: list[int]) -> str:
-    return f"{min(counts):,}" if min(counts) == max(counts) else f"{min(counts):,} to {max(counts):,}"
+def _range_text(counts: list[int]) -> str:
+    if min(counts) == max(counts):
+        return f"{counts[0]:,}"
+    return f"{min(counts):,} to {max(counts):,}"
 
 
-def protocol_methods(result: RunResult) -> str:
-    folds = next(iter(result.models.values())).folds
+def _protocol_methods(result: RunResult) -> str:
+    folds = result.folds
     if not folds:
         return "The predictions were read from a file, so nothing is known here of how they were made."
-    fitted = _span([fold.windows["train"] + fold.windows["validation"] for fold in folds])
-    said = [
-        f"{_PROTOCOLS.get(result.protocol, f'The protocol {result.protocol} was used')}: "
-        f"{counted(len(folds), 'fold')}, with {fitted} windows for fitting and "
-        f"{_span([fold.windows['test'] for fold in folds])} for testing (seed {result.seed}).",
-        "Some subjects gave windows to both training and test."
-        if shares_subjects(result)
-        else "No subject was in both the training and the test windows of a fold.",
+    protocol = _PROTOCOLS.get(result.protocol, f"The protocol {result.protocol} was used")
+    fitted = _range_text([fold.windows["train"] + fold.windows["validation"] for fold in folds])
+    tested = _range_text([fold.windows["test"] for fold in folds])
+    if result.trains_on_test_subjects:
+        sharing = "Some subjects gave windows to both training and test."
+    else:
+        sharing = "No subject was in both the training and the test windows of a fold."
+    return sentences(
+        f"{protocol}: {counted(len(folds), 'fold')}, with {fitted} windows for fitting and "
+        f"{tested} for testing (seed {result.seed}).",
+        sharing,
         f"Test windows were delivered in {result.order} order, with fresh state for each session.",
-    ]
-    alike: dict[str, list[str]] = {}
+    )
+
+
+def _models_methods(result: RunResult) -> str:
+    """Models that were treated alike share a sentence."""
+    names_by_treatment: dict[str, list[str]] = defaultdict(list)
     for name, model in result.models.items():
-        alike.setdefault(_model_methods(model), []).append(name)
-    return " ".join([*said, *(f"{listed(names, 20)} {text}." for text, names in alike.items() if text)])
+        treatment = _treatment(model)
+        if treatment:
+            names_by_treatment[treatment].append(name)
+    return " ".join(
+        f"{listed(names, _MOST_MODELS_NAMED)} {treatment}." for treatment, names in names_by_treatment.items()
+    )
 
 
-def shares_subjects(result: RunResult) -> bool:
-    folds = next(iter(result.models.values())).folds
-    return any(set(fold.test) & {*fold.train, *fold.validation} for fold in folds)
+def _treatment(model: ModelResult) -> str:
+    clauses = []
+    selected = sorted({name for fold in model.folds for name in fold.selected})
+    if selected:
+        clauses.append(f"had {listed(selected)} selected without the test windows")
+    epochs = [len(fold.curve["train"]) for fold in model.folds if fold.curve.get("train")]
+    if epochs:
+        training = f"trained for {_range_text(epochs)} epochs"
+        if any(fold.curve.get("validation") for fold in model.folds):
+            training += ", keeping the lowest validation loss"
+        clauses.append(training)
+    if model.streamed:
+        clauses.append("had to be scored streamed, one window at a time, as batches gave other answers")
+    return listed(clauses)
 
 
 def parameters_text(model: ModelResult) -> str:
     """The parameters as they were used: a selected one lists its values, with the folds that chose each."""
     texts = {name: str(value) for name, value in model.parameters.items()}
-    for name in {name for fold in model.folds for name in fold.selected}:
-        chosen = Counter(str(fold.selected.get(name)) for fold in model.folds).most_common()
-        texts[name] = " or ".join(f"{value} (selected in {counted(n, 'fold')})" for value, n in chosen)
+    for name in sorted({name for fold in model.folds for name in fold.selected}):
+        votes = Counter(str(fold.selected.get(name)) for fold in model.folds)
+        choices = [f"{value} (selected in {counted(folds, 'fold')})" for value, folds in votes.most_common()]
+        texts[name] = " or ".join(choices)
     return ", ".join(f"{name} = {text}" for name, text in texts.items())
 
 
-def _model_methods(model: ModelResult) -> str:
-    said = []
-    if selected := sorted({key for fold in model.folds for key in fold.selected}):
-        said.append(f"had {listed(selected)} selected without the test windows")
-    if epochs := [len(fold.curve["train"]) for fold in model.folds if fold.curve.get("train")]:
-        checked = any(fold.curve.get("validation") for fold in model.folds)
-        said.append(
-            f"trained for {_span(epochs)} epochs"
-            + (", keeping the lowest validation loss" if checked else "")
-        )
-    if model.streamed:
-        said.append("had to be scored streamed, one window at a time, as batches gave other answers")
-    return listed(said)
-
-
-def statistics_methods(subjects: int, refitted: bool, compared: int) -> str:
-    said = [
+def statistics_methods(subjects: int, refitted: bool, comparisons: int) -> str:
+    score = (
         "The score is balanced accuracy within each subject, session and context, averaged over those cells."
-    ]
-    if subjects < 2:
-        return f"{said[0]} With one test subject, there is no interval over subjects."
-    said.append(
-        f"Intervals (95%) and two-sided tests use a jackknife over the {subjects} subjects and Student's t."
     )
+    if subjects < 2:
+        return sentences(score, "With one test subject, there is no interval over subjects.")
+    said = [
+        score,
+        f"Intervals (95%) and two-sided tests use a jackknife over the {subjects} subjects and Student's t.",
+    ]
     if refitted:
         said.append(
             "Standard errors were widened for folds that share training data, after Nadeau and Bengio (2003)."
         )
-    if compared:
-        correction = f", with Holm's correction over {compared} comparisons" if compared > 1 else ""
-        said.append(f"Decoders were compared by their paired differences{correction}.")
-    return " ".join(said)
+    if comparisons == 1:
+        said.append("Decoders were compared by their paired differences.")
+    elif comparisons > 1:
+        said.append(
+            "Decoders were compared by their paired differences, "
+            f"with Holm's correction over {comparisons} comparisons."
+        )
+    return sentences(*said)

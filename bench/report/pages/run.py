@@ -1,267 +1,204 @@
 """The page of `bench run` and `bench score`."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from functools import partial
 
-from bench.core.errors import InputError
 from bench.core.text import counted
-from bench.data.windows import Description
-from bench.report.page import (
-    SIMULATED,
-    Block,
-    Card,
-    Figure,
-    Gallery,
-    Page,
-    Paragraph,
-    Section,
-    Tone,
-    axis_title,
-    file_name,
+from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, ReportTable, Section, Tone
+from bench.report.pages import diagnostics, differences, methods
+from bench.report.pages.blocks import chance_line, failure_cards, finding_cards, scores_figure, subjects_table
+from bench.report.render.forest import ForestRow, forest
+from bench.report.wording import (
+    INTERVAL,
+    MODALITY_NAMES,
+    ended,
     listed,
+    marked,
+    numbers,
+    p_text,
+    sentences,
+    with_interval,
 )
-from bench.report.pages import methods, tables
-from bench.report.pages.tables import INTERVAL, figures, p_text
-from bench.report.render import figures as draw
-from bench.report.render.exports import ReportTable
-from bench.results.predictions_file import read_predictions
-from bench.results.run import ModelResult, RunResult
-from bench.stats.calibration import calibration
-from bench.stats.paired import holm
-from bench.stats.predictions import Predictions
+from bench.results.run import UNKNOWN_PROTOCOL, ModelResult, RunResult
 
 Ranked = Mapping[str, ModelResult]  # best first
-_MOST_OPEN_PAIRS = 10
+_MOST_RECALLS_IN_A_CELL = 4  # with more classes, the table of scores gives their range
 
 
-def page(result: RunResult, predictions: Mapping[str, Predictions] | None = None) -> Page:
-    """Without `predictions`, they are read from the run's folder."""
+def page(result: RunResult) -> Page:
     models = dict(sorted(result.models.items(), key=lambda item: -item[1].score))
-    leader = next(iter(models.values()))
-    simulated = getattr(result.data, "simulated", False)
-    if predictions is None and result.folder:
-        with suppress(InputError):
-            predictions = read_predictions(result.folder / "predictions.csv").models
+    best = next(iter(models.values()))
+    simulated = result.simulated
     verdict, tone = _verdict(models)
+    versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     return Page(
-        command="run" if leader.folds else "score",
+        command="run" if result.folds else "score",
         subject=result.data.source,
-        verdict=verdict + (" on simulated data." if simulated else "."),
+        verdict=ended(verdict, simulated),
         tone="warn" if result.failed else tone,
         support=_support(result, models),
         facts={
             "Protocol": result.protocol,
-            "Test subjects": f"{len(leader.subjects):,}",
-            "Test windows": f"{leader.windows:,}",
+            "Test subjects": f"{len(best.subjects):,}",
+            "Test windows": f"{best.windows:,}",
             "Classes": listed(result.classes),
-            "Chance": f"{leader.chance:.3f}",
+            "Chance": f"{best.chance:.3f}",
         },
         sections=[
-            Section("Scores", _scores(models, result.protocol, simulated)),
+            Section("Scores", _scores(result, models)),
             Section("Leakage and other findings", _findings(result)),
-            Section("Delivery order", _orders(models, simulated)),
-            Section("Differences", _differences(result, models, simulated)),
-            Section("Errors", _errors(models, result.classes, simulated)),
-            Section("Calibration", _calibration(models, predictions or {}, simulated)),
-            Section("Learning curves", _curves(models, simulated)),
-            Section("Time", _times(models, result.device)),
+            Section("Delivery order", _orders(result, models)),
+            Section("Differences", _differences(result, models)),
+            Section("Errors", diagnostics.errors(models, result.classes, simulated)),
+            Section("Calibration", diagnostics.calibration(models, simulated)),
+            Section("Learning curves", diagnostics.learning_curves(models, simulated)),
+            Section("Time", diagnostics.times(models, result.device)),
             Section("Methods", _methods(result, models)),
         ],
         simulated=simulated,
-        footer=f"{result.created:%Y-%m-%d %H:%M} UTC. "
-        + ", ".join(f"{name} {number}" for name, number in result.versions.items()),
+        footer=f"{result.created:%Y-%m-%d %H:%M} UTC. {versions}",
     )
 
 
 def _verdict(models: Ranked) -> tuple[str, Tone]:
-    """The best of many decoders is likely to look good by luck, so its test is corrected for the others."""
     name, best = next(iter(models.items()))
-    figure = f"{best.score:.3f}"
+    score = f"{best.score:.3f}"
     if len(best.subjects) < 2:
-        return f"{name} scores {figure}, in a single test subject", "warn"
-    corrected = holm([model.p_chance for model in models.values()])
-    above = [
-        n for (n, m), p in zip(models.items(), corrected, strict=True) if p < 0.05 and m.score > m.chance
-    ]
+        return f"{name} scores {score}, in a single test subject", "warn"
+    above = sum(model.beats_chance for model in models.values())
+    if len(models) == 1 and above:
+        return f"{name} scores {score}, above chance", "neutral"
     if len(models) == 1:
-        return f"{name} scores {figure}, {'above' if above else 'not shown to be above'} chance", (
-            "neutral" if above else "warn"
-        )
-    if not above:
-        return f"None of {len(models)} decoders is shown to be above chance", "warn"
-    return (
-        f"{name} scores highest, {figure}, and {len(above)} of {len(models)} decoders beat chance",
-        "neutral",
-    )
+        return f"{name} scores {score}, not shown to be above chance", "warn"
+    if above:
+        return f"{name} scores highest, {score}, and {above} of {len(models)} decoders beat chance", "neutral"
+    return f"None of {len(models)} decoders is shown to be above chance", "warn"
 
 
 def _support(result: RunResult, models: Ranked) -> list[str]:
     name, best = next(iter(models.items()))
-    said = [f"{name} has a balanced accuracy of {tables.with_interval(best.score, best.ci95)}."]
-    if len(models) > 1:
-        said[0] += f" {tables.lead_sentence(name, result.differences)}"
-    if methods.shares_subjects(result):
-        said.append("Test subjects were also trained on, so these scores do not hold for new people.")
+    score = f"{name} has a balanced accuracy of {with_interval(best.score, best.ci95)}."
+    support = [sentences(score, differences.lead_sentence(name, result.differences))]
+    if result.trains_on_test_subjects:
+        support.append("Test subjects were also trained on, so these scores do not hold for new people.")
     if result.failed:
-        said.append(f"There is no score for {listed(list(result.failed))}, which raised an error.")
-    if result.findings:
-        said.append("Read the findings below before quoting these scores.")
-    return said
+        support.append(f"There is no score for {listed(list(result.failed))}, which raised an error.")
+    if "warning" in result.finding_severities:
+        support.append("Read the findings below before quoting these scores.")
+    return support
 
 
-def _scores(models: Ranked, protocol: str, simulated: bool) -> list[Block]:
-    corrected = dict(zip(models, holm([model.p_chance for model in models.values()]), strict=True))
+def _scores(result: RunResult, models: Ranked) -> list[Block]:
     estimates = [
-        draw.ForestRow(name, m.score, m.ci95, m.subjects, corrected[name] < 0.05 and m.score > m.chance)
-        for name, m in models.items()
+        ForestRow(name, model.score, model.ci95, model.subjects, significant=model.beats_chance)
+        for name, model in models.items()
     ]
+    best = next(iter(models.values()))
+    return [
+        scores_figure(estimates, best.chance, result.simulated),
+        _scores_table(result, models),
+        subjects_table({name: model.subjects for name, model in models.items()}),
+    ]
+
+
+def _scores_table(result: RunResult, models: Ranked) -> ReportTable:
+    header = ["Decoder", "Score", *INTERVAL, "p", "p (Holm)"]
+    header += ["Accuracy", "Precision", "F1", "Kappa", "AUC", "Recall"]
     rows = [
         [
-            f"{name} (streamed)" if m.streamed else name,
-            *figures(m.score, *m.ci95),
-            *(p_text(m.p_chance), p_text(corrected[name])),
-            *figures(m.accuracy, m.precision, m.f1, m.kappa, m.auc),
+            f"{name} (streamed)" if model.streamed else name,
+            *numbers(model.score, *model.ci95),
+            p_text(model.p_chance),
+            p_text(model.p_chance_holm),
+            *numbers(model.accuracy, model.precision, model.f1, model.kappa, model.auc),
+            _recall_text(model.recall),
         ]
-        for name, m in models.items()
+        for name, model in models.items()
     ]
-    header = ["Decoder", "Score", *INTERVAL, "p", "p (Holm)", "Accuracy", "Precision", "F1", "Kappa", "AUC"]
-    tested = counted(len(next(iter(models.values())).subjects), "test subject")
-    caption = (
-        f"Score is balanced accuracy{f' under {protocol}' * (protocol != 'unknown')}, with its interval over "
-        f"{tested}. Tests are against chance. Accuracy and the columns after it are pooled over windows."
+    best = next(iter(models.values()))
+    under = f" under {result.protocol}" if result.protocol != UNKNOWN_PROTOCOL else ""
+    subjects = counted(len(best.subjects), "test subject")
+    tests = "Tests are against chance."
+    if len(best.recall) <= _MOST_RECALLS_IN_A_CELL:
+        recall = f"Recall is for {', '.join(best.recall)}."
+    else:
+        recall = f"Recall is the lowest and the highest of {len(best.recall)} classes."
+    caption = sentences(
+        f"Score is balanced accuracy{under}, with its interval over {subjects}.",
+        tests,
+        "Accuracy and the columns after it are pooled over windows.",
+        recall,
     )
-    return [
-        tables.scores_figure(estimates, next(iter(models.values())).chance, simulated),
-        ReportTable("scores", header, rows, caption=caption),
-        tables.subjects_table({name: model.subjects for name, model in models.items()}),
-    ]
+    in_terminal = ["Decoder", "Score", *INTERVAL, "p (Holm)", "Kappa", "AUC", "Recall"]
+    excerpt = Excerpt(in_terminal, legend=sentences(tests, recall))
+    return ReportTable("scores", header, rows, caption=caption, excerpt=excerpt)
+
+
+def _recall_text(recall: Mapping[str, float]) -> str:
+    if len(recall) <= _MOST_RECALLS_IN_A_CELL:
+        return " ".join(f"{share:.2f}" for share in recall.values())
+    return f"{min(recall.values()):.2f} to {max(recall.values()):.2f}"
 
 
 def _findings(result: RunResult) -> list[Block]:
-    cards: list[Block] = [Card(cause, "fail", name) for name, cause in result.failed.items()]
-    cards += [Card(finding) for finding in result.findings]
-    if not next(iter(result.models.values())).folds:
-        return [*cards, Paragraph("Leakage cannot be seen in predictions. Run bench leakage on the data.")]
-    lead = "" if cards else "The checks that every run makes found nothing. "
-    return [*cards, Paragraph(f"{lead}For the full audit of these data, run bench leakage.")]
+    cards = [*failure_cards(result.failed), *finding_cards(result.coded_findings)]
+    if not result.folds:
+        advice = "Leakage cannot be seen in predictions. Run bench leakage on the data."
+    elif cards:
+        advice = "For the full audit of these data, run bench leakage."
+    else:
+        advice = "The checks that every run makes found nothing. For the full audit, run bench leakage."
+    return [*cards, Paragraph(advice)]
 
 
-def _orders(models: Ranked, simulated: bool) -> list[Block]:
-    scores = [(name, order, each) for name, m in models.items() for order, each in m.orders.items()]
-    if not scores:
-        return []
-    rows = [draw.ForestRow(f"{name}, {order}", each.score, each.ci95) for name, order, each in scores]
-    chance, axis = next(iter(models.values())).chance, axis_title("balanced accuracy", simulated)
-    return [
-        Figure.responsive(
-            "orders",
-            lambda width: draw.forest(rows, (f"chance {chance:.2f}", chance), axis, width),
-            "These decoders adapt within a session, so each fitted model was tested in three orders. One "
-            "that scores well only in recorded order is reading the clock, not the brain.",
-        ),
-        ReportTable(
-            "orders",
-            ["Decoder", "Order", "Score", *INTERVAL],
-            [[name, order, *figures(each.score, *each.ci95)] for name, order, each in scores],
-            text_columns=2,
-            caption="Score by the order in which test windows were delivered.",
-            folded="As a table",
-        ),
-    ]
-
-
-def _differences(result: RunResult, models: Ranked, simulated: bool) -> list[Block]:
-    pairs = tables.ranked_pairs(result.differences, list(models))
-    if not pairs:
-        return []
-    leading = [pair for pair in pairs if next(iter(models)) in (pair.first, pair.second)]
-    return [
-        tables.differences_figure(leading, {name: m.subjects for name, m in models.items()}, simulated),
-        tables.differences_table(pairs, folded=len(pairs) > _MOST_OPEN_PAIRS),
-    ]
-
-
-def _errors(models: Ranked, classes: list[str], simulated: bool) -> list[Block]:
-    rows = [[name, *figures(*map(model.recall.get, classes))] for name, model in models.items()]
-    recall = ReportTable(
-        "recall", ["Decoder", *classes], rows, caption="Recall: the share of each class found."
-    )
-    if len(classes) > draw.MOST_CLASSES:
-        return [Paragraph("With this many classes, the confusion matrices are only in result.json."), recall]
-    matrices = [
-        Figure(
-            file_name("confusion", n, name), draw.confusion(name, m.confusion, classes, SIMULATED * simulated)
-        )
-        for n, (name, m) in enumerate(models.items(), 1)
-    ]
-    return [Gallery(matrices, "Windows by true and predicted class. Colour is the share of the row."), recall]
-
-
-def _calibration(models: Ranked, predictions: Mapping[str, Predictions], simulated: bool) -> list[Block]:
-    panels, rows = [], []
-    for number, name in enumerate(models, 1):
-        if (table := predictions.get(name)) and table.probability is not None:
-            found = calibration(table.label, table.probability)
-            svg = draw.reliability(name, list(found.confidence), list(found.accuracy), SIMULATED * simulated)
-            panels.append(
-                Figure(file_name("calibration", number, name), svg, caption=f"error {found.error:.3f}")
-            )
-            rows.append([name, *figures(found.error, found.brier)])
+def _orders(result: RunResult, models: Ranked) -> list[Block]:
+    estimates = []
+    rows = []
+    for name, model in models.items():
+        for order, scored in model.orders.items():
+            estimates.append(ForestRow(f"{name}, {order}", scored.score, scored.ci95))
+            rows.append([name, order, *numbers(scored.score, *scored.ci95)])
     if not rows:
         return []
-    caption = "The error is the mean gap between confidence and accuracy. For both, lower is better."
-    return [
-        Gallery(panels, "Windows in up to ten equal bins. Below the diagonal, a decoder is overconfident."),
-        ReportTable(
-            "calibration", ["Decoder", "Error", "Brier score"], rows, caption=caption, folded="As a table"
-        ),
-    ]
-
-
-def _curves(models: Ranked, simulated: bool) -> list[Block]:
-    panels = [
-        Figure(file_name("curves", number, name), draw.learning_curves(name, curves, SIMULATED * simulated))
-        for number, (name, model) in enumerate(models.items(), 1)
-        if (curves := [fold.curve for fold in model.folds if fold.curve.get("train")])
-    ]
-    return [Gallery(panels, "Training loss (blue) and validation loss (orange), a line per fold.")] * bool(
-        panels
+    chance = next(iter(models.values())).chance
+    figure = Figure.responsive(
+        "orders",
+        partial(forest, estimates, chance_line(chance), marked("balanced accuracy", result.simulated)),
+        "These decoders adapt within a session, so each fitted model was tested in three orders. One "
+        "that scores well only in recorded order is reading the clock, not the brain.",
     )
+    table = ReportTable(
+        "orders",
+        ["Decoder", "Order", "Score", *INTERVAL],
+        rows,
+        text_columns=2,
+        caption="Score by the order in which test windows were delivered.",
+        folded="As a table",
+        excerpt=Excerpt(["Decoder", "Order", "Score"]),
+    )
+    return [figure, table]
 
 
-def _times(models: Ranked, device: str) -> list[Block]:
-    timed = {name: model for name, model in models.items() if model.folds}
-    if not timed:
+def _differences(result: RunResult, models: Ranked) -> list[Block]:
+    pairs = differences.ranked_pairs(result.differences, list(models))
+    if not pairs:
         return []
-    seconds = {name: model.seconds for name, model in timed.items()}
-    rows = [
-        [name, *figures(m.seconds, m.seconds / len(m.folds)), str(sum(fold.cached for fold in m.folds))]
-        for name, m in timed.items()
-    ]
-    caption = (
-        f"Fitting and predicting on {device}, summed over folds, without computing features. "
-        "A saved fold keeps the time that it first took."
-    )
-    header = ["Decoder", "Seconds", "Seconds per fold", "Saved folds"]
+    best = next(iter(models))
+    scores = {name: model.subjects for name, model in models.items()}
     return [
-        Figure.responsive("time", lambda width: draw.bars(seconds, "seconds", width), caption),
-        ReportTable("time", header, rows, caption=caption, folded="As a table"),
+        differences.differences_figure(differences.pairs_with(best, pairs), scores, result.simulated),
+        differences.differences_table(pairs, best),
     ]
 
 
 def _methods(result: RunResult, models: Ranked) -> list[Block]:
-    leader = next(iter(models.values()))
-    said = [
-        methods.data_methods(result.data) if isinstance(result.data, Description) else "",
-        methods.protocol_methods(result),
-        methods.statistics_methods(len(leader.subjects), result.refitted, len(result.differences)),
-    ]
+    blocks: list[Block] = [Paragraph(methods.run_methods(result))]
     rows = [
-        [name, listed([methods.MODALITY_NAMES[key] for key in m.modalities]), methods.parameters_text(m)]
-        for name, m in models.items()
-        if m.modalities
+        [name, listed([MODALITY_NAMES[key] for key in model.modalities]), methods.parameters_text(model)]
+        for name, model in models.items()
+        if model.modalities
     ]
-    settings = ReportTable(
-        "parameters", ["Decoder", "Reads", "Parameters"], rows, 3, "Parameters as they were used."
-    )
-    return [Paragraph(" ".join(" ".join(said).split())), *[settings] * bool(rows)]
+    if rows:
+        header = ["Decoder", "Reads", "Parameters"]
+        blocks.append(ReportTable("parameters", header, rows, 3, "Parameters as they were used."))
+    return blocks

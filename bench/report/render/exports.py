@@ -1,13 +1,20 @@
 """A table as CSV, Markdown and LaTeX. In each, users' text stays text."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 from bench.core.text import printable
+from bench.report.page import ReportTable
 from bench.results.spreadsheet import csv_text
 
-_MARKDOWN = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
+_MARKDOWN = re.compile(
+    r"""
+    [\\`*\[\]|~$\#!]                   # always special
+    | (?<![^\W_])_ | _(?![^\W_])       # an underscore at the edge of a word marks emphasis
+    | :(?=//) | (?<=www)\. | @         # these would make a link
+    """,
+    re.VERBOSE,
+)
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -21,43 +28,47 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-@dataclass(frozen=True)
-class ReportTable:
-    name: str  # of its files
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    text_columns: int = 1  # these come first and are set left; the rest are figures
-    caption: str = ""  # also exported, so it says whatever must travel with the figures
-    folded: str = ""  # if set, the page shows only this line until it is clicked
-    kind: str = field(default="table", init=False)
-
-
 def as_csv(table: ReportTable, simulated: bool = False) -> str:
     """A CSV file has no caption, so a last column says when the data are simulated."""
-    mark = ["simulated"] * simulated
-    return csv_text([[*table.header, *["data"] * simulated], *([*row, *mark] for row in table.rows)])
+    if not simulated:
+        return csv_text([table.header, *table.rows])
+    rows = [[*row, "simulated"] for row in table.rows]
+    return csv_text([[*table.header, "data"], *rows])
 
 
-def markdown_text(text: str) -> str:
+def _markdown_text(text: str) -> str:
     escaped = _MARKDOWN.sub(lambda match: f"\\{match[0]}", printable(text))
     return "".join(_ENTITIES.get(character, character) for character in escaped)
 
 
+def _markdown_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
 def as_markdown(table: ReportTable) -> str:
-    rule = ["---" if column < table.text_columns else "---:" for column in range(len(table.header))]
-    header, *rows = ([markdown_text(cell) for cell in row] for row in (table.header, *table.rows))
-    lines = [f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)]
-    return "".join(lines) + (f"\n{markdown_text(table.caption)}\n" if table.caption else "")
+    alignments = ["---" if column < table.text_columns else "---:" for column in range(len(table.header))]
+    lines = [_markdown_row(map(_markdown_text, table.header)), _markdown_row(alignments)]
+    lines += [_markdown_row(map(_markdown_text, row)) for row in table.rows]
+    if table.caption:
+        lines += ["", _markdown_text(table.caption)]
+    return "\n".join(lines) + "\n"
 
 
 def _latex_text(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in printable(text))
 
 
+def _latex_row(cells: Iterable[str]) -> str:
+    return " & ".join(map(_latex_text, cells)) + r" \\"
+
+
 def as_latex(table: ReportTable) -> str:
     """Needs the booktabs package."""
-    header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in (table.header, *table.rows))
-    columns = ("l" * table.text_columns).ljust(len(table.header), "r")[: len(table.header)]
-    caption = [rf"\caption{{{_latex_text(table.caption)}}}"] if table.caption else []
-    body = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([r"\begin{table}", r"\centering", *caption, *body, r"\end{tabular}", r"\end{table}", ""])
+    alignments = "".join("l" if column < table.text_columns else "r" for column in range(len(table.header)))
+    lines = [r"\begin{table}", r"\centering"]
+    if table.caption:
+        lines.append(rf"\caption{{{_latex_text(table.caption)}}}")
+    lines += [rf"\begin{{tabular}}{{{alignments}}}", r"\toprule", _latex_row(table.header), r"\midrule"]
+    lines += [_latex_row(row) for row in table.rows]
+    lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines) + "\n"

@@ -1,24 +1,86 @@
-"""report.html for any result. Each kind of result has one module that lays out its page."""
+"""A page as one offline HTML file, with each table and figure again under exports/."""
 
-from importlib import import_module
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from bench.report.page import write_page
+from bench.core.files import write_text
+from bench.report.page import Figure, Gallery, Page, ReportTable
+from bench.report.pages import page_of
+from bench.report.render.exports import as_csv, as_latex, as_markdown
+from bench.report.wording import sentences
 
-# By the result's class name, so that writing one kind of page imports no other command's code.
-PAGES = {
-    "RunResult": "bench.report.pages.run",
-    "AuditResult": "bench.report.pages.audit",
-    "Standings": "bench.report.pages.standings",
-    "Comparison": "bench.report.pages.compare",
-    "Explanation": "bench.report.pages.explain",
-    "StudyResult": "bench.report.pages.study",
-}
+EXPORTS = "exports"
+_MEDIA_TYPES = {".csv": "text/csv", ".md": "text/markdown", ".tex": "text/x-tex", ".svg": "image/svg+xml"}
 
 
-def write_report(result: BaseModel, folder: Path, **extras: Any) -> Path:
-    """Write `folder`/report.html and its exports. A run takes `predictions`, by model, for calibration."""
-    return write_page(import_module(PAGES[type(result).__name__]).page(result, **extras), folder)
+def write_report(result: BaseModel, folder: Path, **_: Any) -> Path:
+    """Write a result's page to `folder`/report.html, and its exports beside it."""
+    page = page_of(result)
+    exports = dict(_exports(page))
+    html = _html(page, exports)
+
+    target = folder / "report.html"
+    _remove_exports_of(target)
+    for name, text in exports.items():
+        write_text(folder / EXPORTS / name, text)
+    write_text(target, html)
+    return target
+
+
+def _exports(page: Page) -> Iterator[tuple[str, str]]:
+    """The file name and the text of every table and figure."""
+    for section in page.sections:
+        for block in section.blocks:
+            if isinstance(block, ReportTable):
+                yield from _table_exports(block, page.simulated)
+            elif isinstance(block, Figure):
+                yield f"{block.name}.svg", block.draw()
+            elif isinstance(block, Gallery):
+                for figure in block.figures:
+                    yield f"{figure.name}.svg", figure.draw()
+
+
+def _table_exports(table: ReportTable, simulated: bool) -> Iterator[tuple[str, str]]:
+    if simulated:
+        table = replace(table, caption=sentences(table.caption, "Simulated data."))
+    yield f"{table.name}.csv", as_csv(table, simulated)
+    yield f"{table.name}.md", as_markdown(table)
+    yield f"{table.name}.tex", as_latex(table)
+
+
+def _html(page: Page, exports: dict[str, str]) -> str:
+    def address(name: str) -> str:
+        content = base64.b64encode(exports[name].encode()).decode()
+        return f"data:{_MEDIA_TYPES[Path(name).suffix]};charset=utf-8;base64,{content}"
+
+    sections = [section for section in page.sections if section.blocks]
+    return _template().render(page=page, sections=sections, exports=exports, address=address)
+
+
+def _remove_exports_of(report: Path) -> None:
+    """An earlier report's exports must not pass for this one's."""
+    if not report.is_file():
+        return
+    for name in re.findall(rb'<a download="([a-z0-9-]+\.[a-z]+)"', report.read_bytes()):
+        (report.parent / EXPORTS / name.decode()).unlink(missing_ok=True)
+
+
+@cache
+def _template() -> Any:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html")

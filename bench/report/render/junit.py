@@ -30,7 +30,7 @@ def _case(audit: AuditResult, check: CheckResult) -> ElementTree.Element:
     case = ElementTree.Element(
         "testcase", name=check.id, classname=f"bench.{audit.kind}", time=f"{check.seconds:.3f}"
     )
-    detail = "\n\n".join(filter(None, (check.summary, check.advice, check.reproducer)))
+    detail = "\n\n".join(part for part in (check.summary, check.advice, check.reproducer) if part)
     if check.status == "fail":
         ElementTree.SubElement(case, "failure", message=check.summary, type=check.scope).text = detail
     elif check.status == "skip":

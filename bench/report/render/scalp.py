@@ -11,6 +11,13 @@ from bench.core.text import printable
 from bench.data.ingest.channels import channel_key
 from bench.report.render.svg import shortened
 
+_STYLE: Any = {
+    "svg.hashsalt": "bench",  # the same map gives the same file
+    "svg.fonttype": "none",
+    "font.size": 8,
+    "text.parse_math": False,  # users' names stay text
+    "text.usetex": False,
+}
 _FEWEST_CHANNELS = 4
 _FEWEST_FOR_CUBIC = 16  # between sparser electrodes, a cubic surface overshoots
 
@@ -29,7 +36,11 @@ def _montage() -> Any:
 def placed(values: Mapping[str, float]) -> dict[str, float]:
     """The values of channels whose position is known, under the montage's names; none if too few are."""
     names = {channel_key(name): name for name in _montage().ch_names}
-    found = {names[key]: value for name, value in values.items() if (key := channel_key(name)) in names}
+    found = {}
+    for name, value in values.items():
+        key = channel_key(name)
+        if key in names:
+            found[names[key]] = value
     return found if len(found) >= _FEWEST_CHANNELS else {}
 
 
@@ -40,16 +51,22 @@ def scalp_map(title: str, values: Mapping[str, float], limits: tuple[float, floa
     from matplotlib.figure import Figure
 
     info = mne.create_info(list(values), 1.0, "eeg").set_montage(_montage(), verbose="error")
-    style: Any = {"svg.hashsalt": "bench", "svg.fonttype": "none", "font.size": 8, "text.parse_math": False}
-    with matplotlib.rc_context(style | {"text.usetex": False}):
+    low, high = limits
+    with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(2.4, 2.3))
-        head, scale = figure.add_axes((0.02, 0.08, 0.72, 0.8)), figure.add_axes((0.76, 0.2, 0.035, 0.55))
+        head = figure.add_axes((0.02, 0.08, 0.72, 0.8))
+        colour_bar = figure.add_axes((0.76, 0.2, 0.035, 0.55))
         image, _ = mne.viz.plot_topomap(
-            np.array([*values.values()]), info, axes=head, show=False, contours=0, vlim=limits,
-            cmap="RdBu_r" if limits[0] == -limits[1] else "viridis",
+            np.array(list(values.values())),
+            info,
+            axes=head,
+            show=False,
+            contours=0,
+            vlim=limits,
+            cmap="RdBu_r" if low == -high else "viridis",
             image_interp="cubic" if len(values) >= _FEWEST_FOR_CUBIC else "linear",
-        )  # fmt: skip
-        figure.colorbar(image, cax=scale, ticks=[limits[0], sum(limits) / 2, limits[1]], format="%.2g")
+        )
+        figure.colorbar(image, cax=colour_bar, ticks=[low, (low + high) / 2, high], format="%.2g")
         figure.text(0.5, 0.92, shortened(printable(title), 200), ha="center", weight="bold", size=9)
         figure.text(0.5, 0.02, footer, ha="center", color="0.4", size=7)
         text = io.StringIO()

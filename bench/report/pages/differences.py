@@ -1,0 +1,112 @@
+"""Paired differences between decoders, as a run and a comparison show them."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from bench.report.page import Excerpt, Figure, ReportTable
+from bench.report.render.forest import ForestRow, forest
+from bench.report.wording import INTERVAL, listed, marked, number, numbers, p_text
+from bench.stats.intervals import ALPHA
+from bench.stats.paired import Difference
+
+MOST_PAIRS = 15  # with more, the table is folded, and the terminal shows only the pairs with the best decoder
+
+
+def better_first(pair: Difference) -> Difference:
+    if pair.difference >= 0:
+        return pair
+    low, high = pair.ci95
+    return pair.model_copy(
+        update={
+            "first": pair.second,
+            "second": pair.first,
+            "difference": -pair.difference,
+            "ci95": (-high, -low),
+            "effect_size": None if pair.effect_size is None else -pair.effect_size,
+        }
+    )
+
+
+def ranked_pairs(pairs: Sequence[Difference], ranking: Sequence[str]) -> list[Difference]:
+    """Each with its better decoder first. The pairs with the best decoder lead, as `ranking` has it."""
+
+    def places(pair: Difference) -> list[int]:
+        return sorted([ranking.index(pair.first), ranking.index(pair.second)])
+
+    return sorted(map(better_first, pairs), key=places)
+
+
+def pairs_with(name: str, pairs: Sequence[Difference]) -> list[Difference]:
+    return [pair for pair in pairs if name in (pair.first, pair.second)]
+
+
+def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
+    """Which of the others the `best` decoder is shown to beat."""
+    beaten: list[str] = []
+    level: list[str] = []
+    for pair in pairs_with(best, pairs):
+        other = pair.second if pair.first == best else pair.first
+        if pair.p_holm < ALPHA:
+            beaten.append(other)
+        else:
+            level.append(other)
+    claims = []
+    if beaten:
+        claims.append(f"is better than {listed(beaten)}")
+    if level:
+        claims.append(f"cannot be told apart from {listed(level)}")
+    if not claims:
+        return ""
+    return f"By paired tests over subjects, {best} {', but '.join(claims)}."
+
+
+def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTable:
+    """With a `best` decoder, whose pairs come first, a long table is folded."""
+    rows = [
+        [
+            pair.first,
+            pair.second,
+            *numbers(pair.difference, *pair.ci95, signed=True),
+            "" if pair.effect_size is None else f"{pair.effect_size:z.2f}",
+            p_text(pair.p),
+            p_text(pair.p_holm),
+            number(pair.detectable),
+        ]
+        for pair in pairs
+    ]
+    folded = ""
+    rows_in_terminal = None
+    if best is not None and len(pairs) > MOST_PAIRS:
+        folded = f"All {len(pairs)} pairs"
+        rows_in_terminal = len(pairs_with(best, pairs))
+    return ReportTable(
+        "differences",
+        ["First", "Second", "Difference", *INTERVAL, "Effect size", "p", "p (Holm)", "Detectable"],
+        rows,
+        text_columns=2,
+        caption="The first decoder's score minus the second's, paired by subject. The effect size is Cohen's "
+        "dz. Detectable is the smallest true difference that the uncorrected test finds 80% of the time.",
+        folded=folded,
+        excerpt=Excerpt(
+            ["First", "Second", "Difference", *INTERVAL, "p (Holm)", "Detectable"], rows_in_terminal
+        ),
+    )
+
+
+def differences_figure(
+    pairs: Sequence[Difference], scores: Mapping[str, Mapping[str, float]], simulated: bool
+) -> Figure:
+    """`scores` holds each decoder's score by subject."""
+    rows = []
+    for pair in pairs:
+        first, second = scores[pair.first], scores[pair.second]
+        by_subject = {subject: first[subject] - second[subject] for subject in first}
+        name = f"{pair.first} − {pair.second}"
+        rows.append(ForestRow(name, pair.difference, pair.ci95, by_subject, significant=pair.p_holm < ALPHA))
+    axis = marked("difference in score", simulated)
+    return Figure.responsive(
+        "differences",
+        partial(forest, rows, ("no difference", 0), axis, signed=True),
+        "Paired differences with 95% intervals; each small point is a subject. Blue rows are significant "
+        "after Holm's correction.",
+    )

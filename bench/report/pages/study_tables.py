@@ -1,0 +1,149 @@
+"""One table of a study, with the claimed figure beside the measured one."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from bench.report.page import Block, Card, Excerpt, Figure, ReportTable, file_name
+from bench.report.pages.blocks import chance_line
+from bench.report.render.forest import ForestRow, forest
+from bench.report.wording import interval_text, number, p_text, sentences
+from bench.results.study import COST_BATCH, COST_REPEATS, Measured, StudyResult, StudyTable
+
+Cells = dict[str, str]  # one row's, by the head of their column
+
+_AXES = {"score": "balanced accuracy", "accuracy": "accuracy"}
+_MEANINGS = {
+    "score": "Measured is balanced accuracy, averaged over cells; its interval is over subjects.",
+    "accuracy": "Measured is plain accuracy, averaged over subjects.",
+    "recall": "The share of each class found, pooled over windows.",
+    "cost": f"Measured is training time over the reference's, with its interval over {COST_REPEATS} repeats. "
+    f"An epoch includes setting the network up; a batch is {COST_BATCH} windows.",
+}
+_COST_STANDINGS = {"not reached": "costs less", "exceeded": "costs more"}
+
+
+def table_blocks(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
+    """`name` begins the names of its exported files."""
+    if table.measure == "checks":
+        cells = [{"Check": row.label, "Status": row.status, "Finding": row.note} for row in table.rows]
+        return [_report_table(result, name, table.rows, cells, table.note, text_columns=3)]
+    blocks: list[Block] = []
+    measured = [row for row in table.rows if not row.note]
+    if measured:
+        blocks += _figures(result, table, name)
+        blocks.append(_main_table(result, table, name, measured))
+        blocks += _differences(result, table, name)
+    for row in table.rows:
+        if row.note:
+            blocks.append(Card(f"No figure for {row.label} on {row.dataset}. {row.note}", "skip"))
+    return blocks
+
+
+def _main_table(result: StudyResult, table: StudyTable, name: str, rows: list[Measured]) -> ReportTable:
+    rows = rows + table.averages
+    cells = [_cells(table, row) for row in rows]
+    caption = sentences(table.note, _MEANINGS[table.measure])
+    if any("Score" in row for row in cells):
+        caption += " Score is balanced accuracy."
+    if any(row.standing == "other data" for row in rows):
+        caption += " For other data, Claimed is the mean over the study's own datasets."
+    return _report_table(result, name, rows, cells, caption)
+
+
+def _cells(table: StudyTable, row: Measured) -> Cells:
+    if table.measure == "recall":
+        recalls = {f"Recall of {name}": number(share) for name, share in row.recall.items()}
+        return {"Model": row.label, "Score": number(row.score), **recalls}
+    cells = {
+        "Model": row.label,
+        "Claimed": number(row.claimed),
+        "Measured": number(row.value),
+        "95% interval": interval_text(row.ci95),
+        "Claim": row.standing,
+        "SD over seeds": number(row.seeds_sd),
+    }
+    if table.measure == "cost":
+        cells["Claim"] = _COST_STANDINGS.get(row.standing, row.standing)
+        cells["Seconds per epoch"] = number(row.epoch_seconds)
+        cells["ms per batch"] = f"{1000 * row.batch_seconds:.1f}" if row.batch_seconds else ""
+    if table.measure == "accuracy" and any(number(each.score) != number(each.value) for each in table.rows):
+        cells["Score"] = number(row.score)
+    if table.measure == "score" and not table.reference and any(each.claimed for each in table.rows):
+        cells["Interval over cells"] = interval_text(row.ci95_cells)
+    return cells
+
+
+def _differences(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
+    rows = []
+    cells = []
+    for row in table.rows:
+        if row.difference is None:
+            continue
+        rows.append(row)
+        cells.append(
+            {
+                "Model": row.label,
+                "Against": row.difference.second,
+                "Claimed": number(row.claimed_difference, signed=True),
+                "Difference": number(row.difference.difference, signed=True),
+                "95% interval": interval_text(row.difference.ci95, signed=True),
+                "p (Holm)": p_text(row.difference.p_holm),
+            }
+        )
+    if not rows:
+        return []
+    caption = f"Each row minus {table.reference}, paired by subject."
+    return [_report_table(result, f"{name}-differences", rows, cells, caption, text_columns=2)]
+
+
+def _report_table(
+    result: StudyResult,
+    name: str,
+    rows: Sequence[Measured],
+    cells: Sequence[Cells],
+    caption: str,
+    text_columns: int = 1,
+) -> ReportTable:
+    """Empty columns are left out. Several datasets take a column, and one is named in the caption."""
+    heads = dict.fromkeys(head for row in cells for head in row)
+    header = [head for head in heads if any(row.get(head) for row in cells)]
+    lines = [[row.get(head, "") for head in header] for row in cells]
+    if len(result.datasets) > 1:
+        header = ["Dataset", *header]
+        lines = [[_dataset_text(result, row.dataset), *line] for row, line in zip(rows, lines, strict=True)]
+        text_columns += 1
+    else:
+        caption = sentences(f"On {rows[0].dataset}.", caption)
+    return ReportTable(name, header, lines, text_columns, caption, excerpt=Excerpt())
+
+
+def _dataset_text(result: StudyResult, name: str) -> str:
+    """A dataset's name, or that of the average over all, marked if simulated data went into it."""
+    datasets = [result.datasets[name]] if name in result.datasets else result.datasets.values()
+    if any(data.simulated for data in datasets) and "simulated" not in name:
+        return f"{name} (simulated)"
+    return name
+
+
+def _figures(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
+    """A forest plot for each dataset."""
+    if table.measure not in _AXES:
+        return []
+    figures: list[Block] = []
+    for place, dataset in enumerate(result.datasets, 1):
+        rows = [row for row in table.rows if row.dataset == dataset and row.subjects]
+        if not rows:
+            continue
+        chance = rows[0].chance or 0.0
+        caption = "Each small point is a subject."
+        if any(row.claimed for row in rows):
+            caption += " Diamonds are claims."
+        axis = f"{_AXES[table.measure]} on {_dataset_text(result, dataset)}"
+        draw = partial(forest, [_forest_row(row, chance) for row in rows], chance_line(chance), axis)
+        figures.append(Figure.responsive(f"{name}-{file_name(place, dataset)}", draw, caption))
+    return figures
+
+
+def _forest_row(row: Measured, chance: float) -> ForestRow:
+    above_chance = row.ci95 is not None and row.ci95[0] > chance
+    return ForestRow(row.label, row.value or 0.0, row.ci95, row.subjects, above_chance, row.claimed)
