@@ -25,12 +25,14 @@ _LISTS = {
     "events": ("EVENT=CLASS,...", "Keep these events, as these classes: T1=left,T2=right."),
     "channels": ("NAME,...", "Keep these channels, kinds (eeg, eog, hbo, ...) or the `shared` ones."),
     "rename": ("OLD=NEW,...", "Rename channels before they are matched."),
+    "frequencies": ("CLASS=HZ,...", "The frequency at which each class's stimulus flickers."),
     "tasks": ("TASK,...", "Keep these tasks of a BIDS folder."),
     "notch": ("HZ,...", "Remove these mains frequencies."),
     "reference": ("NAME,...", "Re-reference to these channels, or to their `average`."),
     "bad_channels": ("NAME,...", "Leave these channels out."),
 }
 _VALUES = {
+    "paradigm": ("NAME", "imagery, erp, ssvep, cvep or workload: sets the usual window, band and rate."),
     "window": ("SECONDS", "Window length.  [default: 4, or the dataset's own]"),
     "start": ("SECONDS", "Time from an event to its window."),
     "step": ("SECONDS", "Cut each trial into windows this far apart."),
@@ -39,6 +41,7 @@ _VALUES = {
     "band": ("LOW,HIGH", "Band-pass the EEG, forward in time."),
     "baseline": ("FROM,TO", "Subtract the mean of this interval, in seconds from the event."),
     "reject": ("MICROVOLTS", "Drop windows that exceed this, peak to peak."),
+    "encoding": ("NAME", "The encoding of text in your files, such as latin-1.  [default: UTF-8]"),
 }
 
 

@@ -3,10 +3,19 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from bench.core.errors import InputError, unknown_name
 from bench.core.text import abridged
+from bench.data.windows import Paradigm
 
 DEFAULT_WINDOW = 4.0  # seconds
 DEFAULT_RATE = {"eeg": 120.0, "fnirs": 10.0}  # Hz
@@ -30,16 +39,28 @@ def _mapped(value: Any) -> Any:
     entries = _listed(value)
     if not isinstance(entries, list | tuple):
         return entries
-    table = {}
+    table: dict[str, str] = {}
     for entry in entries:
         key, _, meaning = str(entry).rpartition("=")
         if not key:
             key = meaning
-        table[key.strip()] = meaning.strip()
+        key, meaning = key.strip(), meaning.strip()
+        if table.setdefault(key, meaning) != meaning:
+            raise ValueError(f"It gives {key} twice, as {table[key]} and as {meaning}. Keep one")
     return table
 
 
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _hertz(value: Any) -> Any:
+    """`"13 Hz"` means 13."""
+    return _lower_case(value).removesuffix("hz").strip() if isinstance(value, str) else value
+
+
 Positive = Annotated[float, Field(gt=0)]
+Frequency = Annotated[Positive, BeforeValidator(_hertz)]
 Names = Annotated[list[str], BeforeValidator(_listed), Field(min_length=1)]
 Band = Annotated[
     tuple[Annotated[float, Field(ge=0)], Annotated[float, Field(ge=0)]], BeforeValidator(_listed)
@@ -57,13 +78,16 @@ class Options(BaseModel):
     events: Annotated[dict[str, str], BeforeValidator(_mapped), Field(min_length=1)] | None = None
     channels: Names | None = None  # names, kinds such as "eog", or "shared"
     rename: Annotated[dict[str, str | dict[str, str]], BeforeValidator(_mapped)] = {}  # tables are by subject
+    paradigm: Annotated[Paradigm, BeforeValidator(_lower_case)] | None = None
+    frequencies: Annotated[dict[str, Frequency], BeforeValidator(_mapped)] = {}  # by class
     # Choices that need the recordings.
+    encoding: str | None = None  # of the text in the user's files
     window: Positive | None = None
     start: float | None = None  # from the event to its first window
     span: Positive | None = None  # how much of a trial, or of a labelled recording, is cut into windows
     step: Positive | None = None  # from one window of a trial to the next
     rate: Annotated[float, Field(gt=0, le=50_000)] | None = None
-    band: Band | None = None  # 0 leaves that side open
+    band: Band | None = None  # 0 leaves that side open, so 0,0 is no filter
     notch: Annotated[list[Positive], BeforeValidator(_listed)] = []
     reference: Names | None = None  # "average", or channels
     baseline: Annotated[tuple[float, float], BeforeValidator(_listed)] | None = None  # from the event
@@ -75,6 +99,15 @@ class Options(BaseModel):
     rate_fnirs: Annotated[float, Field(gt=0, le=1_000)] | None = None
     band_fnirs: Band | None = None
 
+    @field_validator("encoding")
+    @classmethod
+    def _encoding_exists(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError("Give one of Python's names, such as utf-8, latin-1, cp1252 or utf-16") from None
+        return name
+
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:
         for name in ("band", "band_fnirs"):
@@ -82,7 +115,7 @@ class Options(BaseModel):
             if band is None:
                 continue
             low, high = band
-            if low == high or 0 < high < low:
+            if 0 < high <= low:
                 raise ValueError(f"{name} is {list(band)}; give the low edge, then the high one")
         if self.baseline and self.baseline[0] > self.baseline[1]:
             raise ValueError(f"baseline is {list(self.baseline)}; give its start, then its end")
@@ -94,6 +127,8 @@ class Options(BaseModel):
 
 # The options that apply to windows which are already cut.
 SELECTING = ("subjects", "sessions", "events", "channels", "rename")
+# The options that state facts of the task. They apply to any source.
+TASK_FACTS = ("paradigm", "frequencies")
 
 
 def parse_options(values: Mapping[str, Any]) -> Options:
@@ -111,8 +146,12 @@ def _option_error(fault: Mapping[str, Any], given: Mapping[str, Any]) -> InputEr
     if not fault["loc"]:  # raised by a check of the whole model
         return InputError(f"The option {fault['ctx']['error']}.")
     name = str(fault["loc"][0])
-    wrong_length = fault["type"] in ("missing", "too_long")
-    cause = "It takes two numbers" if wrong_length else fault["msg"]
+    if fault["type"] in ("missing", "too_long"):
+        cause = "It takes two numbers"
+    elif fault["type"] == "value_error":
+        cause = fault["ctx"]["error"]
+    else:
+        cause = fault["msg"]
     return InputError(f"The option {name} cannot be {given[name]!r}. {cause}.")
 
 

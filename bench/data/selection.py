@@ -9,18 +9,21 @@ from bench.core.errors import InputError
 from bench.data.ingest import channels
 from bench.data.labels import check_events, class_map, event_key
 from bench.data.metadata import ID_COLUMNS, natural_sorted
-from bench.data.options import SELECTING, Options, check_ids, parse_options
+from bench.data.options import SELECTING, TASK_FACTS, Options, check_ids, parse_options
+from bench.data.paradigms import mapped_frequencies
+from bench.data.positions import standard_positions
 from bench.data.store import CHUNK_BYTES, Chunk, Source
-from bench.data.windows import Signal, Windows
+from bench.data.windows import Facts, Signal, Windows
 
 
 def selection_options(given: Mapping[str, Any], source: str) -> Options:
-    options = parse_options(given)
+    """The options that choose among windows. Those that would cut them afresh are refused."""
+    options = parse_options({name: value for name, value in given.items() if name not in TASK_FACTS})
     unfit = [name for name in options.given() if name not in SELECTING]
     if unfit:
         raise InputError(
             f"The option {unfit[0]} does not apply to {source}, whose windows are already cut. "
-            f"It takes {', '.join(SELECTING)}; for the others, start from the recordings."
+            f"It takes {', '.join([*SELECTING, *TASK_FACTS])}; for the others, start from the recordings."
         )
     if any(isinstance(entry, dict) for entry in options.rename.values()):
         raise InputError(f"{source} has one set of channels for all subjects. Write rename as OLD=NEW.")
@@ -30,19 +33,24 @@ def selection_options(given: Mapping[str, Any], source: str) -> Options:
 def selected(windows: Windows, options: Options) -> Source:
     """The recipe for a part of `windows`."""
     name = windows.description.source
-    labels = _new_labels(windows, options)
-    rows = np.flatnonzero(_in_sessions(windows, options) & (labels != ""))
+    new_classes = _new_classes(windows, options)
+    labels = np.array(list(new_classes.values()))[windows.metadata.label]
+    in_sessions = _in_sessions(windows, options)
+    rows = np.flatnonzero(in_sessions & (labels != ""))
     picks = _channel_picks(windows, options)
 
     def read() -> Iterator[Chunk]:
-        yield Chunk(name, {}, {}, facts=windows.description.facts())
+        yield Chunk(name, {}, {}, facts=_new_facts(windows, options, new_classes, picks))
+        for subject in np.unique(windows.metadata.subject[in_sessions]).tolist():
+            yield Chunk(name, {}, {"subject": subject})  # so that the store can tell who has no window left
         if len(rows) == len(windows):  # or the drops might be those of recordings that are left out
             for drop in windows.description.dropped:
                 yield Chunk(drop.recording, {}, {}, {drop.reason: drop.windows})
         yield from _copies(windows, rows, labels, picks)
 
     classes = tuple(class_map(options.events).values()) if options.events else windows.metadata.classes
-    return Source(name, read, settings=[windows.folder.name, options.given()], classes=classes)
+    settings = [windows.folder.name, windows.description.facts().model_dump(), options.given()]
+    return Source(name, read, settings=settings, classes=classes)
 
 
 def _in_sessions(windows: Windows, options: Options) -> np.ndarray:
@@ -56,15 +64,33 @@ def _in_sessions(windows: Windows, options: Options) -> np.ndarray:
     return keep
 
 
-def _new_labels(windows: Windows, options: Options) -> np.ndarray:
-    """(N,) each window's class under the event map, or "" if the map leaves it out."""
-    names = list(windows.metadata.classes)
-    if options.events:
-        keys = {event_key(name) for name in names}
-        check_events(options.events, windows.description.classes, keys, windows.description.source)
-        table = class_map(options.events)
-        names = [table.get(event_key(name), "") for name in names]
-    return np.array(names)[windows.metadata.label]
+def _new_classes(windows: Windows, options: Options) -> dict[str, str]:
+    """What each class becomes under the event map; "" if the map leaves it out."""
+    names = windows.metadata.classes
+    if not options.events:
+        return {name: name for name in names}
+    keys = {event_key(name) for name in names}
+    check_events(options.events, windows.description.classes, keys, windows.description.source)
+    table = class_map(options.events)
+    return {name: table.get(event_key(name), "") for name in names}
+
+
+def _new_facts(
+    windows: Windows, options: Options, new_classes: Mapping[str, str], picks: Mapping[str, Mapping[str, int]]
+) -> Facts:
+    """The source's facts, under the new names of its classes and channels."""
+    facts = windows.description.facts()
+    facts.frequencies = mapped_frequencies(facts.frequencies, new_classes)
+    if options.subjects:
+        facts.lost_subjects = {}  # those who were asked for all have windows
+    old_positions, facts.positions = facts.positions, {}
+    for name, index in picks.get("eeg", {}).items():
+        old_name = windows.geometry["eeg"].channels[index]
+        # A channel that is given a standard name moves to that name's place.
+        moved = name != old_name and channels.channel_key(name) in standard_positions()
+        if old_name in old_positions and not moved:
+            facts.positions[name] = old_positions[old_name]
+    return facts
 
 
 def _copies(

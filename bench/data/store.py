@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,11 @@ import numpy as np
 from bench.core.cache import CacheEntry, content_digests
 from bench.core.errors import InputError
 from bench.core.hashing import digest
+from bench.core.text import abridged
 from bench.data.labels import likely_slips
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
+from bench.data.paradigms import suggested_paradigm
+from bench.data.positions import positions_of
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
 
 CHUNK_BYTES = 16_000_000  # readers hand over about this much signal at a time
@@ -28,7 +31,7 @@ class Chunk:
     name: str  # the recording, for messages
     signals: Mapping[str, Signal]  # by modality; may be empty if every window was dropped
     # label, subject and onset (seconds), and optionally session, run, context and split.
-    # Each is one value for the whole chunk, or one per window.
+    # Each is one value for the whole chunk, or one per window. A chunk without windows may name its subject.
     columns: Mapping[str, Any]
     dropped: Mapping[str, int] = field(default_factory=dict)  # windows by reason
     facts: Facts = field(default_factory=Facts)
@@ -56,9 +59,13 @@ def stored(source: Source) -> Windows:
     folder = entry.files(partial(_write, source))
     description = Description.model_validate_json((folder / "description.json").read_bytes())
     with np.load(folder / "metadata.npz") as columns:
-        duration = max(geometry.seconds for geometry in description.modalities.values())
-        metadata = Metadata(classes=tuple(description.classes), duration=duration, **columns)
-    return Windows(folder, metadata, description.model_copy(update={"source": source.name}))
+        metadata = _metadata(description, columns)
+    return Windows(folder, metadata, description).described(source=source.name)
+
+
+def _metadata(description: Description, columns: Mapping[str, Any]) -> Metadata:
+    duration = max(geometry.seconds for geometry in description.modalities.values())
+    return Metadata(classes=tuple(description.classes), duration=duration, **columns)
 
 
 class _SignalWriter:
@@ -122,6 +129,7 @@ class _Ledger:
         self.parts: dict[str, list[np.ndarray]] = defaultdict(list)  # by column
         self.dropped: list[Drop] = []
         self.facts: list[Facts] = []
+        self.empty_chunks: dict[str, list[Chunk]] = defaultdict(list)  # by subject
 
     def append(self, chunk: Chunk) -> None:
         self.facts.append(chunk.facts)
@@ -132,9 +140,26 @@ class _Ledger:
             for name, kind in _COLUMN_TYPES.items():
                 values = np.asarray(chunk.columns.get(name, ""), kind)
                 self.parts[name].append(np.broadcast_to(values, chunk.windows))
+        elif isinstance(chunk.columns.get("subject"), str):
+            self.empty_chunks[chunk.columns["subject"]].append(chunk)
 
     def columns(self) -> dict[str, Any]:
         return {name: np.concatenate(parts) for name, parts in self.parts.items()}
+
+    def lost_subjects(self, kept: Collection[str]) -> dict[str, str]:
+        """The subjects who were read and are not among those `kept`, each with the reason."""
+        lost = {}
+        for subject in natural_sorted(self.empty_chunks.keys() - kept):
+            chunks = self.empty_chunks[subject]
+            recordings = abridged(list(dict.fromkeys(chunk.name for chunk in chunks)), 3)
+            reasons = [reason for chunk in chunks for reason, count in chunk.dropped.items() if count]
+            if reasons:
+                lost[subject] = (
+                    f"every window of {recordings} was dropped: {'; '.join(dict.fromkeys(reasons))}"
+                )
+            else:
+                lost[subject] = f"no event of any class is in {recordings}"
+        return lost
 
 
 def _write(source: Source, folder: Path) -> None:
@@ -155,22 +180,35 @@ def _write(source: Source, folder: Path) -> None:
     columns["label"] = np.array([code[name] for name in columns["label"].tolist()], dtype=np.int64)
     np.savez(folder / "metadata.npz", **columns)
 
-    facts = Facts.merged([*ledger.facts, Facts(notes=likely_slips(classes))])
-    listed_columns = {name: column.tolist() for name, column in columns.items()}
-    description = Description(
+    description = _describe(source.name, classes, columns, signals, ledger)
+    if description.paradigm is None:
+        description.suggested_paradigm = suggested_paradigm(_metadata(description, columns))
+    (folder / "description.json").write_text(description.model_dump_json(), encoding="utf-8")
+
+
+def _describe(
+    name: str, classes: dict[str, int], columns: Mapping[str, Any], signals: _SignalWriter, ledger: _Ledger
+) -> Description:
+    subjects = _counts(columns["subject"])
+    found = Facts(notes=likely_slips(classes), lost_subjects=ledger.lost_subjects(subjects))
+    facts = Facts.merged([*ledger.facts, found])
+    facts.frequencies = {label: facts.frequencies[label] for label in classes if label in facts.frequencies}
+    eeg = signals.geometry.get("eeg")
+    facts.positions = positions_of(eeg.channels, facts.positions) if eeg else {}
+    listed_columns = {key: column.tolist() for key, column in columns.items()}
+    return Description(
         **dict(facts),
-        source=source.name,
+        source=name,
         sha256=digest(signals.contents(), listed_columns, list(classes)),
         windows=len(columns["label"]),
         classes=classes,
-        subjects=_counts(columns["subject"]),
+        subjects=subjects,
         sessions=len(set(zip(columns["subject"], columns["session"], strict=True))),
         modalities=signals.geometry,
         dropped=ledger.dropped,
         non_finite_windows=signals.non_finite_windows,
         flat_channel_windows=signals.flat_channel_windows,
     )
-    (folder / "description.json").write_text(description.model_dump_json(), encoding="utf-8")
 
 
 def _counts(column: np.ndarray, first: Sequence[str] = ()) -> dict[str, int]:

@@ -1,9 +1,9 @@
 """Windows: labelled stretches of EEG, fNIRS or both, as every decoder and audit receives them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,6 +11,8 @@ from pydantic import BaseModel
 from bench.data.metadata import Metadata
 
 MODALITIES = ("eeg", "fnirs")
+Paradigm = Literal["imagery", "erp", "ssvep", "cvep", "workload"]
+Position = tuple[float, float, float]  # metres to the right, to the front and up, in MNE's frame of the head
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +36,27 @@ class Geometry(BaseModel, frozen=True):
         return self.samples / self.sfreq
 
 
+class DataWarning(BaseModel, frozen=True):
+    """Something that was done to the data, or found in them, which every result must point out."""
+
+    code: str
+    sentence: str
+
+
 class Facts(BaseModel):
     """What a source knows of its data that the signals do not show."""
 
     simulated: bool = False
     lookahead_seconds: float = 0.0  # how far whole-recording filters reach past a window's end
     notes: list[str] = []  # preprocessing and departures from published recipes, a sentence each
+    warnings: list[DataWarning] = []
+    lost_subjects: dict[str, str] = {}  # those who have recordings but no window, with the reason
+    # The facts of the task. The description's SHA-256 does not cover them.
+    paradigm: Paradigm | None = None
+    paradigm_chose: dict[str, Any] = {}  # the options that the paradigm set
+    window_start: float | None = None  # seconds from the event, if that is known and the same for all
+    frequencies: dict[str, float] = {}  # Hz, of each class that has a flickering stimulus
+    positions: dict[str, Position] = {}  # of each EEG channel whose place is known
 
     @staticmethod
     def merged(parts: Iterable["Facts"]) -> "Facts":
@@ -95,6 +112,7 @@ class Description(Facts):
     dropped: list[Drop]
     non_finite_windows: int
     flat_channel_windows: int
+    suggested_paradigm: Paradigm | None = None  # if there is none, and the events' pace points to one
 
     def facts(self) -> Facts:
         """The part that goes with the windows into a selection or a windows file."""
@@ -134,6 +152,10 @@ class Windows:
     @property
     def geometry(self) -> Mapping[str, Geometry]:
         return self.description.modalities
+
+    def described(self, **changes: Any) -> "Windows":
+        """The same windows, with these fields of their description changed."""
+        return replace(self, description=self.description.model_copy(update=changes))
 
     def signal(self, modality: str) -> np.ndarray:
         """Read-only (N, C, T) float32 map of a modality. Its pages are released with the array."""

@@ -1,6 +1,5 @@
 """Channels that are bad in one recording, and their interpolation from the others."""
 
-from functools import cache
 from typing import Any
 
 import mne
@@ -11,9 +10,9 @@ from bench.core.text import abridged
 from bench.data.ingest.channels import as_spelled_in, bad_everywhere, bad_in_subject, channel_key
 from bench.data.ingest.mne_objects import kinds_of
 from bench.data.options import Options
+from bench.data.positions import standard_positions
 from bench.data.recordings import Recording
 
-_STANDARD_MONTAGE = "colin27_1005"
 _HEAD_CENTRE = (0.0, 0.0, 0.04)  # metres; fitting one takes more positions than most files hold
 _LEAST_GOOD_CHANNELS = 4  # for a spherical spline
 
@@ -66,13 +65,5 @@ def _positions(signal: Any) -> dict[str, np.ndarray]:
     # MNE writes an unknown position as zeros or as NaN.
     if all(np.nan_to_num(position).any() for position in in_file.values()):
         return in_file
-    standard = _standard_positions()
-    return {name: standard[channel_key(name)] for name in in_file if channel_key(name) in standard}
-
-
-@cache
-def _standard_positions() -> dict[str, np.ndarray]:
-    """Positions in the head's frame, by channel key."""
-    names = mne.channels.make_standard_montage(_STANDARD_MONTAGE).ch_names
-    info = mne.create_info(names, sfreq=1.0, ch_types="eeg").set_montage(_STANDARD_MONTAGE)
-    return {channel_key(channel["ch_name"]): channel["loc"][:3] for channel in info["chs"]}
+    standard = standard_positions()
+    return {name: np.array(standard[channel_key(name)]) for name in in_file if channel_key(name) in standard}

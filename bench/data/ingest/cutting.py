@@ -14,6 +14,8 @@ from bench.data.ingest.preprocess import preprocess
 from bench.data.ingest.survey import CuttingPlan, survey
 from bench.data.ingest.trials import Trials, WindowTiming, find_trials, windows_per_trial
 from bench.data.options import Options
+from bench.data.paradigms import paradigm_facts
+from bench.data.positions import positions_in
 from bench.data.recordings import Recording, Recordings, Track
 from bench.data.store import CHUNK_BYTES, Chunk
 from bench.data.windows import Facts, Signal
@@ -98,6 +100,8 @@ def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iter
     _check_modalities(plan, asked, source.name)
     notes = [*source.notes, *_option_notes(asked), *plan.notes]
     yield Chunk(source.name, {}, {}, facts=Facts(notes=notes))
+    settled = {*source.defaults, *asked.model_fields_set}
+    yield Chunk(source.name, {}, {}, facts=paradigm_facts(asked.paradigm, settled, "eeg" in plan.channels))
     for recording in progress(source.recordings, f"Reading {source.name}"):
         yield from _cut_recording(recording, source, plan, options)
 
@@ -115,13 +119,15 @@ def _check_modalities(plan: CuttingPlan, asked: Options, source: str) -> None:
 
 def _option_notes(asked: Options) -> list[str]:
     given = {
-        option: value for option, value in asked.given().items() if option not in ("subjects", "sessions")
+        option: value
+        for option, value in asked.given().items()
+        if option not in ("subjects", "sessions", "paradigm")
     }
     notes = []
     if given:
         listing = "; ".join(f"{option} = {value}" for option, value in given.items())
         notes.append(f"Options: {listing} (times in s, frequencies in Hz).")
-    if given.keys() & {"band", "band_fnirs", "notch"}:
+    if any(any(given.get(option, ())) for option in ("band", "band_fnirs", "notch")):
         notes.append("Those filters were fourth-order Butterworth filters, run forward only.")
     return notes
 
@@ -133,6 +139,7 @@ def _cut_recording(
         opened = open_tracks(recording, options)
         tracks = {modality: opened[modality] for modality in plan.channels if modality in opened}
         if not tracks:
+            yield Chunk(recording.name, {}, recording.columns())
             return
         trials = find_trials(recording, tracks, plan.classes)
         labels, cuts = _locate(recording, tracks, trials, source, plan, options)
@@ -151,7 +158,7 @@ def _cut_recording(
             dropped[f"exceeds {options.reject:g} µV peak to peak"] += len(batch) - len(rows)
         onsets = next(iter(cuts.values())).onset[rows]
         yield Chunk(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onsets})
-    yield Chunk(recording.name, {}, {}, dropped, _facts(trials, tracks, cuts))
+    yield Chunk(recording.name, {}, recording.columns(), dropped, _facts(trials, tracks, cuts, options))
 
 
 def _take_windows(
@@ -170,8 +177,13 @@ def _take_windows(
     return rows, signals
 
 
-def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts]) -> Facts:
+def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts], options: Options) -> Facts:
     facts = Facts(notes=trials.notes)
+    one_window_per_event = not (trials.whole_recording or options.span or options.step)
+    if cuts and one_window_per_event:
+        facts.window_start = next(iter(cuts.values())).timing.start
+    if "eeg" in tracks:
+        facts.positions = positions_in(tracks["eeg"].signal)
     for track in tracks.values():
         facts.notes += track.notes
     for modality_cuts in cuts.values():

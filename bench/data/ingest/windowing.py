@@ -6,15 +6,17 @@ from typing import Any
 
 from bench.core.errors import InputError
 from bench.data.metadata import natural_sorted
-from bench.data.options import Options, check_ids, parse_options
+from bench.data.options import DEFAULT_RATE, Options, check_ids, parse_options
+from bench.data.paradigms import usual_options
 from bench.data.recordings import Recording, Recordings
 from bench.data.store import Chunk, Source
 
 
 def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
     """The recipe for the windows of these recordings, under the user's options."""
-    asked = parse_options(given)
-    options = parse_options({**source.defaults, **asked.model_dump(exclude_unset=True)})
+    # Frequencies change no sample, so they are no part of the recipe.
+    asked = parse_options({name: value for name, value in given.items() if name != "frequencies"})
+    options = _with_defaults(asked, source)
     source = replace(source, recordings=_selected(source, options))
 
     def read() -> Iterable[Chunk]:
@@ -22,17 +24,35 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
 
         return cut_recordings(source, options, asked)
 
-    files = [path for recording in source.recordings for path in recording.files]
-    listing = [[recording.name, recording.columns(), recording.label] for recording in source.recordings]
+    all_files = (path for recording in source.recordings for path in recording.files)
+    file_numbers = {path: number for number, path in enumerate(dict.fromkeys(all_files))}
+    listing = []
+    for recording in source.recordings:
+        # Recordings may share files, so the key says which files are whose.
+        numbers = [file_numbers[path] for path in recording.files]
+        listing.append([recording.name, recording.columns(), recording.label, numbers])
     # An event map's order is the class order, which sorted JSON keys would lose.
     classes = tuple(dict.fromkeys(asked.events.values())) if asked.events else source.classes
     return Source(
         name=source.name,
         read=read,
-        files=list(dict.fromkeys(files)),
+        files=list(file_numbers),
         settings=[listing, options.given(), asked.given(), source.settings, list(source.notes)],
         classes=classes,
     )
+
+
+def _with_defaults(asked: Options, source: Recordings) -> Options:
+    """What the user asked for comes first, then the dataset's defaults, then the paradigm's."""
+    settled = {**source.defaults, **asked.model_dump(exclude_unset=True)}
+    usual = usual_options(asked.paradigm, settled)
+    if "rate" in usual:
+        usual["rate_fnirs"] = DEFAULT_RATE["fnirs"]  # or fNIRS on its own would take the EEG's rate
+    options = usual | settled
+    for band in ("band", "band_fnirs"):
+        if not any(options.get(band, ())):
+            options.pop(band, None)  # both sides are open
+    return parse_options(options)
 
 
 def _selected(source: Recordings, options: Options) -> list[Recording]:

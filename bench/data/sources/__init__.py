@@ -1,13 +1,13 @@
 """The registry of sources, and `load`, which turns what a user typed into stored windows."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import load_object, registered, resolve
 from bench.data.ingest.windowing import windowed
+from bench.data.paradigms import task_options, with_task_facts
 from bench.data.recordings import Recordings
 from bench.data.selection import selected, selection_options
 from bench.data.sources.functions import SourceFunction, plug_in
@@ -51,16 +51,24 @@ def load(data: Data = DEFAULT_SOURCE, **options: Any) -> Windows:
 def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
     """Paths in `data` start from `base`."""
     options = {name: value for name, value in options.items() if value is not None}
+    task = task_options(options)
     if isinstance(data, str | Path):
         data, options = _locate(str(data), base).call(options)
     if isinstance(data, StudySource):
-        return _load_study(data, options)
-    if isinstance(data, Recordings):
-        return stored(windowed(data, options))
-    if not isinstance(data, Source | Windows):
+        windows = _load_study(data, options)
+    elif isinstance(data, Recordings):
+        windows = stored(windowed(data, options))
+    elif isinstance(data, Source | Windows):
+        windows = _select(data, options)
+    else:
         raise InputError(
             f"A {type(data).__name__} is not a source. Use bench.from_arrays or bench.from_epochs."
         )
+    return with_task_facts(windows, task)
+
+
+def _select(data: Source | Windows, options: Mapping[str, Any]) -> Windows:
+    """What the options choose from windows that are already cut."""
     name = data.name if isinstance(data, Source) else data.description.source
     selection = selection_options(options, name)
     windows = stored(data) if isinstance(data, Source) else data
@@ -77,9 +85,7 @@ def _load_study(study: StudySource, overrides: Mapping[str, Any]) -> Windows:
         if study.file is None:
             raise
         raise InputError(f"{study.file}: {error}") from error
-    if not study.name:
-        return windows
-    return replace(windows, description=windows.description.model_copy(update={"source": study.name}))
+    return windows.described(source=study.name) if study.name else windows
 
 
 def _locate(text: str, base: Path) -> SourceFunction:

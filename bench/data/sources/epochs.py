@@ -13,6 +13,8 @@ from bench.core.hashing import digest
 from bench.data.ingest.tracks import tracks
 from bench.data.ingest.windowing import windowed
 from bench.data.metadata import ID_COLUMNS
+from bench.data.options import TASK_FACTS
+from bench.data.paradigms import task_options, with_task_facts
 from bench.data.recordings import Recording, Recordings, Track, with_distinct_runs
 from bench.data.store import stored
 from bench.data.windows import Windows
@@ -46,7 +48,10 @@ def from_epochs(epochs: Any, *, fnirs: Any = None, y: Any = None, **arguments: A
     source = Recordings(
         "epochs", _recordings(devices, columns), _rates(devices), settings=[columns, contents]
     )
-    return stored(windowed(source, arguments))
+    task = task_options(arguments)
+    # Epochs are cut already, so a paradigm only labels them.
+    options = {name: value for name, value in arguments.items() if name not in TASK_FACTS}
+    return with_task_facts(stored(windowed(source, options)), task)
 
 
 def _recordings(devices: Sequence[list[Any]], columns: Mapping[str, list[list[str]]]) -> list[Recording]:
