@@ -17,6 +17,7 @@ class Marker:
     name: str
     duration: float = 0.0
     aliases: tuple[str, ...] = ()  # what else an event map may call it, such as its numeric code
+    is_remark: bool = False  # an operator's comment, which is cut only if an event map names it
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,9 @@ class Track:
     signal: Any  # MNE Raw, best not yet loaded, or Epochs; in volts or mol/L
     markers: Sequence[Marker]  # in time order; for Epochs, one per epoch
     notes: Sequence[str] = ()
-    lost: Sequence[tuple[str, str]] = ()  # the name of each marker that the reader left out, and why
+    lost: Sequence[tuple[str, str]] = ()  # the name, if any, of each marker that was left out, and why
     paired: bool = False  # whether its markers match the other modality's one to one
+    from_light: bool = False  # whether its haemoglobin was computed here, with the distances of its optodes
 
     @property
     def epoched(self) -> bool:

@@ -43,6 +43,23 @@ class DataWarning(BaseModel, frozen=True):
     sentence: str
 
 
+class Rescaling(BaseModel, frozen=True):
+    """Values that cannot have been in the unit that they were said to be in."""
+
+    recording: str
+    quantity: str  # a modality, or "optode positions"
+    factor: float  # by which they were multiplied
+
+    @property
+    def sentence(self) -> str:
+        names = {"eeg": "EEG", "fnirs": "haemoglobin"}
+        size = "small" if self.factor > 1 else "large"
+        return (
+            f"{self.recording} was multiplied by 1e{round(np.log10(self.factor))} in its "
+            f"{names.get(self.quantity, self.quantity)}, whose values were far too {size} for their unit."
+        )
+
+
 class Facts(BaseModel):
     """What a source knows of its data that the signals do not show."""
 
@@ -50,6 +67,7 @@ class Facts(BaseModel):
     lookahead_seconds: float = 0.0  # how far whole-recording filters reach past a window's end
     notes: list[str] = []  # preprocessing and departures from published recipes, a sentence each
     warnings: list[DataWarning] = []
+    rescaled: list[Rescaling] = []
     lost_subjects: dict[str, str] = {}  # those who have recordings but no window, with the reason
     # The facts of the task. The description's SHA-256 does not cover them.
     paradigm: Paradigm | None = None

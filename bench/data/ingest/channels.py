@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.options import Options
@@ -12,20 +14,44 @@ _ROWS = "N NFp Fp AFp AF AFF F FFT FFC FT FC FTT FCC T C TTP CCP TP CP TPP CPP P
 _ROW = {row.casefold(): row for row in _ROWS.split()}
 _POSITION = re.compile(r"([a-z]+?)(z|\d{1,2}h?)")
 _MODERN_NAME = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}  # for the 10-20 system's old names
-_TYPE_PREFIX = re.compile(r"(?i)^eeg[ _:-]+(?=[a-z])")
+_TYPE_PREFIX = re.compile(r"(?i)^eeg[ _:.-]+(?=[a-z])")
 _REFERENCE_SUFFIX = re.compile(r"(?i)-(ref|le|avg)$")
 
-# EDF and its kin declare every channel as EEG, so the name has to tell.
+# Names of what is recorded beside EEG. Each pattern must match a whole name, in lower case.
+_ANY_ENDING = r"([\W_\d].*|[xyz])?"  # but no further letter, so that `acc` does not match `accuracy`
+_OTHER_SIGNALS = (
+    r"[am][12]-[am][12]",  # between the ears
+    r"pol[\W_].*|\$.*",  # Nihon Kohden's polygraphy
+    r"exg(?!\W*channel)" + _ANY_ENDING,  # BioSemi's spare inputs; OpenBCI's `EXG Channel 0` is EEG
+    r"(.*\W)?(aux|misc)" + _ANY_ENDING,
+    r"(erg|bip|dc|gsr|eda|ppg|bvp|hr|ibi|analog|digital|other|not.?used|unnamed)" + _ANY_ENDING,
+    r"(resp|temp|plet|pulse|s[ap]o2|photic|photo|breath|airflow|thor|abdo|snor).*",
+    r"(acc|accel|gyro?|mag|mot|[xyz].dir)" + _ANY_ENDING,  # movement
+    r"(accelero|gyroscope|magneto|quat).*|[xyz]",
+    r"(pow|pm|delta|theta|alpha|beta|gamma)[\W_].*",  # what a headset derives from its EEG
+)
+_HOUSEKEEPING = (
+    r".*time.*|t|ts|sec|seconds|ms|date.*|.*clock.*",
+    r"(counter|battery|packet|package|sample|sequence|buffer|fwbuffer).*|index|n|id",
+    r"(cq|eq|hsi|sync)" + _ANY_ENDING,  # Emotiv's and Muse's flags
+    r"raw.?cq|interpolated|headbandon|validation.*|.*(quality|impedance).*",
+    r"(subject|participant|session|run|block|trial|epoch)" + _ANY_ENDING,
+    r"marker.?(index|type)",  # Emotiv numbers its markers beside their values
+)
+CLASS_COLUMN = r"(label|class|condition|target|state|task)(s|es)?([\W_].*)?"
+# EDF and its kin declare every channel as EEG, so the name has to tell. The first kind that matches stands.
 _KIND_BY_NAME = {
-    "eog": r".*eog.*|[lr]oc(-.*)?",
+    "eog": r".*eog.*|[hv]eo[a-z]?|[lr]oc(-.*)?",
     "ecg": r".*(ecg|ekg).*",
     "emg": r".*emg.*|chin.*",
-    "stim": r"status|sti\W?\d+|(stim|trig|mark|event|annot).*",
-    "misc": r"[am][12]-[am][12]"  # between the ears
-    r"|(exg|erg|aux|misc|bip|dc|gsr|eda|ppg|bvp|hr|ibi|cq|acc|accel|gyro?|mag)([\W_\d].*|[xyz])?"
-    r"|(resp|temp|plet|pulse|s[ap]o2|photic|breath|airflow|thor|abdo|snor|accelero|gyroscope|counter"
-    r"|battery|timestamp|packet).*",
+    "misc": "|".join([*_OTHER_SIGNALS, *_HOUSEKEEPING]),
+    "stim": r"status|(sti|din|trg|ttl)\W?\d*|(stim|trig|mark|event|annot).*|.*[\W_](trigger|marker)s?|"
+    + CLASS_COLUMN,
 }
+_OPTICAL_KINDS = {"hbo": "hbo", "hbr": "hbr", "hbt": "misc"}  # total haemoglobin only repeats the other two
+# A digital channel stays at one value for this share of its samples, and jumps by this share of its range.
+_STEADY_SHARE, _JUMP_SHARE = 0.95, 0.05
+_RISING_SHARE = 0.98  # of a clock's or a counter's steps; the others wrap around
 BRAIN = ("eeg", "hbo", "hbr")
 SHARED = "shared"  # in place of a list: the brain channels that every recording has
 # The words that `--channels` takes in place of a name, and the kinds that each stands for.
@@ -73,15 +99,58 @@ def absent_from(available: Iterable[str], names: Iterable[str]) -> list[str]:
     return [name for name in names if channel_key(name) not in keys]
 
 
+def is_position(name: str) -> bool:
+    """Whether a channel is named after a place of the 10-5 system."""
+    position = _POSITION.fullmatch(tidy(name).casefold())
+    return position is not None and position[1] in _ROW
+
+
 def kind_of(name: str, declared: str) -> str:
-    """MNE's channel type, unless a channel declared as EEG is named as something else."""
-    if declared != "eeg":
-        return declared
+    """MNE's channel type, unless a channel declared as EEG is named as something else.
+
+    Formats declare a trigger line as `misc` too, if they know only that it is not in volts.
+    """
+    named = _kind_by_name(name)
+    if declared == "eeg" or (declared == "misc" and named == "stim"):
+        return named
+    return declared
+
+
+def kind_in_array(name: str, modality: str) -> str:
+    """The kind of a channel that comes without a type, in an array of EEG or of fNIRS."""
+    named = _kind_by_name(name)
+    if modality == "eeg":
+        return named
+    for word, kind in _OPTICAL_KINDS.items():
+        if word in name.casefold():
+            return kind
+    return "hbo" if named == "eeg" else named
+
+
+def _kind_by_name(name: str) -> str:
     name = tidy(name).casefold()
     for kind, pattern in _KIND_BY_NAME.items():
         if re.fullmatch(pattern, name):
             return kind
     return "eeg"
+
+
+def is_digital(samples: np.ndarray) -> bool:
+    """Whether one channel's (T,) or (N, T) samples are those of a trigger, a flag or a clock."""
+    samples = np.atleast_2d(samples).astype(float)
+    finite = samples[np.isfinite(samples)]
+    if len(finite) == 0 or np.ptp(finite) == 0:
+        return False
+    steps = np.diff(samples, axis=1)
+    steps = steps[np.isfinite(steps)]
+    changes = steps[steps != 0]
+    if len(changes) == 0:
+        return True  # each window holds one value, as a label does
+    # Slow EEG of coarse resolution is steady too, but moves in small steps.
+    is_steady = len(changes) <= (1 - _STEADY_SHARE) * len(steps)
+    jumps = np.abs(changes).mean() >= _JUMP_SHARE * np.ptp(finite)
+    rises = np.mean(changes > 0) >= _RISING_SHARE
+    return bool((is_steady and jumps) or rises)
 
 
 def renamed(names: Sequence[str], options: Options, subject: str = "") -> list[str]:

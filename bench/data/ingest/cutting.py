@@ -18,7 +18,7 @@ from bench.data.paradigms import paradigm_facts
 from bench.data.positions import positions_in
 from bench.data.recordings import Recording, Recordings, Track
 from bench.data.store import CHUNK_BYTES, Chunk
-from bench.data.windows import Facts, Signal
+from bench.data.windows import Facts, Rescaling, Signal
 
 _MODALITY_BY_OPTION = {
     "band": "eeg",
@@ -41,6 +41,7 @@ class _Clean:
     unusable: dict[str, np.ndarray]  # by reason, (n, 2) spans in seconds; epochs are laid end to end
     lookahead: float  # seconds
     notes: list[str]
+    rescaled: list[Rescaling]
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +189,7 @@ def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts
         facts.notes += track.notes
     for modality_cuts in cuts.values():
         facts.notes += modality_cuts.clean.notes
+        facts.rescaled += modality_cuts.clean.rescaled
         facts.lookahead_seconds = max(facts.lookahead_seconds, modality_cuts.clean.lookahead)
     return facts
 
@@ -244,4 +246,4 @@ def _clean(
     loaded = load_track(track, modality, plan.channels[modality], recording, options, source.verbatim)
     lookahead = source.recipe(modality, loaded.signal) if source.recipe else 0.0
     samples = preprocess(loaded, modality, plan.timings[modality].rate, options)
-    return _Clean(samples, loaded.unusable, lookahead, loaded.notes)
+    return _Clean(samples, loaded.unusable, lookahead, loaded.notes, loaded.rescaled)

@@ -10,10 +10,12 @@ from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest.bad_channels import interpolate, take_bad_channels, usable_eeg
 from bench.data.ingest.channels import absent_from, as_spelled_in
-from bench.data.ingest.spans import annotated_spans, bridge_non_finite
-from bench.data.ingest.units import repair_unit
+from bench.data.ingest.mne_objects import is_epoched, loaded_samples
+from bench.data.ingest.spans import annotated_spans, bridge_non_finite, empty_channels
+from bench.data.ingest.units import distance_error, repair_concentrations, repair_unit
 from bench.data.options import Options
 from bench.data.recordings import Recording, Track
+from bench.data.windows import Rescaling
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,7 @@ class Loaded:
     reference: list[str]  # the channels that the user named as the reference; none for the average
     unusable: dict[str, np.ndarray]  # by reason, (n, 2) spans in seconds; epochs are laid end to end
     notes: list[str]
+    rescaled: list[Rescaling]
 
 
 def load_track(
@@ -37,24 +40,47 @@ def load_track(
     bad = take_bad_channels(signal, recording.subject, options, as_marked=not verbatim)
     reference = _reference_channels(signal, options) if modality == "eeg" else []
 
+    # All optodes are judged together, since the kept ones may be short channels.
+    distance_factor = distance_error(signal) if track.from_light else 1.0
+
     # A reference or an interpolation draws on electrodes that may not be kept.
     needed = [*kept, *reference]
     if modality == "eeg" and (options.reference or set(bad) & set(kept)):
         needed += usable_eeg(signal, options)
-    needed = list(dict.fromkeys(needed))
-    if track.epoched:
-        signal.load_data().pick(needed)  # MNE picks from epochs only once they are loaded
-    else:
-        signal.pick(needed).load_data()
+    _load_channels(signal, list(dict.fromkeys(needed)))
 
+    empty = [] if verbatim else _clear_empty_channels(signal)
     unusable = {"holds NaN or infinite samples": bridge_non_finite(signal)}
     if not verbatim and not track.epoched:
         unusable |= annotated_spans(signal)
-    notes = []
-    if not verbatim and modality == "eeg" and options.rescale:
-        notes += repair_unit(signal, recording.name)
+
+    rescaled = []
+    if options.rescale and track.from_light:
+        rescaled = repair_concentrations(signal, distance_factor, recording.name)
+    elif options.rescale and not verbatim:
+        rescaled = repair_unit(signal, modality, recording.name)
+    notes = [f"{rescaling.sentence} rescale = false keeps them as stored." for rescaling in rescaled]
+    if empty:
+        notes.append(f"{recording.name} has no signal in {abridged(empty)}, which became zeros.")
+    if modality == "eeg":
+        bad += [name for name in empty if name not in bad and name in usable_eeg(signal, options)]
     notes += interpolate(signal, [name for name in bad if name in needed], recording, options)
-    return Loaded(signal, kept, reference, unusable, notes)
+    return Loaded(signal, kept, reference, unusable, notes, rescaled)
+
+
+def _load_channels(signal: Any, names: list[str]) -> None:
+    if is_epoched(signal):
+        signal.load_data().pick(names)  # MNE picks from epochs only once they are loaded
+    else:
+        signal.pick(names).load_data()
+
+
+def _clear_empty_channels(signal: Any) -> list[str]:
+    """Fill the channels that have no signal with zeros, so that they cost no window, and return them."""
+    empty = empty_channels(signal)
+    for name in empty:
+        loaded_samples(signal)[:, signal.ch_names.index(name)] = 0.0
+    return empty
 
 
 def _reference_channels(signal: Any, options: Options) -> list[str]:

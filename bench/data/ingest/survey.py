@@ -138,6 +138,11 @@ def _vocabulary(
         if ignored and asked.events:
             notes.append(f"Events without a class were not cut: {tally(ignored)}.")
         return classes, notes
+    named_by_events = {marker.name for marker in events if not marker.is_remark}
+    remarks = {name: count for name, count in found.items() if name not in named_by_events}
+    if remarks:
+        notes.append(f"Comments that are cut only if --events names them: {tally(remarks)}.")
+    found -= Counter(remarks)
     classes = spellings(found)
     respelled = {}
     for name, count in found.items():

@@ -1,8 +1,9 @@
 """An MNE object to tracks: one for each modality, with its events."""
 
+from dataclasses import replace
 from typing import Any
 
-from bench.data.ingest.events import markers_of
+from bench.data.ingest.events import Events, events_of
 from bench.data.ingest.haemoglobin import CONVERSION_NOTE, to_haemoglobin
 from bench.data.ingest.mne_objects import kinds_of
 from bench.data.recordings import Marker, Track
@@ -12,19 +13,19 @@ _OPTICAL_KINDS = ("fnirs_cw_amplitude", "fnirs_od", "hbo", "hbr")
 
 def tracks(signal: Any, markers: list[Marker] | None = None) -> dict[str, Track]:
     """An MNE Raw or Epochs object, which this may change, by modality. `markers` replace its events."""
-    if markers is None:
-        markers = markers_of(signal)
+    events = events_of(signal) if markers is None else Events(markers)
+    whole = Track(signal, events.markers, lost=events.lost)
     kinds = kinds_of(signal)
     optical = [name for name, kind in kinds.items() if kind in _OPTICAL_KINDS]
     if not optical:
-        return {"eeg": Track(signal, markers)}
-    by_modality = {"fnirs": _fnirs_track(signal.copy().pick(optical), markers)}
+        return {"eeg": whole}
+    by_modality = {"fnirs": _as_haemoglobin(replace(whole, signal=signal.copy().pick(optical)))}
     if "eeg" in kinds.values():
-        by_modality["eeg"] = Track(signal.drop_channels(optical), markers)
+        by_modality["eeg"] = replace(whole, signal=signal.drop_channels(optical))
     return by_modality
 
 
-def _fnirs_track(signal: Any, markers: list[Marker]) -> Track:
-    if "hbo" in signal or "hbr" in signal:
-        return Track(signal, markers)
-    return Track(to_haemoglobin(signal), markers, notes=[CONVERSION_NOTE])
+def _as_haemoglobin(track: Track) -> Track:
+    if "hbo" in track.signal or "hbr" in track.signal:
+        return track
+    return replace(track, signal=to_haemoglobin(track.signal), notes=[CONVERSION_NOTE], from_light=True)

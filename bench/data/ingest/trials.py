@@ -111,7 +111,7 @@ def find_trials(recording: Recording, tracks: Mapping[str, Track], classes: Mapp
         times={modality: np.array([marker.onset for marker in markers], float)[kept]},
         markers={modality: kept},
         whole_recording=whole_recording,
-        dropped=Counter(reason for name, reason in lead.lost if event_key(name) in classes),
+        dropped=Counter(reason for name, reason in lead.lost if not name or event_key(name) in classes),
     )
     if not lead.epoched:
         _drop_simultaneous(trials, modality)
