@@ -1,12 +1,27 @@
 """Any torch module from (B, C, T) windows to (B, classes) logits, trained by the common loop."""
 
+from contextlib import ExitStack
+
 import numpy as np
 
 from bench.models.adapters.estimator import seed_everything
 from bench.models.adapters.wrapper import Wrapper
-from bench.models.base import Feature, Layout, Predictor, Training
+from bench.models.base import Feature, Layout, Predictor, Rows, Training
 from bench.models.features.signal import clipped
 from bench.models.neural.decoder import NetworkDecoder
+
+_TRIAL_WINDOWS = 4  # on which quicker layers must give the network's own outputs and gradients
+
+
+def _deviation(train: Rows) -> float:
+    """The root mean square of the windows, or 1 if they are all flat."""
+    total = 0.0
+    for block in train.blocks():
+        squares = np.square(train.get("signal", block), dtype=float)
+        total += squares.mean(axis=(1, 2)).sum()
+    if total == 0:
+        return 1.0
+    return float(np.sqrt(total / len(train)))
 
 
 class ModuleDecoder(Wrapper, NetworkDecoder, frozen=True):
@@ -18,20 +33,23 @@ class ModuleDecoder(Wrapper, NetworkDecoder, frozen=True):
         return {"signal": Feature(clipped, "eeg")} if "eeg" in layout else super().features(layout)
 
     def fit(self, training: Training) -> Predictor:
+        import torch
+
         from bench.models.neural.networks.foreign import ForeignNetwork, ForeignPredictor
+        from bench.models.neural.networks.rewriting import quicker_layers
         from bench.models.neural.networks.training import fit_network
 
         train = training.train
-        squares = sum(
-            np.square(train.get("signal", block), dtype=float).mean(axis=(1, 2)).sum()
-            for block in train.blocks()
-        )
-        scale = float(np.sqrt(squares / len(train))) if self.standardise and squares else 1.0
+        scale = _deviation(train) if self.standardise else 1.0
+        with ExitStack() as while_training:
 
-        def build() -> ForeignNetwork:
-            seed_everything(training.seed)
-            return ForeignNetwork(self._make(), scale)
+            def build() -> ForeignNetwork:
+                seed_everything(training.seed)
+                network = ForeignNetwork(self._make(), scale)
+                if training.device == "cpu":  # the only device on which the rewrites are known to gain
+                    windows = torch.from_numpy(train.get("signal", slice(_TRIAL_WINDOWS)))
+                    while_training.enter_context(quicker_layers(network, windows))
+                return network
 
-        return ForeignPredictor(
-            fit_network(build, train, training.validation, self, training), training.device
-        )
+            trained = fit_network(build, train, training.validation, self, training)
+        return ForeignPredictor(trained, training.device)

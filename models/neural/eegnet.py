@@ -5,10 +5,9 @@ from pydantic import Field
 
 from bench.core.errors import InputError
 from bench.models.base import Feature, Layout, Predictor, Rows, Training
-from bench.models.features.lags import broadband_covariance, clipped_lag_moments, lag_moments
 from bench.models.features.signal import clipped
 from bench.models.neural.decoder import NetworkDecoder
-from bench.models.solvers.alignment import training_whiteners
+from bench.models.solvers.alignment import broadband_covariance, training_whiteners
 
 _FEWEST_SAMPLES = 27  # what survives pooling by 4 and by 8
 
@@ -21,8 +20,7 @@ def _aligned(rows: Rows, seed: int) -> Rows:
     whiteners = training_whiteners(covariances, rows.sessions(), seed)
     for block in rows.blocks():
         signal[block] = whiteners[block] @ signal[block]
-    lags = np.vstack([lag_moments(signal[block]) for block in rows.blocks(16)])
-    return rows.with_features({"signal": signal, "lags": lags})
+    return rows.with_features({"signal": signal})
 
 
 class EEGNet(NetworkDecoder, frozen=True):
@@ -43,8 +41,7 @@ class EEGNet(NetworkDecoder, frozen=True):
             raise InputError(
                 f"EEGNet needs {_FEWEST_SAMPLES} samples, not {layout['eeg'].samples}. Use longer windows."
             )
-        lags = {} if self.align else {"lags": Feature(clipped_lag_moments, "eeg")}
-        return {"signal": Feature(clipped, "eeg")} | lags
+        return {"signal": Feature(clipped, "eeg")}
 
     def fit(self, training: Training) -> Predictor:
         from bench.models.neural.networks.eegnet import EEGNetPredictor, FastEEGNet
@@ -52,7 +49,8 @@ class EEGNet(NetworkDecoder, frozen=True):
 
         train, validation = training.train, training.validation
         if self.align:
-            train, validation = _aligned(train, training.seed), _aligned(validation, training.seed)
+            train = _aligned(train, training.seed)
+            validation = _aligned(validation, training.seed)
         eeg = training.layout["eeg"]
         shape = {"channels": len(eeg.channels), "samples": eeg.samples, "classes": training.classes}
         arguments = shape | self.model_dump(include={"dropout", "momentum"})

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bench.models.features.signal import oas_covariance
 from bench.models.features.spd import inverse_root
 
 _LARGEST_SHARE = 10.0  # a window counts for at most this many typical ones, so one artefact cannot take over
@@ -42,3 +43,8 @@ def training_whiteners(covariances: np.ndarray, sessions: list[np.ndarray], seed
         order = random.permutation(session)
         whiteners[order] = RunningAlignment().whiteners(covariances[order])
     return whiteners
+
+
+def broadband_covariance(signal: np.ndarray) -> np.ndarray:
+    """(B, C, C) of unfiltered (B, C, T) windows, by which a network's input is aligned."""
+    return oas_covariance(signal.astype(np.float64))

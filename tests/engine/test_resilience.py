@@ -211,4 +211,4 @@ def test_dask_gives_the_plain_predictions_and_gets_each_feature_once(tmp_path, m
         spread = bench.run(**options, out=tmp_path / "dask", scheduler=cluster.scheduler_address)
     assert not any(cached(spread))
     assert answers(spread) == answers(local)
-    assert len(sent) == 4  # the metadata, one covariance for two decoders, and EEGNet's signal and lags
+    assert len(sent) == 3  # the metadata, one covariance for two decoders, and EEGNet's signal

@@ -9,7 +9,6 @@ from torch import nn
 
 from bench.data.metadata import Metadata
 from bench.models.base import Rows, Training
-from bench.models.features.lags import lag_moments
 from bench.models.neural.decoder import NetworkDecoder
 from bench.models.neural.networks.attention import FrameAttention
 from bench.models.neural.networks.eegnet import FastEEGNet
@@ -113,7 +112,7 @@ def test_eegnet_is_braindecodes(channels, samples):
     ours.load_state_dict(theirs.state_dict())
     x, label = 10 * torch.randn(6, channels, samples, dtype=torch.float64) + 2, torch.arange(6) % 3
 
-    outputs = [ours.train()(x, torch.tensor(lag_moments(x.numpy()))), theirs.train()(x)]
+    outputs = [ours.train()(x), theirs.train()(x)]
     torch.testing.assert_close(*outputs)
     for output in outputs:
         nn.functional.cross_entropy(output, label).backward()
