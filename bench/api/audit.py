@@ -16,10 +16,10 @@ from bench.audits.result import AuditResult
 from bench.audits.submission.registry import CHECKS
 from bench.audits.submission.runner import AuditSettings, Check, examine
 from bench.core.errors import InputError
-from bench.core.files import atomic, remove, write_text
+from bench.core.files import atomic, write_text
 from bench.core.hashing import digest
 from bench.core.keys import make_key
-from bench.core.output import output_folder
+from bench.core.output import keep_subfolder, output_folder, remove_earlier_result
 from bench.core.plugins import resolve
 from bench.report.render.html import write_report
 from bench.report.render.junit import junit_xml
@@ -71,18 +71,18 @@ def audit(
 
             windows = load(data, **options)
             settings = replace(settings, data=windows, task=task_of_windows(windows))
-        folder = output_folder(out, "audit")
         if not several:
-            return _audit_one(sources[0], settings, launcher, folder)
-        audits = {}
-        for name, source in _named(sources).items():
-            kept = _finished(folder / name, _fingerprint(source, settings), timeout)
-            audits[name] = kept or _audit_one(
-                source, settings, launcher, output_folder(folder / name, "audit")
-            )
-            if progress:
-                progress(audits[name], kept is not None)
-    return _rank(audits, settings, folder)
+            return _audit_one(sources[0], settings, launcher, out)
+        with output_folder(out, "standings") as folder:
+            remove_earlier_result(folder)  # its audits are about to be replaced
+            audits = {}
+            for name, source in _named(sources).items():
+                kept = _finished(folder / name, _fingerprint(source, settings), timeout)
+                audits[name] = kept or _audit_one(source, settings, launcher, folder / name)
+                keep_subfolder(folder / name)
+                if progress:
+                    progress(audits[name], kept is not None)
+            return _rank(audits, settings, folder)
 
 
 def _sources(submissions: str | Path | Sequence[str | Path]) -> tuple[list[Path], bool]:
@@ -177,20 +177,21 @@ def _was_scored(result: AuditResult) -> bool:
     return score is not None and "score" in score.evidence
 
 
-def _audit_one(source: Path, settings: AuditSettings, launcher: Launcher, folder: Path) -> AuditResult:
-    # An earlier verdict must not outlive an audit that is cut short.
-    reproducers = (f"reproducers/{name}.npz" for name in CHECKS)
-    for name in ("audit.json", "junit.xml", "report.html", _ANSWERS, *reproducers):
-        remove(folder / name)
-    fingerprint = _fingerprint(source, settings)
-    result, answers = examine(source, settings, launcher, folder)
-    result.settings["fingerprint"] = fingerprint
-    if settings.data and answers is not None and _was_scored(result):
-        with atomic(folder / _ANSWERS) as draft:
-            np.save(draft, answers)
-        table = Predictions.of(settings.data.metadata, np.arange(len(answers)), answers)
-        write_predictions(folder / "predictions.csv", table.classes, {source.stem: table})
-    write_audit(result, folder)
+def _audit_one(
+    source: Path, settings: AuditSettings, launcher: Launcher, out: str | Path | None
+) -> AuditResult:
+    scored_files = ("predictions.csv", _ANSWERS) if settings.data else ()
+    with output_folder(out, "audit", reads=[source], writes=scored_files) as folder:
+        remove_earlier_result(folder)
+        fingerprint = _fingerprint(source, settings)
+        result, answers = examine(source, settings, launcher, folder)
+        result.settings["fingerprint"] = fingerprint
+        if settings.data and answers is not None and _was_scored(result):
+            with atomic(folder / _ANSWERS) as draft:
+                np.save(draft, answers)
+            table = Predictions.of(settings.data.metadata, np.arange(len(answers)), answers)
+            write_predictions(folder / "predictions.csv", table.classes, {source.stem: table})
+        write_audit(result, folder)
     return result
 
 

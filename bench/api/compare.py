@@ -51,7 +51,6 @@ def compare(
     models = dict(sorted(models.items(), key=lambda item: -item[1].score))
     refitted, first = any(run.refitted for run in saved), next(iter(cells.values()))
     pairs = combinations(entered, 2) if against is None else [(n, against) for n in entered if n != against]
-    folder = output_folder(out, "compare")
     result = Comparison(
         source=next((run for run in saved if run.data.sha256), saved[0]).data.source,
         simulated=any(run.data.simulated for run in saved),
@@ -62,10 +61,11 @@ def compare(
         models=models,
         differences=paired_by_subject(list(pairs), cells, refitted),
         **finding_fields(findings),
-        folder=folder,
     )
-    write_text(folder / "comparison.json", result.model_dump_json(indent=1) + "\n")
-    write_report(result, folder)
+    with output_folder(out, "compare", reads=[run.path for run in saved]) as folder:
+        result.folder = folder
+        write_text(folder / "comparison.json", result.model_dump_json(indent=1) + "\n")
+        write_report(result, folder)
     return result
 
 

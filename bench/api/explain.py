@@ -44,9 +44,9 @@ def explain(
     if others:
         raise InputError("bench explain takes one --model. Run it once for each.")
     plan = held_out_plan(windows, entry, protocol, seed)
-    folder = output_folder(out, "explain")
-    result = explain_decoder(windows, entry, plan, max_windows, settings)
-    result.folder = folder
-    write_text(folder / "explanation.json", result.model_dump_json(indent=1) + "\n")
-    write_report(result, folder)
+    with output_folder(out, "explain") as folder:
+        result = explain_decoder(windows, entry, plan, max_windows, settings)
+        result.folder = folder
+        write_text(folder / "explanation.json", result.model_dump_json(indent=1) + "\n")
+        write_report(result, folder)
     return result

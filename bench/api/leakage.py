@@ -35,7 +35,7 @@ def leakage(
     windows = load(data, **options)
     decoder = checked_decoder(windows, model, set)
     context = make_context(windows, protocol, decoder, settings, permutations)
-    folder = output_folder(out, "leakage")
-    audit = audit_leakage(context)
-    write_audit(audit, folder)
+    with output_folder(out, "leakage") as folder:
+        audit = audit_leakage(context)
+        write_audit(audit, folder)
     return audit

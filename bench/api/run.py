@@ -37,7 +37,7 @@ def run(
     windows = load(data, **options)
     plan = plan_folds(windows, protocol, seed)
     entries = make_entries(model, set, windows, modality)
-    folder = output_folder(out, "run")
-    finished = run_models(windows, entries, plan, settings)
-    write_run(finished.result, finished.predictions, folder)
+    with output_folder(out, "run") as folder:
+        finished = run_models(windows, entries, plan, settings)
+        write_run(finished.result, finished.predictions, folder)
     return finished.result

@@ -69,22 +69,15 @@ def score(
         models=models,
         differences=all_differences({name: model.cells for name, model in models.items()}, refitted),
         **finding_fields(findings),
-        folder=_folder(out, path, origin),
     )
-    assert result.folder is not None
     text = result.model_dump_json(indent=1) + "\n"
-    write_text(result.folder / "result.json", text)
     rows = labelled_rows(next(iter(file.models.values()))) if file.numbered else None
-    write_text(result.folder / ROWS_FILE, json.dumps({"result": digest(text), "rows": rows}))
-    write_report(result, result.folder, predictions=file.models)
+    with output_folder(out, "score", reads=[path]) as folder:
+        result.folder = folder
+        write_text(folder / "result.json", text)
+        write_text(folder / ROWS_FILE, json.dumps({"result": digest(text), "rows": rows}))
+        write_report(result, folder, predictions=file.models)
     return result
-
-
-def _folder(out: str | Path | None, path: Path, origin: RunResult | None) -> Path:
-    folder = output_folder(out, "score")
-    if origin and any(model.folds for model in origin.models.values()) and folder.samefile(path.parent):
-        raise InputError(f"{folder} holds the run itself, whose result would be lost. Choose another --out.")
-    return folder
 
 
 def _require_same_windows(path: Path, models: Mapping[str, Predictions], numbered: bool) -> None:

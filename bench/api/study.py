@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from bench.api.run import run
 from bench.core.errors import InputError
 from bench.core.files import write_text
-from bench.core.output import output_folder
+from bench.core.leases import lease
+from bench.core.output import output_folder, remove_earlier_result
 from bench.data.options import listed_names
 from bench.engine.entries import Parameters
 from bench.engine.evaluate import RunSettings
@@ -70,20 +71,22 @@ def study(
     replaced = {"protocol": protocol not in (None, spec.protocol) and protocol, "modality": modality}
     work = Work(models, datasets, main, modalities[0], seeds, settings, [k for k in replaced if replaced[k]])
     work.check(tables)
-    folder = output_folder(out, "study")
-    work.run(folder, progress)
-    changes = replaced | {"set": set, "order": order != "recorded" and order}
-    result = StudyResult(
-        name=spec.name,
-        datasets={dataset.name: dataset.windows.description for dataset in datasets},
-        changes=[f"{key} {_typed(value)}" for key, value in (changes | options).items() if value],
-        tables=[work.table(table, folder) for table in tables],
-        runs=work.records,
-        failed=work.failed,
-        folder=folder,
-    )
-    write_text(folder / "study.json", result.model_dump_json(indent=1) + "\n")
-    write_report(result, folder)
+    stored = [dataset.windows.folder for dataset in datasets]  # no run may evict a later run's windows
+    with lease(*stored), output_folder(out, "study") as folder:
+        remove_earlier_result(folder)  # its runs are about to be replaced
+        work.run(folder, progress)
+        changes = replaced | {"set": set, "order": order != "recorded" and order}
+        result = StudyResult(
+            name=spec.name,
+            datasets={dataset.name: dataset.windows.description for dataset in datasets},
+            changes=[f"{key} {_typed(value)}" for key, value in (changes | options).items() if value],
+            tables=[work.table(table, folder) for table in tables],
+            runs=work.records,
+            failed=work.failed,
+            folder=folder,
+        )
+        write_text(folder / "study.json", result.model_dump_json(indent=1) + "\n")
+        write_report(result, folder)
     return result
 
 
@@ -241,7 +244,7 @@ class Work:
                 found: Any = leakage(windows, protocol, out=out, seed=seed, jobs=self.settings.jobs)
             else:
                 held = subjects_of(windows.metadata, plan_folds(windows, protocol, seed).folds[0].test)
-                model, path = self.models[row.model], output_folder(out, "audit") / "submission.zip"
+                model, path = self.models[row.model], out / "submission.zip"
                 chosen = {model.target: model.settings}
                 package(model.target, windows, out=path, set=chosen, holdout=held, seed=seed)
                 found = audit(path, windows, subjects=held, seed=seed, out=out)

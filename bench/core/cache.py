@@ -149,7 +149,7 @@ def _remembered(hash_file: Callable[[Path], str], paths: Sequence[Path], *inputs
     def hash_all() -> list[str]:
         return [hash_file(path) for path in paths]
 
-    stats = [path.stat() for path in paths]
+    stats = [_stat_when_open(path) for path in paths]
     large = sum(stat.st_size for stat in stats) >= _REMEMBER_ABOVE_BYTES
     settled = all(time.time_ns() - stat.st_ctime_ns > _SETTLED_NANOSECONDS for stat in stats)
     if not (os.name == "posix" and large and settled):
@@ -159,3 +159,9 @@ def _remembered(hash_file: Callable[[Path], str], paths: Sequence[Path], *inputs
         for path, stat in zip(paths, stats, strict=True)
     ]
     return CacheEntry("digests", hash_file.__name__, stamps, inputs).json(hash_all)
+
+
+def _stat_when_open(path: Path) -> os.stat_result:
+    """Opening makes a network file system refresh the times, and shows `never_read` that it is an input."""
+    with path.open("rb") as file:
+        return os.fstat(file.fileno())

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from bench.core.ownership import open_folder_around
+
 
 def cache_folder(*parts: str) -> Path:
     """A folder of the cache, which is `BENCH_CACHE` or else the platform's cache folder."""
@@ -27,11 +29,17 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
-    """Yield a path to build a file at; it becomes `target` only if the block ends well."""
+    """Yield a path to build a file at; it becomes `target` only if the block ends well.
+
+    In a command's output folder, InputError is raised rather than replace a file that bench did not write.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
     try:
         yield draft
+        folder = open_folder_around(target)
+        if folder is not None:
+            folder.admit(target, draft)
         draft.replace(target)
     finally:
         remove(draft)

@@ -42,8 +42,35 @@ def test_a_windows_file_gives_the_same_windows_back(tmp_path):
 
 def test_conversion_never_overwrites_its_source(tmp_path):
     file = bench.describe("simulated:subjects=2,trials=4", out=tmp_path / "cohort.npz").file
-    with pytest.raises(bench.InputError, match="the source itself"):
+    with pytest.raises(bench.InputError, match="would be lost"):
         bench.describe(file, out=file, subjects="S01")
     with pytest.raises(bench.InputError, match=r"ending in \.npz"):
         bench.describe(file, out=tmp_path)
     assert len(bench.load(file)) == 16
+
+
+@pytest.mark.parametrize("source", ["study.toml", "own.py:windows", "link.npz", "loaded"])
+def test_conversion_never_overwrites_a_file_that_its_source_reads(source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = bench.describe("simulated:subjects=2,trials=4", out=tmp_path / "raw.npz").file
+    (tmp_path / "link.npz").hardlink_to(file)
+    (tmp_path / "study.toml").write_text('[data]\nsource = "raw.npz"\n')
+    (tmp_path / "own.py").write_text(
+        "import bench, numpy\n"
+        "def windows():\n"
+        "    with numpy.load('raw.npz') as raw:\n"
+        "        return bench.from_arrays(X=raw['X'], y=raw['y'], subject=raw['subject'], sfreq=120)\n"
+    )
+    before = file.read_bytes()
+    with pytest.raises(bench.InputError, match="would be lost"):
+        bench.describe(bench.load(file) if source == "loaded" else source, out=file, subjects="S01")
+    assert file.read_bytes() == before
+
+
+def test_conversion_replaces_our_windows_file_but_not_a_users_arrays(tmp_path):
+    for subjects in (2, 3):
+        file = bench.describe(f"simulated:subjects={subjects},trials=4", out=tmp_path / "ours.npz").file
+    assert len(bench.load(file).metadata.subjects) == 3
+    np.savez(tmp_path / "mine.npz", X=np.zeros(3))
+    with pytest.raises(bench.InputError, match="was not written by bench"):
+        bench.describe(file, out=tmp_path / "mine.npz")
