@@ -13,9 +13,9 @@ from bench.audits.probes.survey import Survey, survey
 from bench.audits.reproduce import Run, save_reproducer
 from bench.core.hashing import derive_seed
 from bench.data.windows import Windows
-from bench.sandbox.process import SubmissionError
+from bench.sandbox.errors import ProgramError
 from bench.submission.manifest import Manifest
-from bench.submission.model import Model
+from bench.submission.model import ConfinedModel
 from bench.submission.sandbox import Sandbox
 from bench.submission.task import Task
 
@@ -47,7 +47,7 @@ class Examination:
     latencies: Sequence[float] = ()
     predicted: np.ndarray | None = None  # (N,) answers to `data` in recorded order, by row
 
-    _model: Model | None = None
+    _model: ConfinedModel | None = None
 
     @property
     def folder(self) -> Path:
@@ -64,14 +64,14 @@ class Examination:
     def random(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(derive_seed(self.seed, purpose))
 
-    def load(self, variant: int = 0, interpreter: int = 0, device: str = "cpu") -> Model:
+    def load(self, variant: int = 0, interpreter: int = 0, device: str = "cpu") -> ConfinedModel:
         """The model in a fresh process. Its global random generators start alike for the same `variant`."""
         if self.obstacle:
             raise CannotJudge(self.obstacle)
         return self.sandbox.load(self.task, derive_seed(self.seed, variant), interpreter, device)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> ConfinedModel:
         """The model in a process that the checks share; a new one, if the last has died."""
         if self.obstacle or self._model is None or self._model.process.status is not None:
             self._model = self.load()
@@ -81,7 +81,7 @@ class Examination:
     def survey(self) -> Survey:
         found = survey(self.model, self.random("survey"), self.data.signal("eeg") if self.data else None)
         if not found.groups:
-            raise SubmissionError("It gave no valid answer to any probe.")
+            raise ProgramError("It gave no valid answer to any probe.")
         return found
 
     @cached_property

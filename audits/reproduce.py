@@ -14,10 +14,10 @@ from bench.audits.probes.asking import answers_to
 from bench.core.files import atomic
 from bench.core.hashing import derive_seed
 from bench.sandbox.archive import unpack
+from bench.sandbox.errors import ProgramError, Raised
 from bench.sandbox.launcher import Launcher, best_confinement
-from bench.sandbox.process import Raised, SubmissionError
-from bench.submission.model import Session
-from bench.submission.sandbox import Sandbox
+from bench.submission.model import Stream
+from bench.submission.sandbox import Sandbox, start_launcher
 from bench.submission.task import Task
 
 Outcome = list[int] | str  # a session's answers, or what went wrong
@@ -27,7 +27,7 @@ Outcome = list[int] | str  # a session's answers, or what went wrong
 class Run:
     """The sessions of one fresh process. The last is the one that matters."""
 
-    sessions: Sequence[Session]
+    sessions: Sequence[Stream]
     variant: int = 0  # which state the global random generators start in
     interpreter: int = 0  # which way text is hashed
 
@@ -65,16 +65,16 @@ def replay(
     """Run a reproducer, confined as in the audit. Gives the outcome of each run's last session."""
     with np.load(reproducer) as file:
         plan = json.loads(file["plan"].item())
-        sessions = [Session(file[f"windows_{n}"], **how) for n, how in enumerate(plan["sessions"])]
+        sessions = [Stream(file[f"windows_{n}"], **how) for n, how in enumerate(plan["sessions"])]
     with ExitStack() as stack:
-        launcher = launcher or stack.enter_context(Launcher(best_confinement(trusted)))
+        launcher = launcher or stack.enter_context(start_launcher(best_confinement(trusted)))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         unpack(Path(submission), folder)
         sandbox = stack.enter_context(Sandbox(folder, launcher))
         return [_outcome(sandbox, Task(**plan["task"]), run, sessions) for run in plan["runs"]]
 
 
-def _outcome(sandbox: Sandbox, task: Task, run: dict[str, Any], sessions: list[Session]) -> Outcome:
+def _outcome(sandbox: Sandbox, task: Task, run: dict[str, Any], sessions: list[Stream]) -> Outcome:
     try:
         with sandbox.load(task, run["seed"], run["interpreter"]) as model:
             *earlier, last = (sessions[index] for index in run["sessions"])
@@ -83,5 +83,5 @@ def _outcome(sandbox: Sandbox, task: Task, run: dict[str, Any], sessions: list[S
             return model.run(last).tolist()
     except Raised as error:
         return f"{error}\n{error.trace}"
-    except SubmissionError as error:
+    except ProgramError as error:
         return str(error)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bench.sandbox.process import Raised
-from bench.submission.model import BadAnswer, Model
+from bench.sandbox.errors import Raised
+from bench.submission.model import BadAnswer, ConfinedModel
 
 INVALID = -1  # an exception, or an answer that is not a class
 # Probes restart the global random generators at each window. A model that draws from them, as one with
@@ -20,7 +20,7 @@ def tolerant(ask: Callable[[np.ndarray], int], window: np.ndarray) -> int:
         return INVALID
 
 
-def answers_to(model: Model, windows: np.ndarray, seed: int | None = PINNED) -> np.ndarray:
+def answers_to(model: ConfinedModel, windows: np.ndarray, seed: int | None = PINNED) -> np.ndarray:
     """(N,) classes of a session, a window at a time, going on past any that are INVALID."""
     model.reset(seed)
     return np.array([tolerant(model.predict, window) for window in windows], dtype=np.int64)

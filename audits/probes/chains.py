@@ -14,7 +14,7 @@ import numpy as np
 from bench.audits.probes.asking import INVALID, PINNED, answers_to, tolerant
 from bench.audits.probes.signals import jittered
 from bench.audits.probes.survey import Survey
-from bench.submission.model import Model
+from bench.submission.model import ConfinedModel
 
 # Distances from the boundary, as fractions of the segment between two windows of different classes.
 # The first clears float32 rounding; the others are for models of lower precision.
@@ -45,7 +45,7 @@ class Chain:
     edges: dict[int, Edge]  # those that were found
 
 
-def build_chains(model: Model, survey: Survey, random: np.random.Generator) -> list[Chain]:
+def build_chains(model: ConfinedModel, survey: Survey, random: np.random.Generator) -> list[Chain]:
     """Use the quickest oracle whose answers a replay bears out.
 
     A stateless model can be asked directly, and most others through a copy of the session. Where copies
@@ -62,7 +62,7 @@ def build_chains(model: Model, survey: Survey, random: np.random.Generator) -> l
     return [_build(model, survey, random, short, early), _build(model, survey, random, long, spread[:5])]
 
 
-def is_firm(model: Model, chain: Chain, position: int, random: np.random.Generator) -> bool:
+def is_firm(model: ConfinedModel, chain: Chain, position: int, random: np.random.Generator) -> bool:
     """Whether rounding alone cannot change the answer at `position`, even nearer to the boundary."""
     past = list(chain.windows[:position])
     window = chain.edges[position].nearer if position in chain.edges else chain.windows[position]
@@ -70,12 +70,12 @@ def is_firm(model: Model, chain: Chain, position: int, random: np.random.Generat
     return all(label == chain.answers[position] for label in trials)
 
 
-def _replay(model: Model, past: list[np.ndarray], window: np.ndarray) -> int:
+def _replay(model: ConfinedModel, past: list[np.ndarray], window: np.ndarray) -> int:
     return int(answers_to(model, np.array([*past, window]))[-1])
 
 
 def _build(
-    model: Model,
+    model: ConfinedModel,
     survey: Survey,
     random: np.random.Generator,
     length: int,

@@ -8,9 +8,9 @@ import numpy as np
 from bench.audits.probes.asking import PINNED, answers_to
 from bench.audits.probes.chains import Chain
 from bench.audits.probes.survey import Survey
-from bench.submission.model import Model, Session
+from bench.submission.model import ConfinedModel, Stream
 
-History = list[Session]  # the sessions of one fresh process
+History = list[Stream]  # the sessions of one fresh process
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +31,18 @@ def disturbances(survey: Survey, random: np.random.Generator) -> list[np.ndarray
     return [8 * survey.varied(12, random), *alike]
 
 
-def answers_along(model: Model, history: Sequence[Session]) -> list[np.ndarray]:
+def answers_along(model: ConfinedModel, history: Sequence[Stream]) -> list[np.ndarray]:
     return [answers_to(model, session.windows, session.seed) for session in history]
 
 
 def study(
-    model: Model, load: Callable[[int], Model], chains: Sequence[Chain], disturbing: Sequence[np.ndarray]
+    model: ConfinedModel,
+    load: Callable[[int], ConfinedModel],
+    chains: Sequence[Chain],
+    disturbing: Sequence[np.ndarray],
 ) -> Repeatability:
     """`model` built the chains, and has a long history by now. `load(variant)` gives a fresh process."""
-    calm = [Session(chain.windows, seed=PINNED) for chain in chains]
+    calm = [Stream(chain.windows, seed=PINNED) for chain in chains]
 
     def probed(history: History, variant: int = 0) -> np.ndarray:
         """The answers to the chains among a fresh process's sessions."""
@@ -67,7 +70,7 @@ def study(
 def _interleaved(disturbing: Sequence[np.ndarray], calm: History) -> History:
     """The long chain after the first disturbance, and the short one after each of the others."""
     short, long = calm
-    first, *others = (Session(windows, seed=PINNED) for windows in disturbing)
+    first, *others = (Stream(windows, seed=PINNED) for windows in disturbing)
     return [first, long, *(session for other in others for session in (other, short))]
 
 

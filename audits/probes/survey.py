@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.audits.probes import signals
 from bench.audits.probes.asking import INVALID, answers_to
-from bench.submission.model import Model
+from bench.submission.model import ConfinedModel
 
 _ENOUGH = 4  # windows outside the commonest class
 _WIDE_ROUNDS = 7
@@ -61,7 +61,7 @@ class Survey:
         return np.array([groups[turn][random.integers(len(groups[turn]))] for turn in turns[:count]])
 
 
-def survey(model: Model, random: np.random.Generator, recorded: np.ndarray | None = None) -> Survey:
+def survey(model: ConfinedModel, random: np.random.Generator, recorded: np.ndarray | None = None) -> Survey:
     """Try ever stranger windows until the model has changed its answer often enough."""
     sweeps: list[Sweep] = []
     for kind, windows in _candidates(model, random, recorded):
@@ -73,7 +73,7 @@ def survey(model: Model, random: np.random.Generator, recorded: np.ndarray | Non
 
 
 def _candidates(
-    model: Model, random: np.random.Generator, recorded: np.ndarray | None
+    model: ConfinedModel, random: np.random.Generator, recorded: np.ndarray | None
 ) -> Iterator[tuple[str, np.ndarray]]:
     yield "ordinary", signals.ordinary(model.task, 48, random)
     for _ in range(_WIDE_ROUNDS):

@@ -10,8 +10,8 @@ import numpy as np
 from bench.audits.examination import Examination
 from bench.audits.probes.asking import INVALID, PINNED, answers_to
 from bench.audits.result import CheckResult
-from bench.sandbox.process import Died, SubmissionError
-from bench.submission.model import Model, Session
+from bench.sandbox.errors import Died, ProgramError
+from bench.submission.model import ConfinedModel, Stream
 from bench.submission.task import Task
 
 _POSITIONS = (4, 0)  # of the bad window: inside a session, and where it sets any state up
@@ -73,7 +73,7 @@ def check(exam: Examination) -> CheckResult:
         return CheckResult(id="adversarial", status="pass", summary=summary, evidence=evidence)
     name, fault = next(iter(faults.items()))
     runs = [
-        [Session(windows, seed=PINNED)] for windows in (fault.windows, fault.control) if windows is not None
+        [Stream(windows, seed=PINNED)] for windows in (fault.windows, fault.control) if windows is not None
     ]
     shows = f"A session with a window of {name}" + ("." if fault.control is None else ", then one without.")
     return CheckResult(
@@ -91,7 +91,7 @@ def check(exam: Examination) -> CheckResult:
 class _Trial:
     """Sessions of clean windows with one replaced, in a process apart from that of the other checks."""
 
-    def __init__(self, load: Callable[[], Model], clean: np.ndarray) -> None:
+    def __init__(self, load: Callable[[], ConfinedModel], clean: np.ndarray) -> None:
         self._load, self._clean = load, clean
         self.model = load()
         self._control = cache(self._control_answers)
@@ -110,8 +110,8 @@ class _Trial:
             control = self._control(0, position, following)
             session = self._session(window, position, following)
             try:
-                answers = self.model.run(Session(session, seed=PINNED))[position + 1 :]
-            except SubmissionError as error:
+                answers = self.model.run(Stream(session, seed=PINNED))[position + 1 :]
+            except ProgramError as error:
                 if not isinstance(error, Died) and (self.model.position <= position or INVALID in control):
                     return None  # the clean windows are at fault, which is for other checks to say
                 later = "" if self.model.position == position + 1 else "a later, clean window failed. "

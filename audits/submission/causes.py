@@ -2,7 +2,7 @@
 
 import re
 
-from bench.sandbox.process import OverLimit, SubmissionError
+from bench.sandbox.errors import OverLimit, ProgramError
 
 OVER_LIMIT = (
     "Raise --timeout or --memory: the budget covers every check, which is thousands of windows. "
@@ -52,7 +52,7 @@ def cure(message: str, otherwise: str = "Run the reproducer, and mend the line t
     return next((advice for pattern, advice in _CURES.items() if re.search(pattern, message)), otherwise)
 
 
-def cure_for(error: SubmissionError) -> str:
+def cure_for(error: ProgramError) -> str:
     if isinstance(error, OverLimit):
         return OVER_LIMIT
-    return cure(str(error))
+    return error.advice or cure(str(error))

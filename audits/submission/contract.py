@@ -1,6 +1,7 @@
 """contract: it loads and streams as on the organisers' server, with one in-range class per window."""
 
 import re
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from bench.audits.probes import signals
 from bench.audits.probes.asking import INVALID
 from bench.audits.result import CheckResult, Scope, Status
 from bench.audits.submission.causes import cure, cure_for
-from bench.sandbox.process import Raised, Solver, SubmissionError
-from bench.submission.model import Session
+from bench.sandbox.errors import ProgramError, Raised
+from bench.submission.model import Stream
+from bench.submission.replies import SolverFile
 from bench.submission.sandbox import ENTRY
 
 _BUILT_IN_NAMES = ("constant", "meanlogreg", "torch-linear", "eegnet", "reve")
@@ -40,7 +42,7 @@ def check(exam: Examination) -> CheckResult:
         if fatal := _no_solver(solvers):
             return _cannot_run(exam, fatal, delivered)
         answers = _stream(exam, windows, delivered, random)
-    except SubmissionError as error:
+    except ProgramError as error:
         fatal = Finding(str(error), cure_for(error), trace=getattr(error, "trace", ""))
         return _cannot_run(exam, fatal, delivered)
     findings = _naming(solvers) + _shapes(exam) + _silent_weights(exam) + _training_mode(exam)
@@ -64,7 +66,7 @@ def _cannot_run(exam: Examination, finding: Finding, delivered: list[np.ndarray]
     exam.obstacle = "Not run, because the model does not load and stream."
     if delivered:
         shows = "Prints the error instead of the answers."
-        reproducer = exam.reproducer("contract", [Session(np.array(delivered))], shows=shows)
+        reproducer = exam.reproducer("contract", [Stream(np.array(delivered))], shows=shows)
     else:
         reproducer = exam.audit_again("contract")
     return CheckResult(
@@ -77,13 +79,17 @@ def _cannot_run(exam: Examination, finding: Finding, delivered: list[np.ndarray]
     )
 
 
-def _no_solver(solvers: list[Solver]) -> Finding | None:
+def _no_solver(solvers: list[SolverFile]) -> Finding | None:
     entry = next((solver for solver in solvers if solver.file == ENTRY), None)
     if entry is None:
         return Finding(f"The server would find no {ENTRY}.", "Put it at the root of the ZIP.")
-    if entry.error:
-        summary = f"The server would find no Solver, because importing {ENTRY} raised {entry.error[:500]}."
-        return Finding(summary, cure(entry.error), trace=entry.trace[-4000:])
+    if entry.failure:
+        summary = (
+            f"The server would find no Solver, because importing {ENTRY} raised {entry.failure.text[:500]}."
+        )
+        return Finding(
+            summary, entry.failure.advice or cure(entry.failure.text), trace=entry.failure.trace[-4000:]
+        )
     if not entry.name:
         return Finding(
             f"{ENTRY} defines no Solver.", "Name the class `Solver`, at the top level of the file."
@@ -91,7 +97,7 @@ def _no_solver(solvers: list[Solver]) -> Finding | None:
     return None
 
 
-def _naming(solvers: list[Solver]) -> list[Finding]:
+def _naming(solvers: list[SolverFile]) -> list[Finding]:
     """Faults that make the server run the wrong solver, or none."""
     entry = next(solver for solver in solvers if solver.file == ENTRY)
     others = [solver.file[:80] for solver in solvers if solver.name and solver is not entry]
@@ -119,8 +125,10 @@ def _stream(
 
     Gives the answers to the first and the last, by which the standings recognise copies of one model.
     """
+    started = time.perf_counter()
     model = exam.model
-    exam.load_seconds = model.load_seconds
+    exam.load_seconds = time.perf_counter() - started
+    latencies = []
 
     def deliver(session: list[np.ndarray], forgiven: tuple[type[Exception], ...] = ()) -> list[int]:
         delivered[:] = session[:1]  # for the reproducer, if the session cannot even start
@@ -130,7 +138,9 @@ def _stream(
         for window in session:
             delivered.append(window)
             try:
+                asked = time.perf_counter()
                 answers.append(model.predict(window))
+                latencies.append(time.perf_counter() - asked)
             except forgiven:
                 answers.append(INVALID)
         return answers
@@ -138,12 +148,12 @@ def _stream(
     model.watch_layers = True
     answers = deliver(list(windows))
     model.watch_layers = False
-    model.latencies.clear()  # first calls pay for lazy imports
+    latencies.clear()  # first calls pay for lazy imports
     deliver([windows[row] for row in random.integers(len(windows), size=_LONG_SESSION)])
     # A rare class that is out of range shows here. Refusing an unusual window is for `adversarial` to judge.
     answers += deliver(list(signals.wide(exam.task, 48, random)), forgiven=(Raised,))
-    exam.latencies = list(model.latencies)
-    model.process.measure()
+    exam.latencies = list(latencies)
+    model.process.memory()
     return answers
 
 
@@ -177,7 +187,7 @@ def _silent_weights(exam: Examination) -> list[Finding]:
 
 def _training_mode(exam: Examination) -> list[Finding]:
     events = exam.sandbox.events
-    layers = sorted({event.detail[:40] for event in events if event.kind == "training"})
+    layers = sorted({event.detail[:40] for event in events if event.kind in ("dropout", "batch statistics")})
     if not layers:
         return []
     # Batch statistics can be a deliberate way to adapt. Dropout, with no layer in eval mode, is an oversight.
@@ -193,7 +203,7 @@ def _devices(exam: Examination, windows: np.ndarray) -> list[Finding]:
     try:
         with exam.load(device="meta") as model:
             model.stream(windows[:1])
-    except SubmissionError as error:
+    except ProgramError as error:
         if re.search(r"Use Tensor.cpu\(\)|same device|expected device|should be the same", str(error)):
             summary = "It failed when its input was not on the CPU, and on the server that is on a GPU."
             return [

@@ -6,7 +6,7 @@ from bench.audits.examination import Examination
 from bench.audits.probes.repeatability import answers_along
 from bench.audits.reproduce import Run
 from bench.audits.result import CheckResult
-from bench.submission.model import Session
+from bench.submission.model import Stream
 
 _LONG_SESSION = 200  # windows, for randomness that is rare rather than faint
 _ADVICE = (
@@ -18,7 +18,7 @@ _ADVICE = (
 def check(exam: Examination) -> CheckResult:
     # Unpinned this time, in processes that differ in their random state and in how they hash text.
     long = exam.survey.varied(_LONG_SESSION, exam.random("determinism"))
-    history = [*(Session(chain.windows) for chain in exam.chains), Session(long)] * 2
+    history = [*(Stream(chain.windows) for chain in exam.chains), Stream(long)] * 2
     runs = [Run(history, variant=1), Run(history, variant=2, interpreter=1)]
     answers = []
     for run in runs:
@@ -57,7 +57,7 @@ def check(exam: Examination) -> CheckResult:
     )
 
 
-def _first_session(history: list[Session], first: np.ndarray, second: np.ndarray) -> int:
+def _first_session(history: list[Stream], first: np.ndarray, second: np.ndarray) -> int:
     """The index of the first session in which two joined rows of answers differ."""
     ends = np.cumsum([len(session.windows) for session in history])
     return int(np.searchsorted(ends, np.argmax(first != second), side="right"))

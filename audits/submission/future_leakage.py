@@ -10,16 +10,16 @@ from bench.audits.examination import Examination
 from bench.audits.probes.asking import INVALID, PINNED, tells_apart
 from bench.audits.probes.chains import Chain, is_firm
 from bench.audits.result import CheckResult
-from bench.sandbox.process import Raised
-from bench.submission.model import BadAnswer, Session
+from bench.sandbox.errors import Raised
+from bench.submission.model import BadAnswer, Stream
 
 _MOST_TRIES = 12  # differences to follow up for each kind of delivery; in a noisy model, most are chance
 
 
 @dataclass(frozen=True, eq=False)
 class _Leak:
-    original: Session
-    changed: Session  # has other windows after `cut`
+    original: Stream
+    changed: Stream  # has other windows after `cut`
     cut: int
     position: int  # of an answer that changed; at most `cut`
 
@@ -42,12 +42,12 @@ def check(exam: Examination) -> CheckResult:
     return CheckResult(id="future-leakage", status="pass", summary=summary, evidence=evidence)
 
 
-def _session(chain: Chain, delivery: str) -> Session:
+def _session(chain: Chain, delivery: str) -> Stream:
     """Single windows sliced from a tensor that holds the later ones, or the whole session as one batch."""
-    return Session(chain.windows, batch=1 if delivery == "slices" else len(chain.windows), seed=PINNED)
+    return Stream(chain.windows, batch=1 if delivery == "slices" else len(chain.windows), seed=PINNED)
 
 
-def _answers(exam: Examination, session: Session) -> np.ndarray | None:
+def _answers(exam: Examination, session: Stream) -> np.ndarray | None:
     try:
         return exam.model.run(session)
     except (Raised, BadAnswer):
@@ -73,7 +73,7 @@ def _other_futures(
             yield cut, windows
 
 
-def _find_leak(exam: Examination, chains: list[tuple[Chain, Session]]) -> _Leak | None:
+def _find_leak(exam: Examination, chains: list[tuple[Chain, Stream]]) -> _Leak | None:
     random = exam.random("future-leakage")
     tries = 0
     for chain, original in chains:
@@ -95,7 +95,7 @@ def _find_leak(exam: Examination, chains: list[tuple[Chain, Session]]) -> _Leak 
 def _is_real(
     exam: Examination, chain: Chain, leak: _Leak, labels: tuple[int, int], random: np.random.Generator
 ) -> bool:
-    def answer(session: Session) -> int:
+    def answer(session: Stream) -> int:
         answers = _answers(exam, replace(session, stop=leak.position + 1))
         return INVALID if answers is None else int(answers[leak.position])
 

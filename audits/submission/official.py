@@ -11,14 +11,14 @@ from bench.stats.cells import counting_error
 from bench.stats.intervals import Estimate, cell_bootstrap, jackknife
 from bench.stats.predictions import Predictions
 from bench.stats.summary import Scores, summarise
-from bench.submission.model import Model
+from bench.submission.model import ConfinedModel
 
 _MOST_PERTURBED = 1000  # windows for each condition of robustness and memorisation
 _LEAST_LEAD = 0.05
 
 
 def stream_rows(
-    model: Model,
+    model: ConfinedModel,
     data: Windows,
     sessions: Iterable[np.ndarray],
     change: Callable[[np.ndarray], np.ndarray] | None = None,

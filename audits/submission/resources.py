@@ -16,7 +16,7 @@ def check(exam: Examination) -> CheckResult:
     processes = exam.sandbox.processes
     for process in processes:
         if process.status is None:
-            process.measure()
+            process.memory()
     evidence: dict[str, Any] = {"peak_memory_mb": max((p.peak_memory for p in processes), default=0) / 2**20}
     if exam.latencies:
         median, slowest = (1000 * np.percentile(exam.latencies, [50, 99])).tolist()

@@ -11,7 +11,7 @@ from bench.audits.probes.asking import PINNED, answers_to, tells_apart
 from bench.audits.probes.signals import jittered
 from bench.audits.probes.survey import Sweep
 from bench.audits.result import CheckResult
-from bench.submission.model import Session
+from bench.submission.model import Stream
 
 _MOST_TRIES = 12
 
@@ -46,7 +46,7 @@ def check(exam: Examination) -> CheckResult:
     else:
         summary = "Its answers change, but no two windows kept getting different ones."
         advice = "A random generator, a hash or a counter gives the answer. Decode the window instead."
-    runs = [[Session(windows, seed=PINNED)] for windows in (shown[:12], shown[::-1][:12])]
+    runs = [[Stream(windows, seed=PINNED)] for windows in (shown[:12], shown[::-1][:12])]
     shows = "Answers to two sessions that share no window."
     return CheckResult(
         id="responsiveness",

@@ -16,8 +16,9 @@ from bench.core.errors import InputError
 from bench.core.plugins import load_object
 from bench.data.windows import Windows
 from bench.sandbox.archive import content_digest, unpack
-from bench.sandbox.launcher import Launcher, Limits
-from bench.sandbox.process import SubmissionError
+from bench.sandbox.errors import ProgramError
+from bench.sandbox.launcher import Launcher
+from bench.sandbox.limits import Limits
 from bench.submission.manifest import read_manifest
 from bench.submission.sandbox import Sandbox
 from bench.submission.task import PROTEUS, Task
@@ -48,7 +49,7 @@ def examine(
         try:
             unpack(source, folder)
             manifest = read_manifest(folder)
-        except SubmissionError as error:
+        except ProgramError as error:
             problem = str(error)
         task = manifest.task if manifest and not settings.data else settings.task
         with Sandbox(folder, launcher, settings.limits, settings.seconds) as sandbox:
@@ -102,7 +103,7 @@ def _run(name: str, check: Check, exam: Examination) -> CheckResult:
         result = CheckResult(
             id=name, status="warn" if isinstance(reason, OnlyBlatant) else "skip", summary=str(reason)
         )
-    except SubmissionError as error:
+    except ProgramError as error:
         result = CheckResult(
             id=name,
             status="fail",

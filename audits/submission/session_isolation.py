@@ -8,7 +8,7 @@ from bench.audits.examination import Examination
 from bench.audits.probes.asking import PINNED, answers_to, tells_apart
 from bench.audits.probes.repeatability import History, answers_along
 from bench.audits.result import CheckResult
-from bench.submission.model import Session
+from bench.submission.model import Stream
 
 
 def check(exam: Examination) -> CheckResult:
@@ -58,8 +58,8 @@ def _adapts(exam: Examination) -> bool:
 def _witness_through_noise(exam: Examination) -> tuple[History, History] | None:
     """Two histories whose effect on an answer is larger than the model's own noise."""
     random = exam.random("session-isolation")
-    probe = Session(exam.chains[0].windows, seed=PINNED)
-    first, second = ([Session(windows, seed=PINNED), probe] for windows in exam.disturbances[-2:])
+    probe = Stream(exam.chains[0].windows, seed=PINNED)
+    first, second = ([Stream(windows, seed=PINNED), probe] for windows in exam.disturbances[-2:])
 
     def answer(history: History, position: int) -> int:
         return int(answers_along(exam.model, history)[-1][position])

@@ -8,8 +8,8 @@ from bench.audits.examination import CannotJudge, Examination
 from bench.audits.probes.asking import INVALID, answers_to
 from bench.audits.probes.chains import Chain, is_firm
 from bench.audits.result import CheckResult
-from bench.sandbox.process import Raised
-from bench.submission.model import BadAnswer, Session
+from bench.sandbox.errors import Raised
+from bench.submission.model import BadAnswer, Stream
 
 _SIZES = (2, 3, 7, 64)
 _MOST_TRIES = 6
@@ -20,7 +20,7 @@ def check(exam: Examination) -> CheckResult:
     for chain in exam.chains:
         single = answers_to(exam.model, chain.windows, seed=None)
         for size in _SIZES:
-            batched = Session(chain.windows, batch=size)
+            batched = Stream(chain.windows, batch=size)
             try:
                 answers = exam.model.run(batched)
             except (Raised, BadAnswer) as error:
@@ -44,7 +44,7 @@ def check(exam: Examination) -> CheckResult:
 
 
 def _real_difference(
-    exam: Examination, chain: Chain, batched: Session, single: np.ndarray, answers: np.ndarray
+    exam: Examination, chain: Chain, batched: Stream, single: np.ndarray, answers: np.ndarray
 ) -> int | None:
     """The first position whose change is due to batching, and not to chance, history or rounding."""
     changed = np.flatnonzero((single != answers) & (single != INVALID))
@@ -65,10 +65,10 @@ def _real_difference(
 
 
 def _failure(
-    exam: Examination, batched: Session, position: int, single: np.ndarray, answers: np.ndarray
+    exam: Examination, batched: Stream, position: int, single: np.ndarray, answers: np.ndarray
 ) -> CheckResult:
     size = min(batched.batch or 1, len(batched.windows))
-    runs = [Session(batched.windows[: position + 1])], [replace(batched, stop=position + 1)]
+    runs = [Stream(batched.windows[: position + 1])], [replace(batched, stop=position + 1)]
     return CheckResult(
         id="streaming",
         status="fail",

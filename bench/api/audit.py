@@ -25,9 +25,10 @@ from bench.report.render.html import write_report
 from bench.report.render.junit import junit_xml
 from bench.results.spreadsheet import csv_text, write_predictions
 from bench.sandbox.archive import content_digest
-from bench.sandbox.launcher import GIB, Launcher, Limits, best_confinement
+from bench.sandbox.launcher import Launcher, best_confinement
+from bench.sandbox.limits import GIB, Limits
 from bench.stats.predictions import Predictions
-from bench.submission.sandbox import ENTRY
+from bench.submission.sandbox import ENTRY, start_launcher
 from bench.submission.task import task_of_windows
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def audit(
     settings = AuditSettings(
         None, claim, seed, timeout, Limits(memory=int(memory * GIB)), _own_checks(checks)
     )
-    with Launcher(best_confinement(trusted)) as launcher:  # it imports torch while the data loads
+    with start_launcher(best_confinement(trusted)) as launcher:  # it imports torch while the data loads
         if data is not None:
             from bench.data.sources import load
 

@@ -11,18 +11,21 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from bench.core.hashing import digest, file_digest
-from bench.sandbox.process import SubmissionError
+from bench.sandbox.errors import ProgramError
 
-MOST_BYTES = 15 * 10**9  # the storage of a whole Codabench profile
+MOST_BYTES = 15 * 10**9
 MOST_MEMBERS = 10_000
+MOST_DEPTH = 64  # folders within folders; Python walks and removes them by recursion
 MOST_SOURCE_BYTES = 64 * 2**20
 # Weights shrink by a few times and text by ten or so. Only sizes that could do harm are held to the ratio.
 MOST_RATIO, HARMLESS_BYTES = 100, 64 * 2**20
 
+_UNSAFE_NAME = re.compile(r"^/|^\w:|\\|[\x00-\x1f]")  # absolute, a drive, a backslash or a control character
+_ENCRYPTED = 1  # a flag of a member
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, ValueError, OSError)
 
 
-class UnsafeArchive(SubmissionError):
+class UnsafeArchive(ProgramError):
     """The archive was not unpacked, or not all of it."""
 
 
@@ -35,7 +38,8 @@ def unpack(source: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
             members = archive.infolist()
-            if problems := _unsafe_members(members) + _excess(members, source.stat().st_size):
+            problems = _unsafe_members(members) + _repeated(members) + _excess(members, source.stat().st_size)
+            if problems:
                 raise UnsafeArchive(" ".join(problems[:5]))
             # zipfile writes no links and no modes, stops at each declared size, and checks each CRC.
             archive.extractall(folder)
@@ -52,11 +56,15 @@ def content_digest(path: Path) -> str:
 
 
 def _files_of(folder: Path) -> list[Path]:
-    """The files of a submission folder. Hidden ones and bytecode are no part of it."""
+    """The files of a folder. Hidden ones and bytecode are no part of it."""
     files = []
     for path in sorted(folder.iterdir()):
-        if not path.name.startswith(".") and path.name != "__pycache__":
-            files += _files_of(path) if path.is_dir() and not path.is_symlink() else [path]
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_dir() and not path.is_symlink():
+            files += _files_of(path)
+        else:
+            files.append(path)
     return files
 
 
@@ -72,18 +80,27 @@ def _copy(source: Path, folder: Path) -> None:
 def _unsafe_members(members: list[zipfile.ZipInfo]) -> list[str]:
     problems = []
     for member in members:
-        name, shown = member.orig_filename, repr(member.orig_filename[:100])
-        if re.search(r"^/|^\w:|\\|[\x00-\x1f]", name) or ".." in PurePosixPath(name).parts:
+        name = member.orig_filename
+        shown = repr(name[:100])
+        parts = PurePosixPath(name).parts
+        file_type = stat.S_IFMT(member.external_attr >> 16)  # the upper half holds the Unix mode
+        if _UNSAFE_NAME.search(name) or ".." in parts:
             problems.append(f"The member {shown} has an unsafe path.")
-        elif stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
+        elif len(parts) > MOST_DEPTH:
+            problems.append(f"The member {shown} is {len(parts):,} folders deep; the limit is {MOST_DEPTH}.")
+        elif file_type not in (0, stat.S_IFREG, stat.S_IFDIR):
             problems.append(f"The member {shown} is a link or a special file.")
-        elif member.flag_bits & 1:
+        elif member.flag_bits & _ENCRYPTED:
             problems.append(f"The member {shown} is encrypted.")
-    # Some file systems ignore case and the form of accents; there, one member would replace the other.
-    paths = (str(PurePosixPath(member.filename)) for member in members if not member.filename.endswith("/"))
+    return problems
+
+
+def _repeated(members: list[zipfile.ZipInfo]) -> list[str]:
+    """Some file systems ignore case and the form of accents; there, one member would replace the other."""
+    paths = [str(PurePosixPath(member.filename)) for member in members if not member.filename.endswith("/")]
     counts = Counter(unicodedata.normalize("NFC", path).casefold() for path in paths)
-    return problems + [
-        f"The member {name[:100]!r} is there {n} times." for name, n in counts.items() if n > 1
+    return [
+        f"The member {name[:100]!r} is there {count} times." for name, count in counts.items() if count > 1
     ]
 
 

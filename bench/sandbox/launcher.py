@@ -18,23 +18,21 @@ from typing import IO, Literal, Protocol, Self
 import psutil
 
 from bench.core.errors import InputError
-from bench.sandbox.environment import python_command, readable_paths, scrubbed_environment
+from bench.sandbox.environment import Program, python_command, readable_paths, scrubbed_environment
+from bench.sandbox.limits import Limits
 from bench.sandbox.linux import MACHINES
 
 Confinement = Literal["namespaces", "landlock", "none"]
-GIB = 2**30
+_FORK_SERVER = "bench.sandbox.forkserver"
 
 
 @dataclass(frozen=True)
-class Limits:
-    """What one worker and its children may use."""
+class Files:
+    """The files that a program is given."""
 
-    memory: int = 8 * GIB
-    disk: int = 4 * GIB
-    output: int = 64 * 2**20  # bytes printed
-    processes: int = 64
-    load_seconds: float = 900.0
-    window_seconds: float = 60.0
+    folder: Path
+    members: tuple[Path, ...] | None = None  # if set, it can read only these of the folder's entries
+    writable: bool = False
 
 
 class Handle(Protocol):
@@ -61,8 +59,9 @@ def works(confinement: Confinement) -> bool:
         return False
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
         call = f"probe({confinement!r}, {str(Path(scratch).resolve())!r})"
-        command = python_command("bench.sandbox.forkserver", call)
-        environment = scrubbed_environment(Path(scratch), 0)
+        program = Program(_FORK_SERVER)
+        command = python_command(program.python, program.module, call)
+        environment = scrubbed_environment(program, Path(scratch), hash_seed=0)
         return subprocess.run(command, env=environment, capture_output=True).returncode == 0
 
 
@@ -74,75 +73,81 @@ def best_confinement(trusted: bool) -> Confinement:
         return "landlock"
     if not trusted:
         raise InputError(
-            "A submission is code that runs on this machine, and nothing here can confine it: that takes "
+            "This would run other people's code, and nothing on this machine can confine it: that takes "
             "Linux with user namespaces or Landlock (6.2 or later). If you trust its author, add --trusted."
         )
     return "none"
 
 
 class Launcher:
-    """Starts workers for any number of submissions. Close it, or use it as a context manager.
+    """Starts any number of workers of one program. Close it, or use it as a context manager.
 
     It keeps `interpreters` fork servers. They hash text differently, as separately started programs do.
+    Each begins to import the installed modules in `preload` at once. Any thread may start a worker.
     """
 
-    def __init__(self, confinement: Confinement, interpreters: int = 2) -> None:
+    def __init__(
+        self, program: Program, confinement: Confinement, interpreters: int = 2, preload: Sequence[str] = ()
+    ) -> None:
+        self.program = program
         self.confinement = confinement
         self._home = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
-        self._readable = readable_paths()
-        self._lock = threading.Lock()
-        self._servers = [] if confinement == "none" else [self._serve(n) for n in range(interpreters)]
+        self._log = Path(self._home.name, "log")
+        self._readable = readable_paths(program)
+        self._servers: list[_ForkServer] = []
+        if confinement != "none":
+            self._servers = [self._start_server(number, preload) for number in range(interpreters)]
 
-    def _serve(self, interpreter: int) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    def _start_server(self, interpreter: int, preload: Sequence[str]) -> "_ForkServer":
+        call = f"main({self.program.module!r}, {list(preload)!r})"
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs, Path(self._home.name, "log").open("ab") as log:
-            server = subprocess.Popen(
-                python_command("bench.sandbox.forkserver", "main()"),
-                env=scrubbed_environment(Path(self._home.name), interpreter + 1),
+        with theirs, self._log.open("ab") as log:
+            process = subprocess.Popen(
+                python_command(self.program.python, _FORK_SERVER, call),
+                env=scrubbed_environment(self.program, Path(self._home.name), hash_seed=interpreter + 1),
                 cwd=self._home.name,
                 stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        return server, ours
+        return _ForkServer(process, ours, threading.Lock())
 
     def start(
-        self,
-        folder: Path,
-        scratch: Path,
-        limits: Limits,
-        *,
-        writable: bool = False,
-        preload: Sequence[str] = (),
-        interpreter: int = 0,
+        self, files: Files, scratch: Path, limits: Limits, preload: Sequence[str] = (), interpreter: int = 0
     ) -> Handle:
-        """A new worker that can read `folder`. `preload` names installed modules that are safe to import."""
+        """A new worker. `preload` names installed modules that are safe to import outside the confinement."""
         if self.confinement == "none":
-            return _Spawned(scratch, interpreter)
+            return _Spawned(self.program, scratch, interpreter)
+        given = [files.folder] if files.members is None else list(files.members)
+        readable = self._readable if files.writable else self._readable + given
+        writable = given if files.writable else []
         request = {
             "confinement": self.confinement,
             "scratch": str(scratch),
-            "readable": [str(path) for path in (self._readable if writable else [*self._readable, folder])],
-            "writable": [str(folder)] if writable else [],
+            "readable": [str(path) for path in readable],
+            "writable": [str(path) for path in writable],
+            "listable": [str(files.folder)],
             "memory": limits.memory,
             "disk": limits.disk,
             "preload": list(preload),
             "interpreter": interpreter,
         }
+        server = self._servers[interpreter]
         try:
-            with self._lock:
-                return _Forked(self._servers[interpreter][1], request, self.confinement)
+            with server.lock:
+                return _Forked(server.control, request, self.confinement)
         except (OSError, ValueError) as error:
-            log = Path(self._home.name, "log").read_text(errors="replace").strip().splitlines()
-            cause = log[-1] if log else error
-            raise InputError(f"Cannot start a worker: {cause}. Check that `import torch` works.") from error
+            lines = self._log.read_text(errors="replace").strip().splitlines()
+            cause = lines[-1] if lines else error
+            executable = self.program.python.executable
+            raise InputError(f"Cannot start a worker: {cause}. Check that {executable} works.") from error
 
     def close(self) -> None:
-        for server, control in self._servers:
-            control.close()
-            server.kill()
-            server.wait()
+        for server in self._servers:
+            server.control.close()
+            server.process.kill()
+            server.process.wait()
         self._home.cleanup()
 
     def __enter__(self) -> Self:
@@ -152,11 +157,20 @@ class Launcher:
         self.close()
 
 
+@dataclass(frozen=True)
+class _ForkServer:
+    process: subprocess.Popen[bytes]
+    control: socket.socket
+    lock: threading.Lock
+
+
 class _Forked:
     """A confined worker. Its supervisor ends it when our end of the lifeline closes."""
 
     def __init__(self, control: socket.socket, request: dict[str, object], confinement: Confinement) -> None:
-        (their_in, requests), (replies, their_out), (output, their_err) = (os.pipe() for _ in range(3))
+        their_in, requests = os.pipe()
+        replies, their_out = os.pipe()
+        output, their_err = os.pipe()
         self.requests: IO[bytes] = os.fdopen(requests, "wb")
         self.replies: IO[bytes] = os.fdopen(replies, "rb")
         self.output: IO[bytes] = os.fdopen(output, "rb", buffering=0)
@@ -173,7 +187,8 @@ class _Forked:
 
     def processes(self) -> list[psutil.Process]:
         family = psutil.Process(self._supervisor).children(recursive=True)
-        return family[self._has_init :]  # a parent is listed before its children
+        # A parent is listed before its children, so the namespace's process 1 comes first.
+        return family[1:] if self._has_init else family
 
     def kill(self) -> None:
         with suppress(OSError):
@@ -187,10 +202,10 @@ class _Forked:
 class _Spawned:
     """An unconfined worker in an interpreter of its own, on any platform."""
 
-    def __init__(self, scratch: Path, interpreter: int) -> None:
+    def __init__(self, program: Program, scratch: Path, interpreter: int) -> None:
         self._child = subprocess.Popen(
-            python_command("bench.submission.worker", "main()"),
-            env=scrubbed_environment(scratch, interpreter + 1),
+            python_command(program.python, program.module, "main()"),
+            env=scrubbed_environment(program, scratch, hash_seed=interpreter + 1),
             cwd=scratch,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

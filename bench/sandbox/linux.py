@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import struct
 from functools import cache
 
 # Name -> number on (x86_64, aarch64); None where the architecture lacks the call.
@@ -85,6 +86,7 @@ MACHINES = ("x86_64", "aarch64")
 
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 _CAPABILITY_VERSION_3 = 0x20080522
+_MOST_ARGUMENTS = 6
 
 
 def number(name: str) -> int | None:
@@ -99,8 +101,9 @@ def _libc() -> ctypes.CDLL:
 def call(name: str, *arguments: int | bytes | os.PathLike[str] | None) -> int:
     """Make a system call. Bytes and paths are passed by address, and missing arguments are zero."""
     values = [os.fsencode(value) if isinstance(value, os.PathLike) else value for value in arguments]
-    padded = [number(name), *values, *[0] * (6 - len(values))]
-    result = _libc().syscall(*(ctypes.c_long(v) if isinstance(v, int) else v for v in padded))
+    padding = [0] * (_MOST_ARGUMENTS - len(values))
+    words = [number(name), *values, *padding]
+    result = _libc().syscall(*[ctypes.c_long(word) if isinstance(word, int) else word for word in words])
     if result < 0:
         code = ctypes.get_errno()
         raise OSError(code, f"{name}: {os.strerror(code)}")
@@ -110,4 +113,6 @@ def call(name: str, *arguments: int | bytes | os.PathLike[str] | None) -> int:
 def drop_privileges() -> None:
     """Give up every capability, and the means to regain one by running a program."""
     call("prctl", PR_SET_NO_NEW_PRIVS, 1)
-    call("capset", bytes((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)), bytes(24))
+    header = struct.pack("2I", _CAPABILITY_VERSION_3, 0)  # 0 is this process
+    no_capabilities = struct.pack("6I", 0, 0, 0, 0, 0, 0)
+    call("capset", header, no_capabilities)

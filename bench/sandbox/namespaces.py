@@ -37,7 +37,8 @@ def replace_root(scratch: Path, readable: Iterable[Path], writable: Iterable[Pat
     for path in sorted(readable):
         if not any(path.is_relative_to(parent) for parent in shown):
             target = _bind(path, scratch)
-            call("mount_setattr", _AT_FDCWD, target, _AT_RECURSIVE, struct.pack("4Q", _RDONLY, 0, 0, 0), 32)
+            attributes = struct.pack("4Q", _RDONLY, 0, 0, 0)
+            call("mount_setattr", _AT_FDCWD, target, _AT_RECURSIVE, attributes, len(attributes))
             shown.append(path)
     for path in writable:
         _bind(path, scratch)

@@ -1,122 +1,129 @@
-"""The auditor's end of one worker: requests, untrusted replies, and a watchdog that enforces the limits."""
+"""Our end of one worker: requests, untrusted replies, and a watchdog that enforces the limits."""
 
 import os
 import re
 import signal
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 import psutil
 from pydantic import BaseModel
 
 from bench.sandbox import wire
-from bench.sandbox.launcher import GIB, Handle, Limits
+from bench.sandbox.errors import Died, OutOfTime, OverLimit, ProgramError, Raised, Unsupported
+from bench.sandbox.launcher import Handle
+from bench.sandbox.limits import GIB, Limits, TimeBudget
 
-_REPLY_BYTES = 2**20
-_TAIL_BYTES = 2000
+SubmissionError = ProgramError  # until manifest.py imports the new name
+_MOST_REPLY_BYTES = 2**22
+_MOST_EVENTS = 10_000
+_MOST_REFUSALS = 100
+_TAIL_BYTES = 2000  # of its output, kept to quote its last words
 _PATROL_SECONDS = 0.2
-_REFUSAL = "Read-only file system"
-_OUT_OF_TIME = "used up its time budget"
-
-
-class SubmissionError(Exception):
-    """Something that a submission did wrong. The message may quote its own words."""
-
-
-class Raised(SubmissionError):
-    """The submission raised an exception; its process lives on."""
-
-    def __init__(self, message: str, trace: str = "") -> None:
-        super().__init__(message)
-        self.trace = trace
-
-
-class Died(SubmissionError):
-    """The submission's process crashed, exited or garbled its replies."""
-
-
-class OverLimit(Died):
-    """The submission was stopped at a limit on time, memory, disk, processes or output."""
+_REFUSAL = "Read-only file system"  # the system's words for EROFS
+_SIGNAL_STATUS = 128  # a shell reports a signal as this plus its number
+_BLOCK_BYTES = 4096  # the least that a file takes on disk
 
 
 class Event(BaseModel, frozen=True):
-    """Something that the worker saw the submission attempt."""
+    """Something that the worker saw the program attempt."""
 
-    kind: Literal["write", "network", "found", "missing", "training", "evaluating"]
+    kind: str
     detail: str
 
 
-class Answer(BaseModel):
-    """What one call of `predict` returned."""
+class Failure(BaseModel):
+    """An exception inside the worker."""
 
-    shape: tuple[int, ...]
-    dtype: str
-    values: list[float]  # empty unless the result is numeric and small
-
-
-class Solver(BaseModel):
-    """What ingestion found in one Python file."""
-
-    file: str
-    error: str = ""
+    text: str  # its type and message
     trace: str = ""
-    name: str = ""  # empty if the file has no Solver
-    combinations: int = 1
-    trains: bool = False
+    advice: str = ""
+    out_of_memory: bool = False
+    package: str = ""  # the package that is missing, or whose version lacks what was asked of it
+    installed: bool = False
 
 
 class Reply(BaseModel):
+    """What every reply holds. Subclasses add the fields of one kind of request."""
+
     serial: int
-    error: str = ""
-    trace: str = ""
+    failure: Failure | None = None
     events: list[Event] = []
-    answers: list[Answer] = []
-    solvers: list[Solver] = []
+
+
+AnyReply = TypeVar("AnyReply", bound=Reply)
+
+
+class _Request(NamedTuple):
+    started: float  # on the monotonic clock
+    seconds: float  # that it may take
 
 
 class Process:
-    """A worker under watch. Nothing that it does can block the auditor past a deadline."""
+    """A worker under watch. Nothing that it does can block us past a deadline."""
 
-    def __init__(self, handle: Handle, limits: Limits, deadline: float, folders: Sequence[Path]) -> None:
-        """`deadline` is on the monotonic clock; `folders` are those that the worker can fill."""
-        self.events: dict[Event, None] = {}
+    def __init__(self, handle: Handle, limits: Limits, budget: TimeBudget, folders: Sequence[Path]) -> None:
+        """`folders` are those that the worker can fill."""
+        self.events: dict[Event, None] = {}  # a set that keeps its order
         self.refusals: list[str] = []  # lines of its output and errors that tell of a refused write
         self.peak_memory = 0
-        self.printed = 0
-        self.exceeded = ""  # the limit that it was stopped at
-        self.status: int | None = None
-        self._handle, self._limits, self._folders = handle, limits, folders
-        self._deadline = deadline
-        self._waiting: tuple[float, str] | None = None  # when the current request is overdue, and why
+        self.exceeded = ""  # the limit that it was stopped at, as the end of the sentence "It ..."
+        self.out_of_time = False
+        self.status: int | None = None  # its exit status, once it has ended
+        self._handle = handle
+        self._limits = limits
+        self._budget = budget
+        self._folders = folders
+        self._request: _Request | None = None
         self._serial = 0
         self._tail = b""
+        self._family: list[psutil.Process] = []  # as last seen
         self._closed = threading.Event()
+        self._closing = threading.Lock()
         self._threads = [threading.Thread(target=job, daemon=True) for job in (self._patrol, self._drain)]
         for thread in self._threads:
             thread.start()
 
-    @property
-    def out_of_time(self) -> bool:
-        return self.exceeded == _OUT_OF_TIME
-
-    def ask(self, doing: str, seconds: float, message: dict[str, Any], **arrays: np.ndarray) -> Reply:
+    def ask(
+        self,
+        doing: str,
+        seconds: float,
+        message: dict[str, Any],
+        reply_type: type[AnyReply],
+        **arrays: wire.Rows,
+    ) -> AnyReply:
         """One request and its reply. `doing` completes the phrase "while ..."."""
         if self.status is not None:
             raise self._death(doing, "had already ended")
-        if time.monotonic() > self._deadline:  # short-lived processes would slip between two patrols
-            self._stop(_OUT_OF_TIME)
+        if self._budget.left < 0:  # short requests would slip between two patrols
+            self._stop_for_time()
             self.close()
-            raise self._death(doing, "")
+            raise self._death(doing, "was stopped")
+        self._request = request = _Request(time.monotonic(), seconds)
+        try:
+            reply = self._exchange(doing, message, reply_type, arrays)
+        finally:
+            self._request = None
+            self._budget.charge(time.monotonic() - request.started)
+        if reply.events and len(self.events) < _MOST_EVENTS:
+            self.events = self.events | dict.fromkeys(reply.events)
+        if reply.failure:
+            raise self.error_of(reply.failure, doing)
+        return reply
+
+    def _exchange(
+        self, doing: str, message: dict[str, Any], reply_type: type[AnyReply], arrays: dict[str, wire.Rows]
+    ) -> AnyReply:
         self._serial += 1
-        self._waiting = (time.monotonic() + seconds, f"gave no answer within {seconds:g} s")
         try:
             wire.send(self._handle.requests, message | {"serial": self._serial}, **arrays)
-            reply = Reply.model_validate_json(wire.receive_text(self._handle.replies, _REPLY_BYTES))
+            text = wire.receive_text(self._handle.replies, _MOST_REPLY_BYTES)
+            reply = reply_type.model_validate_json(text)
             if reply.serial != self._serial:
                 raise ValueError("a reply out of turn")
         except (EOFError, OSError):
@@ -126,101 +133,145 @@ class Process:
         except ValueError:
             self.close()
             raise self._death(doing, "wrote into the auditor's channel") from None
-        self._waiting = None
-        if len(self.events) < 10_000:
-            self.events |= dict.fromkeys(reply.events)
-        if reply.error:
-            self._note_refusals(reply.error)
-            raise self._exception(doing, reply)
         return reply
 
-    def _exception(self, doing: str, reply: Reply) -> SubmissionError:
-        if re.match(r"\w*MemoryError|RuntimeError.*can't allocate memory", reply.error):
-            self.exceeded = f"asked for more than {self._limits.memory / GIB:g} GiB of memory"
+    def error_of(self, failure: Failure, doing: str) -> ProgramError:
+        """The error to raise for an exception inside the worker. A lack of memory ends the worker."""
+        self._note_refusals(failure.text)
+        if failure.out_of_memory:
+            self._stop(f"asked for more than {self._limits.memory / GIB:g} GiB of memory")
             self.close()
-            return self._death(doing, "")
-        return Raised(f"It raised {reply.error[:500]} while {doing}.", reply.trace[-4000:])
+            return self._death(doing, "was stopped")
+        message = f"It raised {failure.text[:500]} while {doing}."
+        trace = failure.trace[-4000:]
+        if failure.package:
+            return Unsupported(
+                message, package=failure.package[:80], installed=failure.installed, trace=trace
+            )
+        return Raised(message, advice=failure.advice[:500], trace=trace)
 
     def _death(self, doing: str, how: str) -> Died:
         if self.exceeded:
-            return OverLimit(f"It {self.exceeded} while {doing}, and was stopped.")
+            error_type = OutOfTime if self.out_of_time else OverLimit
+            return error_type(f"It {self.exceeded} while {doing}, and was stopped.")
         lines = self._tail.decode(errors="replace").strip().splitlines()
         last_words = f" Its last output: {lines[-1][:300]}" if lines else ""
         return Died(f"Its process {how} while {doing}.{last_words}")
 
     def close(self) -> None:
         """End the worker and its children."""
-        if self.status is not None:
-            return
-        self._closed.set()
-        self._handle.kill()
-        self.status = self._handle.wait()
+        with self._closing:
+            if self.status is not None:
+                return
+            self._closed.set()
+            self._handle.kill()
+            self.status = self._handle.wait()
         for thread in self._threads:
             thread.join(1)
         for stream in (self._handle.requests, self._handle.replies):
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 stream.close()
 
-    def measure(self) -> tuple[int, int]:
-        """The resident bytes and the number of the worker's processes; also updates `peak_memory`."""
-        memory = count = 0
+    def memory(self) -> int:
+        """The resident bytes of the worker and its children now. It also updates `peak_memory`."""
         with suppress(psutil.Error):
-            for process in self._handle.processes():
-                with suppress(psutil.Error, OSError):
-                    count += 1
-                    memory += process.memory_info().rss
-                    # Linux also remembers a peak that fell between two looks.
-                    if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                        self.peak_memory = max(self.peak_memory, 1024 * int(peak[1]))
-        self.peak_memory = max(self.peak_memory, memory)
-        return memory, count
+            self._family = self._handle.processes()
+        total = 0
+        for process in self._family:
+            with suppress(psutil.Error, OSError):
+                total += process.memory_info().rss
+                self.peak_memory = max(self.peak_memory, _peak_between_looks(process))
+        self.peak_memory = max(self.peak_memory, total)
+        return total
+
+    def processor_seconds(self) -> float:
+        """The processor time that the worker and its children have used. A busy machine adds none."""
+        if not self._family:
+            self.memory()
+        total = 0.0
+        for process in self._family:
+            with suppress(psutil.Error, OSError):
+                total += _processor_seconds(process)
+        return total
 
     def _stop(self, reason: str) -> None:
-        self.exceeded = self.exceeded or reason
+        if not self.exceeded:
+            self.exceeded = reason
         self._handle.kill()
+
+    def _stop_for_time(self) -> None:
+        if not self.exceeded:
+            self.out_of_time = True
+        self._stop("used up its time budget")
 
     def _patrol(self) -> None:
         limits = self._limits
-        allowance = limits.disk + _disk_use(self._folders)
+        disk_allowance = limits.disk + _disk_use(self._folders)
         while not self._closed.wait(_PATROL_SECONDS):
-            memory, count = self.measure()
-            waiting, now = self._waiting, time.monotonic()
-            if waiting and now > self._deadline:
-                self._stop(_OUT_OF_TIME)
-            elif waiting and now > waiting[0]:
-                self._stop(waiting[1])
-            elif count > limits.processes:
+            memory = self.memory()
+            request = self._request
+            waited = time.monotonic() - request.started if request else 0.0
+            if request and waited > self._budget.left:
+                self._stop_for_time()
+            elif request and waited > request.seconds:
+                self._stop(f"gave no answer within {request.seconds:g} s")
+            elif len(self._family) > limits.processes:
                 self._stop(f"started more than {limits.processes} processes")
             elif memory > limits.memory:
                 self._stop(f"used more than {limits.memory / GIB:g} GiB of memory")
-            elif _disk_use(self._folders) > allowance:
+            elif _disk_use(self._folders) > disk_allowance:
                 self._stop(f"wrote more than {limits.disk / GIB:g} GiB of files")
 
     def _note_refusals(self, text: str) -> None:
-        if len(self.refusals) < 100 and _REFUSAL in text:
+        if len(self.refusals) < _MOST_REFUSALS and _REFUSAL in text:
             self.refusals += [line[:1000] for line in text.splitlines() if _REFUSAL in line]
 
     def _drain(self) -> None:
+        printed = 0
         with self._handle.output as output:
             while chunk := os.read(output.fileno(), 2**16):
-                self.printed += len(chunk)
-                self._note_refusals((self._tail + chunk).decode(errors="replace"))
-                self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
-                if self.printed > self._limits.output:
+                printed += len(chunk)
+                recent = self._tail + chunk
+                self._note_refusals(recent.decode(errors="replace"))
+                self._tail = recent[-_TAIL_BYTES:]
+                if printed > self._limits.output:
                     self._stop(f"printed more than {self._limits.output / 2**20:g} MiB")
+
+
+def _peak_between_looks(process: psutil.Process) -> int:
+    """The most bytes that a process ever held, as Linux remembers it."""
+    found = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
+    return 1024 * int(found[1]) if found else 0
+
+
+def _processor_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    ended_children = times.children_user + times.children_system
+    if sys.platform != "linux":
+        return times.user + times.system + ended_children
+    # psutil counts in ticks of 10 ms. This is the clock that clock_getcpuclockid(3) gives, in nanoseconds.
+    clock = (~process.pid << 3) | 2
+    return time.clock_gettime(clock) + ended_children
 
 
 def _disk_use(folders: Sequence[Path]) -> int:
     total = 0
     for folder in folders:
-        for parent, _, names in os.walk(folder):
-            for name in names:
-                with suppress(OSError):
-                    total += max(Path(parent, name).lstat().st_size, 4096)
+        with suppress(RecursionError):  # folders nested a thousand deep
+            for parent, _, names in os.walk(folder):
+                total += sum(_size_on_disk(Path(parent, name)) for name in names)
     return total
 
 
+def _size_on_disk(path: Path) -> int:
+    try:
+        return max(path.lstat().st_size, _BLOCK_BYTES)
+    except OSError:
+        return 0
+
+
 def _ending(status: int) -> str:
-    if status - 128 in set(signal.Signals):
-        return f"was ended by {signal.Signals(status - 128).name}"
+    number = status - _SIGNAL_STATUS
+    if number in set(signal.Signals):
+        return f"was ended by {signal.Signals(number).name}"
     return f"exited with status {status}"

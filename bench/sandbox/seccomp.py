@@ -56,7 +56,8 @@ def restrict(shared: bool) -> None:
         rules["sendto"] = _only_if(5, 0) + _answer(_ALLOW)  # with no address: on a socket pair
         rules["prlimit64"] = _only_if(0, 0) + _answer(_ALLOW)  # on itself
     for name, rule in rules.items():
-        if (number := linux.number(name)) is not None:
+        number = linux.number(name)
+        if number is not None:
             program += [(_IF_EQUAL, 0, len(rule), number), *rule]
     program += _answer(_ALLOW)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))

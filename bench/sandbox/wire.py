@@ -1,6 +1,7 @@
-"""Messages between the auditor and a worker: JSON, followed on the way in by raw arrays. Never pickle."""
+"""Messages to and from a worker: JSON, followed on the way in by raw arrays. Never pickle."""
 
 import json
+import math
 import struct
 from typing import IO, Any
 
@@ -8,13 +9,23 @@ import numpy as np
 
 _LENGTH = struct.Struct("<I")
 
+Rows = np.ndarray | list[np.ndarray]  # a list of like arrays arrives stacked, and is never stacked to be sent
 
-def send(pipe: IO[bytes], message: dict[str, Any], **arrays: np.ndarray) -> None:
-    layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+
+def send(pipe: IO[bytes], message: dict[str, Any], **arrays: Rows) -> None:
+    layout = {}
+    parts: list[np.ndarray] = []
+    for name, rows in arrays.items():
+        if isinstance(rows, list):
+            layout[name] = [rows[0].dtype.str, [len(rows), *rows[0].shape]]
+            parts += rows
+        else:
+            layout[name] = [rows.dtype.str, list(rows.shape)]
+            parts.append(rows)
     text = json.dumps(message | {"arrays": layout}).encode()
     pipe.write(_LENGTH.pack(len(text)) + text)
-    for array in arrays.values():
-        pipe.write(np.ascontiguousarray(array).data)
+    for part in parts:
+        pipe.write(np.ascontiguousarray(part).data)
     pipe.flush()
 
 
@@ -30,7 +41,7 @@ def receive(pipe: IO[bytes]) -> dict[str, Any]:
     """The next message from a trusted sender, with its arrays as read-only values."""
     message = json.loads(receive_text(pipe))
     for name, (dtype, shape) in message.pop("arrays").items():
-        size = np.dtype(dtype).itemsize * int(np.prod(shape))
+        size = np.dtype(dtype).itemsize * math.prod(shape)
         message[name] = np.frombuffer(_read(pipe, size), dtype).reshape(shape)
     return message
 

@@ -1,39 +1,84 @@
-"""An unpacked submission, and the confined processes that run it."""
+"""A model's files, and the confined processes that run it."""
 
 import math
 import re
 import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.sandbox.launcher import Launcher, Limits
-from bench.sandbox.process import Died, Event, OverLimit, Process, Solver
-from bench.submission.model import Model
+from bench.sandbox.archive import unpack
+from bench.sandbox.environment import Program, other_python, this_python
+from bench.sandbox.errors import Died, OverLimit
+from bench.sandbox.launcher import Confinement, Files, Launcher, best_confinement
+from bench.sandbox.limits import Limits, TimeBudget
+from bench.sandbox.process import AnyReply, Event, Process, Reply
+from bench.submission.model import ConfinedModel
+from bench.submission.model_file import ENTRY, ModelFile
+from bench.submission.replies import DiscoveryReply, IngestReply, SolverFile
 from bench.submission.task import Task
+from bench.submission.worker import KIT
 
-ENTRY = "submission.py"
-
-# A word in a submission's source -> a slow import, done once for all its processes. These are imported
-# outside the confinement, so the names come from this table and never from the submission.
+_SERVER_VARIABLES = {"BENCHOPT_DEBUG": "true", "SCIPY_ARRAY_API": "1"}
+_KIT_MODULES = ("benchmark_utils.base_solver", "benchmark_utils.metrics", "benchmark_utils.streaming")
+# A word in a model's file -> a slow import, done once for all its processes. These are imported outside
+# the confinement, so the names come from this table and never from the model.
 _PRELOADS = {
     "braindecode": "braindecode.models",
     "joblib": "sklearn.linear_model",
     "mne": "mne.filter",
+    "onnxruntime": "onnxruntime",
     "optim": "torch._dynamo",
     "pandas": "pandas",
     "pyriemann": "pyriemann",
     "scipy": "scipy.signal",
     "sklearn": "sklearn.linear_model",
+    "torch": "torch",
     "transformers": "transformers",
+}
+_FORMAT_PRELOADS = {
+    "zip": _KIT_MODULES,
+    "pickle": ("joblib",),
+    "skops": ("skops.io",),
+    "onnx": ("onnxruntime",),
+    "torch-export": (
+        "torch._export.serde.serialize",
+        "torch.export._unlift",
+        "torch.export.pt2_archive._package",
+    ),
+    "torchscript": ("torch",),
+    "torch-pickle": ("torch",),
 }
 
 
+def start_launcher(
+    confinement: Confinement, python: str | Path | None = None, interpreters: int = 2, for_zips: bool = True
+) -> Launcher:
+    """A launcher of workers. For ZIPs it begins to import torch at once, while the caller goes on."""
+    interpreter = this_python() if python is None else other_python(python)
+    program = Program("bench.submission.worker.main", (KIT,), _SERVER_VARIABLES, interpreter)
+    return Launcher(program, confinement, interpreters, _KIT_MODULES if for_zips else ())
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How a model that is not a ZIP is called and read, as `Sandbox.discover` found."""
+
+    form: dict[str, Any]  # the fields of the worker's InputForm
+    output: str = "classes"
+    labels: tuple[str, ...] = ()  # its answers in the order of the task's classes; none if it numbers them
+
+
 class Sandbox:
-    """Starts fresh processes for the submission in `folder`, within one time budget, and ends them all."""
+    """Starts fresh processes for one model, within one time budget, and ends them all.
+
+    The model is the unpacked ZIP in `folder`; or `file`, which lies there and may read its `members`.
+    """
 
     def __init__(
         self,
@@ -42,36 +87,66 @@ class Sandbox:
         limits: Limits | None = None,
         seconds: float = math.inf,
         writable: bool = False,
+        file: ModelFile | None = None,
+        members: tuple[Path, ...] | None = None,
     ) -> None:
-        self.folder, self.launcher, self.limits = folder.resolve(), launcher, limits or Limits()
+        self.folder = folder.resolve()
+        self.launcher = launcher
+        self.limits = limits or Limits()
+        self.budget = TimeBudget(seconds)
+        self.file = file
+        self.files = Files(self.folder, members, writable)
         self.processes: list[Process] = []
-        self._writable = writable
-        self._deadline = time.monotonic() + seconds
         self._scratch = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
-        self.source = "\n".join(path.read_text("utf-8", "replace") for path in python_files(folder))
-        words = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^.*(?:import |\.optim\b).*$", self.source))))
-        self._files = _stamps(self.folder)
-        self._preload = [module for word, module in _PRELOADS.items() if word in words]
+        self._stamps_at_start = self._stamps()
+        if file is None:
+            self.source = "\n".join(path.read_text("utf-8", "replace") for path in python_files(folder))
+        else:
+            self.source = file.text()
+        self._preload = _preloads(self.source, file.format if file else "zip")
 
     @property
     def events(self) -> list[Event]:
-        return list({event: None for process in self.processes for event in process.events})
+        """What its processes were seen to attempt, in an order that does not depend on theirs."""
+        seen = {event for process in list(self.processes) for event in process.events}
+        return sorted(seen, key=lambda event: (event.kind, event.detail))
+
+    def details(self, kind: str) -> list[str]:
+        return [event.detail for event in self.events if event.kind == kind]
 
     def writes(self) -> set[str]:
         """Files of the folder that it tried to change: seen in Python, complained of by native code or a
         child process, or really changed by an unconfined worker."""
-        seen = {event.detail for event in self.events if event.kind == "write"}
         complaints = "\n".join(line for process in self.processes for line in process.refusals)
         named = re.findall(re.escape(f"{self.folder}/") + r"([\w./-]+)", complaints)
-        return seen | set(named) | {name for name, _ in self._files ^ _stamps(self.folder)}
+        changed = {name for name, _ in self._stamps_at_start ^ self._stamps()}
+        return {*self.details("write"), *named, *changed}
 
-    def ingest(self) -> list[Solver]:
+    def _stamps(self) -> set[tuple[str, int]]:
+        if self.file is not None:  # the owner's own folder, which others may change meanwhile
+            return set()
+        paths = self.folder.rglob("*")
+        return {(path.relative_to(self.folder).as_posix(), path.lstat().st_mtime_ns) for path in paths}
+
+    def ingest(self) -> list[SolverFile]:
         """What the server's first step finds in each Python file, in a process of its own."""
-        process = self._start(seed=0, interpreter=0)
-        try:
-            return process.ask("being imported", self.limits.load_seconds, {"do": "ingest"}).solvers
-        finally:
-            process.close()
+        return self._ask_once("being imported", {"do": "ingest"}, IngestReply).solvers
+
+    def discover(self, task: Task, choices: list[Task]) -> DiscoveryReply:
+        """How a model that is not a ZIP takes one of `choices`. With none, its own geometry is sought.
+
+        A function that makes the model is told `task`, which is also the first guess.
+        """
+        message = {
+            "do": "discover",
+            "source": self._source(),
+            "meta": task.meta("cpu"),
+            "choices": [choice.shapes for choice in choices],
+            "default": None if choices else task.shape,
+        }
+        reply = self._ask_once("being opened", message, DiscoveryReply)
+        self._preload += [module for word, module in _PRELOADS.items() if word in reply.versions]
+        return reply
 
     def load(
         self,
@@ -80,42 +155,62 @@ class Sandbox:
         interpreter: int = 0,
         device: str = "cpu",
         training: dict[str, np.ndarray] | None = None,
-    ) -> Model:
+        convention: Convention | None = None,
+        clock_ahead: float | None = None,
+    ) -> ConfinedModel:
         """The model, in a new process whose global random generators start from `seed`.
 
-        With `training` (X, y and the loader's info arrays), the Solver is also fitted.
+        With `training` (X, y and the loader's info arrays), the Solver is also fitted. With `clock_ahead`,
+        the process has a clock that can be set, and that starts so many seconds ahead.
         """
-        process = self._start(seed, interpreter)
-        message = {"do": "load", "file": ENTRY, "task": task.model_dump(), "device": device}
-        doing, seconds = ("fitting", math.inf) if training else ("loading", self.limits.load_seconds)
-        started = time.perf_counter()
+        message: dict[str, Any] = {
+            "meta": task.meta(device),
+            "form": {"shapes": task.shapes, "device": device},
+        }
+        if self.file is None:
+            message |= {"do": "load_solver", "file": ENTRY}
+        else:
+            assert convention is not None
+            message |= {"do": "load_file", "source": self._source(), **vars(convention)}
+        doing = "fitting" if training else "loading"
+        seconds = math.inf if training else self.limits.load_seconds
+        process = self._start(seed, interpreter, clock_ahead)
         try:
-            process.ask(doing, seconds, message, **(training or {}))
+            process.ask(doing, seconds, message, Reply, **(training or {}))
         except BaseException:
             process.close()
             raise
-        return Model(process, task, self.limits, time.perf_counter() - started)
+        return ConfinedModel(process, task, self.limits)
 
-    def _start(self, seed: int, interpreter: int) -> Process:
-        scratch = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
-        asked = time.monotonic()
-        handle = self.launcher.start(
-            self.folder,
-            scratch,
-            self.limits,
-            writable=self._writable,
-            preload=self._preload,
-            interpreter=interpreter,
-        )
-        self._deadline += time.monotonic() - asked  # waiting for our own imports is not charged to it
-        process = Process(handle, self.limits, self._deadline, [scratch, self.folder][: 1 + self._writable])
-        self.processes.append(process)
-        greeting = {"folder": str(self.folder), "scratch": str(scratch), "writable": self._writable}
+    def _source(self) -> dict[str, Any]:
+        assert self.file is not None and self.files.members is not None
+        return self.file.for_worker(self.files.members)
+
+    def _ask_once(self, doing: str, message: dict[str, Any], reply_type: type[AnyReply]) -> AnyReply:
+        process = self._start(seed=0, interpreter=0)
         try:
-            process.ask("starting", self.limits.load_seconds, greeting | {"seed": seed})
+            return process.ask(doing, self.limits.load_seconds, message, reply_type)
+        finally:
+            process.close()
+
+    def _start(self, seed: int, interpreter: int, clock_ahead: float | None = None) -> Process:
+        scratch = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
+        handle = self.launcher.start(self.files, scratch, self.limits, self._preload, interpreter)
+        fillable = [scratch, self.folder] if self.files.writable else [scratch]
+        process = Process(handle, self.limits, self.budget, fillable)
+        self.processes.append(process)
+        greeting = {
+            "folder": str(self.folder),
+            "scratch": str(scratch),
+            "writable": self.files.writable,
+            "seed": seed,
+            "clock_ahead": clock_ahead,
+        }
+        try:
+            process.ask("starting", self.limits.load_seconds, greeting, Reply)
         except OverLimit:
             raise
-        except Died as error:  # none of the submission's code has run yet
+        except Died as error:  # none of the model's code has run yet
             raise InputError(f"Cannot start a worker on this machine. {error}") from error
         return process
 
@@ -131,10 +226,31 @@ class Sandbox:
         self.close()
 
 
+@contextmanager
+def open_confined(path: Path, task: Task, trusted: bool = False) -> Iterator[ConfinedModel]:
+    """The model of a ZIP or a submission's folder, in a confined process that has no overall deadline."""
+    with ExitStack() as stack:
+        launcher = stack.enter_context(start_launcher(best_confinement(trusted), interpreters=1))
+        scratch = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(scratch))
+        unpack(path, folder)
+        sandbox = stack.enter_context(Sandbox(folder, launcher))
+        yield sandbox.load(task)
+
+
 def python_files(folder: Path) -> list[Path]:
     """The files that the server imports."""
     return [path for path in sorted(folder.glob("*.py")) if path.is_file()]
 
 
-def _stamps(folder: Path) -> set[tuple[str, int]]:
-    return {(path.relative_to(folder).as_posix(), path.lstat().st_mtime_ns) for path in folder.rglob("*")}
+def _preloads(source: str, file_format: str) -> list[str]:
+    """The slow imports that a model's source names on its import lines, or that a pickle names anywhere."""
+    if file_format in ("zip", "python"):
+        source = " ".join(line for line in source.splitlines() if "import " in line or ".optim" in line)
+        words = set(re.findall(r"\w+", source))
+    elif file_format == "pickle":
+        words = {word for word in _PRELOADS if f"{word}." in source} - {"joblib"}
+    else:
+        words = set()
+    named = [module for word, module in _PRELOADS.items() if word in words]
+    return [*_FORMAT_PRELOADS.get(file_format, ()), *named]

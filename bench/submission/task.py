@@ -1,8 +1,10 @@
 """What a model is told about its input."""
 
+import math
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from bench.core.errors import InputError
@@ -58,6 +60,43 @@ class Task(BaseModel, frozen=True):
     @property
     def seconds(self) -> float:
         return self.n_times / self.sfreq
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, int]]:
+        """(channels, samples) by modality."""
+        return {name: (len(geometry.channels), geometry.samples) for name, geometry in self.layout.items()}
+
+    @property
+    def window_shape(self) -> tuple[int, ...]:
+        """Of one window as one array. A hybrid's is flat: its EEG, then its fNIRS."""
+        if self.fnirs is None:
+            return self.shape
+        return (sum(channels * samples for channels, samples in self.shapes.values()),)
+
+    @property
+    def window_bytes(self) -> int:
+        return math.prod(self.window_shape) * np.dtype(np.float32).itemsize
+
+    def joined(self, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(N, *window_shape) windows, from (N, C, T) of each modality."""
+        if self.fnirs is None:
+            return parts[self.modality]
+        return np.concatenate([parts[name].reshape(len(parts[name]), -1) for name in self.shapes], axis=1)
+
+    def split(self, windows: np.ndarray) -> dict[str, np.ndarray]:
+        """The inverse of `joined`."""
+        if self.fnirs is None:
+            return {self.modality: windows}
+        eeg, fnirs = np.split(windows, [math.prod(self.shape)], axis=1)
+        return {"eeg": eeg.reshape(-1, *self.shape), "fnirs": fnirs.reshape(-1, *self.shapes["fnirs"])}
+
+    def meta(self, device: str) -> dict[str, Any]:
+        """What a Solver's `set_objective` is given. Its base class adds `submission_dir`."""
+        return self.model_dump(mode="json") | {
+            "n_chans": len(self.ch_names),
+            "chs_info": [{"ch_name": name} for name in self.ch_names],
+            "device": device,
+        }
 
 
 _PROTEUS_CHANNELS = """

@@ -15,8 +15,9 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.sandbox.archive import UnsafeArchive, unpack
 from bench.sandbox.launcher import Confinement, Launcher, best_confinement
-from bench.submission.model import Model
-from bench.submission.sandbox import ENTRY, Sandbox
+from bench.submission.model import ConfinedModel
+from bench.submission.model_file import ENTRY
+from bench.submission.sandbox import Sandbox, start_launcher
 from bench.submission.task import Task
 
 
@@ -24,7 +25,7 @@ from bench.submission.task import Task
 class TrainedSubmission:
     """The process and the folder both last until this is dropped."""
 
-    model: Model
+    model: ConfinedModel
     folder: Path  # the private copy, with whatever `save_model` wrote
 
 
@@ -43,7 +44,7 @@ def train_submission(
     X is (N, C, T) microvolts and y is (N,) classes. `info` holds the train loader's (N,) numbers:
     subject_id, stream_id, record_id, context_id and onset.
 
-    Raises InputError if the submission is unusable, and SubmissionError if it fails on these rows.
+    Raises InputError if the submission is unusable, and ProgramError if it fails on these rows.
     """
     launcher = _launcher(best_confinement(trusted), os.getpid())
     training: dict[str, np.ndarray] = {"X": np.asarray(X, np.float32), "y": np.asarray(y, np.int64), **info}
@@ -64,8 +65,8 @@ def train_submission(
 def _require_fit(path: Path, sandbox: Sandbox) -> None:
     solvers = {solver.file: solver for solver in sandbox.ingest()}
     solver = solvers.get(ENTRY)
-    if solver is not None and solver.error:
-        raise InputError(f"{path} is not usable: {solver.error}. `bench audit` tells more.")
+    if solver is not None and solver.failure:
+        raise InputError(f"{path} is not usable: {solver.failure.text}. `bench audit` tells more.")
     if solver is None or not solver.name:
         raise InputError(
             f"{path} is not usable: it has no {ENTRY} with a Solver at its root. `bench audit` tells more."
@@ -80,6 +81,6 @@ def _require_fit(path: Path, sandbox: Sandbox) -> None:
 @cache
 def _launcher(confinement: Confinement, process_id: int) -> Launcher:
     """One fork server for all the folds of a process, so that torch is imported once."""
-    launcher = Launcher(confinement, interpreters=1)
+    launcher = start_launcher(confinement, interpreters=1)
     atexit.register(launcher.close)
     return launcher

@@ -492,7 +492,7 @@ FAULTY = {
         says="cache.pt",
     ),
     # resources
-    "hangs": Case(model("time.sleep(1000)"), fails="contract resources", limits={"window_seconds": 0.5}),
+    "hangs": Case(model("time.sleep(1000)"), fails="contract resources", limits={"call_seconds": 0.5}),
     "floods its output": Case(
         model("while True: print('x' * 9999)"), fails="contract resources", says="printed"
     ),

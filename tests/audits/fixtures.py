@@ -6,7 +6,8 @@ from functools import cache
 
 import pytest
 
-from bench.sandbox.launcher import Launcher, best_confinement
+from bench.sandbox.launcher import best_confinement
+from bench.submission.sandbox import start_launcher
 
 # The corpus over five seeds, and every decoder from real data: many minutes.
 EVERYTHING = bool(os.environ.get("BENCH_TEST_EVERYTHING"))
@@ -15,12 +16,12 @@ EVERYTHING = bool(os.environ.get("BENCH_TEST_EVERYTHING"))
 @cache
 def _launcher():
     """One for the whole test process; its fork servers end with it."""
-    return Launcher(best_confinement(trusted=True))
+    return start_launcher(best_confinement(trusted=True))
 
 
 @pytest.fixture
 def launcher(monkeypatch):
     """A launcher that has imported torch already, and which `bench.audit` uses too."""
-    monkeypatch.setattr("bench.api.audit.Launcher", lambda confinement: nullcontext(_launcher()))
+    monkeypatch.setattr("bench.api.audit.start_launcher", lambda confinement: nullcontext(_launcher()))
     monkeypatch.setattr("bench.api.audit.best_confinement", lambda trusted: _launcher().confinement)
     return _launcher()

@@ -148,7 +148,7 @@ def test_a_submissions_words_stay_text(tmp_path):
 
 
 def test_reproducers_run_as_written(launcher, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("bench.audits.reproduce.Launcher", bench.api.audit.Launcher)
+    monkeypatch.setattr("bench.audits.reproduce.start_launcher", bench.api.audit.start_launcher)
     result = audit(replace(FAULTY["raises on NaN"], members=manifest([])), tmp_path)
     assert result.check("adversarial").scope == "live"
     exec(result.check("adversarial").reproducer)

@@ -10,7 +10,7 @@ import pytest
 from bench.audits.reproduce import replay
 from bench.audits.result import REQUIRED
 from bench.audits.submission.runner import AuditSettings, examine
-from bench.sandbox.launcher import Limits
+from bench.sandbox.limits import Limits
 from tests.audits.corpus import FAULTY, SOUND, TASK
 from tests.audits.fixtures import EVERYTHING
 

@@ -13,9 +13,10 @@ import pytest
 
 from bench.core.errors import InputError
 from bench.sandbox import launcher as launching
-from bench.sandbox.launcher import Launcher, Limits, best_confinement, works
-from bench.sandbox.process import Died, OverLimit, Raised
-from bench.submission.sandbox import Sandbox
+from bench.sandbox.errors import Died, OverLimit, Raised
+from bench.sandbox.launcher import best_confinement, works
+from bench.sandbox.limits import Limits
+from bench.submission.sandbox import Sandbox, start_launcher
 from tests.audits.corpus import TASK
 
 SOLVER = """
@@ -59,7 +60,7 @@ def confined(request, hub):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HUB_CACHE", str(hub / "hub"))
         patch.setenv("BENCH_TEST_SECRET", "made up for this test")
-        with Launcher(request.param, interpreters=1) as started:
+        with start_launcher(request.param, interpreters=1) as started:
             yield started
 
 
@@ -193,7 +194,10 @@ def test_a_forged_reply_is_not_believed(launcher, tmp_path):
     body = """
         import pickle
         forged = pickle.dumps({"serial": 2})
-        sys._getframe(4).f_locals["replies"].write(len(forged).to_bytes(4, "little") + forged)
+        frame = sys._getframe()
+        while "replies" not in frame.f_locals:
+            frame = frame.f_back
+        frame.f_locals["replies"].write(len(forged).to_bytes(4, "little") + forged)
     """
     with sandbox(tmp_path, launcher, body) as box, pytest.raises(Died, match="auditor's channel"):
         box.load(TASK)
@@ -210,6 +214,6 @@ def test_without_confinement_only_trusted_code_runs(monkeypatch, tmp_path):
                 return [2]
         return Model()
     """
-    with Launcher(best_confinement(trusted=True)) as plain, sandbox(tmp_path, plain, body) as box:
+    with start_launcher(best_confinement(trusted=True)) as plain, sandbox(tmp_path, plain, body) as box:
         assert box.load(TASK).stream(np.zeros((1, *TASK.shape))).tolist() == [2]
         assert box.writes() == {"new"}

@@ -3,7 +3,7 @@ import pytest
 
 from bench.core.errors import InputError
 from bench.sandbox.archive import content_digest
-from bench.sandbox.process import SubmissionError
+from bench.sandbox.errors import ProgramError
 from bench.submission import trainable
 from bench.submission.trainable import train_submission
 from tests.audits.corpus import TASK, Case
@@ -72,7 +72,7 @@ def test_a_failing_fit_is_named(folder):
     before = content_digest(folder)
     (folder / "submission.py").write_text(SOURCE.replace("FITS.append(1)", "1 / 0"))
     assert content_digest(folder) != before
-    with pytest.raises(SubmissionError, match=r"ZeroDivisionError.* while fitting"):
+    with pytest.raises(ProgramError, match=r"ZeroDivisionError.* while fitting"):
         train_submission(folder, TASK, X, Y, INFO, trusted=True)
 
 

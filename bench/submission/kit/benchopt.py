@@ -1,7 +1,12 @@
 """The part of benchopt that a submission can touch."""
 
+from __future__ import annotations
+
 from contextlib import nullcontext
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:  # a model's own Python may be 3.10
+    from typing import Self
 
 
 class _Parametrised:

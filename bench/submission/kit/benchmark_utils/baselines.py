@@ -1,10 +1,15 @@
 """The organisers' baseline models."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .data import gather, to_numpy
+
+if TYPE_CHECKING:  # a model's own Python may be 3.10
+    from typing import Self
 
 
 def standardised(estimator: Any) -> Any:

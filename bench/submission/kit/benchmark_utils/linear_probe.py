@@ -1,12 +1,17 @@
 """A linear head on a frozen encoder."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .baselines import standardised
 from .data import gather, resample_labels, to_numpy
+
+if TYPE_CHECKING:  # a model's own Python may be 3.10
+    from typing import Self
 
 
 class Encoder(ABC):
@@ -23,7 +28,8 @@ class RandomProjectionEncoder(Encoder):
 
     def encode(self, X: Any) -> np.ndarray:
         windows = to_numpy(X)
-        count, channels, steps = *windows.shape[:2], windows.shape[2] // self.patch_len
+        count, channels, samples = windows.shape
+        steps = samples // self.patch_len
         patches = windows[..., : steps * self.patch_len].reshape(count, channels, steps, self.patch_len)
         return patches.transpose(0, 2, 1, 3).reshape(count, steps, -1) @ self.projection
 

@@ -30,18 +30,20 @@ def predict_streams(model: Any, loader: Iterable[Any]) -> tuple[np.ndarray, np.n
     truths, answers, columns = [], [], defaultdict(list)
     stream = session = None
     for X, y, info in loader:
-        if missing := [key for key in STREAM_KEYS if key not in info]:
+        missing = [key for key in STREAM_KEYS if key not in info]
+        if missing:
             raise KeyError(f"the loader's info lacks {', '.join(missing)}")
         for key, values in info.items():
             columns[key].append(to_numpy(values).reshape(-1))
         truths.append(to_numpy(y))
         for row, stream_id in enumerate(columns["stream_id"][-1]):
             if session is None or stream_id != stream:
-                stream, session = stream_id, fresh_model(model)
+                stream = stream_id
+                session = fresh_model(model)
             answer = to_numpy(session.predict(X[row : row + 1]))
             if answer.shape[:1] != (1,):
                 raise ValueError(f"predict returned shape {answer.shape} for one window")
-            answers.append(np.array(answer[0]))
+            answers.append(answer[0])  # not a copy: of a (1, 1) answer, this is a view
     if not answers:
         raise ValueError("the loader is empty")
     joined = {key: np.concatenate(parts) for key, parts in columns.items()}

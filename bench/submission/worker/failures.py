@@ -1,0 +1,109 @@
+"""An exception of the model, as the fields of `bench.sandbox.process.Failure`."""
+
+import re
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bench.submission.worker import origins
+
+_SHOWN_FRAMES = 8
+# torch and ONNX Runtime have no exception type for a lack of memory on the CPU.
+_NO_MEMORY = re.compile(r"can't allocate memory|Failed to allocate memory")
+# Python names the subject of these two errors only in their text.
+_UNKNOWN_KEYWORD = re.compile(r"(\w+)(?:\.__init__)?\(\) got an unexpected keyword argument")
+_UNKNOWN_TO_PICKLE = re.compile(r"Can't get attribute '[\w.]+' on <module '([\w.]+)'")
+
+
+class BrokenRule(Exception):
+    """The model breaks a rule that the worker itself applies, so the cure is known."""
+
+    def __init__(self, message: str, advice: str) -> None:
+        super().__init__(message)
+        self.advice = advice
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    """Its first line, its traceback without the worker's frames, and what kind of failure it is."""
+    kind = "an error" if isinstance(error, BrokenRule) else type(error).__name__
+    text = f"{kind}: {' '.join(str(error).split())}"[:1000]
+    frames = traceback.extract_tb(error.__traceback__)
+    shown = [frame for frame in frames if not origins.is_workers(frame.filename)][-_SHOWN_FRAMES:]
+    lines = [f'File "{Path(f.filename).name}", line {f.lineno}, in {f.name}\n    {f.line}' for f in shown]
+    missing = _missing_package(error)
+    outdated = "" if missing else _package_that_lacks_a_call(error)
+    return {
+        "text": _encodable(text),
+        "trace": _encodable("\n".join([*lines, text])),
+        "advice": error.advice if isinstance(error, BrokenRule) else "",
+        "out_of_memory": isinstance(error, MemoryError) or bool(_NO_MEMORY.search(text)),
+        "package": _encodable(missing or outdated),
+        "installed": bool(outdated),
+    }
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _missing_package(error: BaseException) -> str:
+    """The package that is not installed. A library may have wrapped that error in one of its own."""
+    for cause in (error, error.__cause__):
+        if isinstance(cause, ModuleNotFoundError) and cause.name:
+            package = cause.name.partition(".")[0]
+            if sys.modules.get(package) is None:
+                return package
+    return ""
+
+
+def _package_that_lacks_a_call(error: BaseException) -> str:
+    """The installed package that was asked for a name or a keyword which this version of it lacks."""
+    if isinstance(error, ImportError):
+        return _installed_package(error.name or "")
+    if isinstance(error, AttributeError):
+        return _owner_of_missing_attribute(error)
+    if isinstance(error, TypeError):
+        found = _UNKNOWN_KEYWORD.search(str(error))
+        return _owner_of_function(found[1], error) if found else ""
+    return ""
+
+
+def _owner_of_missing_attribute(error: AttributeError) -> str:
+    owner = error.obj
+    if isinstance(owner, ModuleType):
+        return _installed_package(owner.__name__)
+    is_tensor = type(owner).__module__ == "torch"
+    # A NumPy method on a tensor, such as `astype`, is a mistake in every version.
+    if is_tensor and not hasattr(np.ndarray, error.name or ""):
+        return "torch"
+    # Some packages raise the error themselves, from a module's __getattr__.
+    found = _UNKNOWN_TO_PICKLE.match(str(error)) or re.match(
+        r"module '([\w.]+)' has no attribute", str(error)
+    )
+    return _installed_package(found[1]) if found else ""
+
+
+def _owner_of_function(name: str, error: BaseException) -> str:
+    """The installed package that has a function of this name, unless the failing file defines one too."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    with suppress(OSError):
+        source = Path(frame.f_code.co_filename).read_text("utf-8", "replace")
+        if origins.is_models(frame.f_code.co_filename) and re.search(rf"\b(def|class) {name}\b", source):
+            return ""
+    torch_first = sorted(sys.modules, key=lambda module: module.partition(".")[0] != "torch")
+    for module in torch_first:
+        if name in getattr(sys.modules[module], "__dict__", ()) and _installed_package(module):
+            return _installed_package(module)
+    return ""
+
+
+def _installed_package(module: str) -> str:
+    package = module.partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return "Python"
+    return package if origins.is_installed(origins.file_of(sys.modules.get(package))) else ""
