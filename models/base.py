@@ -5,7 +5,7 @@ they use only the competition's libraries and each other, and their top-level na
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -14,9 +14,35 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from bench.data.metadata import Metadata
-from bench.data.windows import Geometry
+from bench.data.windows import Geometry, Windows
 
-Layout = Mapping[str, Geometry]  # the modalities that a decoder is given
+
+class TaskFacts(BaseModel, frozen=True):
+    """What the experiment's design says of the task. Nothing here is learnt from signals or labels."""
+
+    classes: tuple[str, ...] = ()  # names, in the order of the labels
+    paradigm: str | None = None
+    window_start: float | None = None  # seconds from the event to a window's first sample
+    frequencies: dict[str, float] = {}  # Hz, of each class that flickers
+    positions: dict[str, tuple[float, float, float]] = {}  # of EEG channels, in metres, in MNE's head frame
+
+
+class Layout(dict[str, Geometry]):
+    """What a decoder is given: each modality's geometry, and as `task` the facts of the task."""
+
+    def __init__(self, modalities: Mapping[str, Geometry], task: TaskFacts | None = None) -> None:
+        super().__init__(modalities)
+        self.task = TaskFacts() if task is None else task
+
+    @classmethod
+    def of(cls, windows: Windows) -> Self:
+        facts = windows.description.model_dump(
+            include={"paradigm", "window_start", "frequencies", "positions"}
+        )
+        return cls(windows.geometry, TaskFacts(classes=windows.metadata.classes, **facts))
+
+    def only(self, modalities: Iterable[str]) -> "Layout":
+        return Layout({modality: self[modality] for modality in modalities}, self.task)
 
 
 @dataclass(frozen=True)

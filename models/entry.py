@@ -20,7 +20,6 @@ class Entry:
     target: Any  # a registry name, a `file.py:name` or the like, or a user's object
     settings: Mapping[str, Any]
     layout: Layout
-    classes: int
     identity: str = ""  # changes whenever the model's answers could
     threaded: bool = False
     folder: Path = field(default_factory=Path.cwd)
@@ -36,7 +35,7 @@ class Entry:
 
         if self.folder.is_dir():
             os.chdir(self.folder)  # a worker may have been started from another, for an earlier run
-        return user_decoder(self.name, self.target, self.settings, self.layout, self.classes)
+        return user_decoder(self.name, self.target, self.settings, self.layout)
 
 
 def enter(
@@ -44,21 +43,21 @@ def enter(
     target: Any,
     settings: Mapping[str, Any],
     available: Layout,
-    classes: int,
     modality: str | None = None,
 ) -> Entry:
     """Resolve a model and check that it suits the data. Raises InputError, before anything is fitted."""
     target, code = _resolved(target)
-    entry = Entry(name, target, settings, choose_layout(name, tuple(available), available, modality), classes)
+    entry = Entry(name, target, settings, choose_layout(name, tuple(available), available, modality))
     decoder = entry.build()
     layout = choose_layout(name, decoder.modalities, available, modality)
     try:
         used = {feature.modality for feature in decoder.features(layout).values()}
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    layout = {key: geometry for key, geometry in layout.items() if key in used}
+    layout = layout.only(key for key in layout if key in used)
     parameters = repr([decoder.model_dump(), decoder.candidates()])
-    identity = digest(name, code, parameters, list(layout), [] if entry.built_in else _files_in(settings))
+    named_files = [] if entry.built_in else _files_in(settings)
+    identity = digest(name, code, parameters, list(layout), layout.task.model_dump(), named_files)
     return replace(entry, layout=layout, identity=identity, threaded=entry.built_in and decoder.threaded)
 
 

@@ -59,7 +59,7 @@ def choose_layout(
     asked = list(available) if modality is None else choices[modality.lower()]
     for absent in set(asked) - set(available):
         raise InputError(f"--modality {modality} needs {absent}, which the data lacks. Leave --modality out.")
-    layout = {key: available[key] for key in asked if key in readable}
+    layout = available.only(key for key in asked if key in readable)
     if not layout:
         raise InputError(
             f"{name} needs {' or '.join(readable)}, but is given only {' and '.join(asked)}. "

@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.windows import Windows
+from bench.models.base import Layout
 from bench.models.entry import Entry, enter
 from bench.models.registry import MODELS
 
@@ -20,9 +21,9 @@ def make_entries(
 ) -> list[Entry]:
     targets = _targets(models)
     settings = settings_by_model(parameters, list(targets))
-    classes = len(windows.metadata.classes)
+    layout = Layout.of(windows)
     return [
-        enter(name, *_with_submission(target, settings[name]), windows.geometry, classes, modality)
+        enter(name, *_with_submission(target, settings[name]), layout, modality)
         for name, target in targets.items()
     ]
 

@@ -12,14 +12,12 @@ from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import load_object
 from bench.models.adapters.estimator import EstimatorDecoder
 from bench.models.adapters.module import ModuleDecoder
-from bench.models.base import Decoder, Layout
+from bench.models.base import Decoder, Layout, TaskFacts
 from bench.models.neural.decoder import NetworkDecoder
 from bench.models.registry import configure
 
 
-def user_decoder(
-    name: str, target: Any, settings: Mapping[str, Any], layout: Layout, classes: int
-) -> Decoder:
+def user_decoder(name: str, target: Any, settings: Mapping[str, Any], layout: Layout) -> Decoder:
     """A decoder for a Decoder, an estimator, a torch module, or a function that makes one."""
     found = _braindecode(target) if str(target).startswith("braindecode:") else _load(target)
     if isinstance(found, Decoder):
@@ -28,7 +26,7 @@ def user_decoder(
         return configure(name, found, settings)
 
     options = {key: _parsed(value) for key, value in settings.items()}
-    make = _maker(name, found, options, _shape_arguments(layout, classes))
+    make = _maker(name, found, options, layout)
     try:
         model = make()
     except InputError:
@@ -37,7 +35,7 @@ def user_decoder(
         raise InputError(f"Building {name} raised {type(error).__name__}: {error}") from error
     arguments = {key: value for key, value in settings.items() if key not in options}
     if isinstance(model, Decoder):
-        return user_decoder(name, model, options, layout, classes)
+        return user_decoder(name, model, options, layout)
     if _is_module(model):
         return configure(name, ModuleDecoder, {**options, "arguments": arguments}).around(make)  # type: ignore[attr-defined]
     if hasattr(model, "fit") and hasattr(model, "predict"):
@@ -92,9 +90,10 @@ def _parsed(value: Any) -> Any:
         return value
 
 
-def _shape_arguments(layout: Layout, classes: int) -> dict[str, Any]:
+def _shape_arguments(layout: Layout) -> dict[str, Any]:
     """What a function that makes a model may ask for, in braindecode's and the competition's words."""
     geometry = next(iter(layout.values()))
+    classes = len(layout.task.classes)
     return {
         "n_chans": len(geometry.channels),
         "n_times": geometry.samples,
@@ -105,16 +104,34 @@ def _shape_arguments(layout: Layout, classes: int) -> dict[str, Any]:
     }
 
 
-def _maker(name: str, found: Any, options: dict[str, Any], shape: dict[str, Any]) -> Callable[[], Any]:
+def _task_arguments(task: TaskFacts, parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
+    """The facts that a function names. A default other than None marks a setting of the function's own."""
+    facts = {
+        "class_names": list(task.classes),
+        "paradigm": task.paradigm,
+        "window_start": task.window_start,
+        "stimulus_frequencies": dict(task.frequencies),
+        "electrode_positions": dict(task.positions),
+    }
+    asked = {}
+    for key in facts.keys() & parameters.keys():
+        default = parameters[key].default
+        if default is None or default is inspect.Parameter.empty:
+            asked[key] = facts[key]
+    return asked
+
+
+def _maker(name: str, found: Any, options: dict[str, Any], layout: Layout) -> Callable[[], Any]:
     """A function that gives a new, unfitted model. The options that it consumes leave `options`."""
     if _is_module(found) or (hasattr(found, "fit") and not inspect.isclass(found)) or not callable(found):
         return lambda: copy.deepcopy(found)
     parameters = inspect.signature(found).parameters
-    arguments = {key: value for key, value in shape.items() if key in parameters}
+    arguments = {key: value for key, value in _shape_arguments(layout).items() if key in parameters}
+    arguments |= _task_arguments(layout.task, parameters)
     own = [key for key in options if key in parameters and key not in NetworkDecoder.model_fields]
     arguments |= {key: options.pop(key) for key in own}
     if "chs_info" in parameters:
-        arguments["chs_info"] = _channel_info(shape["ch_names"], shape["sfreq"])
+        arguments["chs_info"] = _channel_info(layout)
     if hasattr(found, "from_pretrained") and "pretrained" in options:
         weights = str(options.pop("pretrained"))
         local = Path(weights).expanduser()
@@ -122,9 +139,14 @@ def _maker(name: str, found: Any, options: dict[str, Any], shape: dict[str, Any]
     return lambda: found(**arguments)
 
 
-def _channel_info(names: list[str], sfreq: float) -> list[dict[str, Any]]:
-    """MNE's description of each channel, with its standard position where the name has one."""
+def _channel_info(layout: Layout) -> list[dict[str, Any]]:
+    """MNE's description of each channel, with the data's position, or else the standard one for its name."""
     from mne import create_info
 
-    info = create_info(names, sfreq, "eeg")
-    return info.set_montage("colin27_1005", match_case=False, on_missing="ignore")["chs"]
+    geometry = next(iter(layout.values()))
+    info = create_info(list(geometry.channels), geometry.sfreq, "eeg")
+    info.set_montage("colin27_1005", match_case=False, on_missing="ignore")
+    for channel in info["chs"]:
+        if channel["ch_name"] in layout.task.positions:
+            channel["loc"][:3] = layout.task.positions[channel["ch_name"]]
+    return info["chs"]
