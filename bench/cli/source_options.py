@@ -41,6 +41,7 @@ _VALUES = {
     "band": ("LOW,HIGH", "Band-pass the EEG, forward in time."),
     "baseline": ("FROM,TO", "Subtract the mean of this interval, in seconds from the event."),
     "reject": ("MICROVOLTS", "Drop windows that exceed this, peak to peak."),
+    "regress": ("eyes", "Remove from each window what its EOG or forehead signals explain."),
     "encoding": ("NAME", "The encoding of text in your files, such as latin-1.  [default: UTF-8]"),
 }
 

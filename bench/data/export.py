@@ -9,7 +9,8 @@ from numpy.lib import format as npy
 
 from bench.core.files import atomic
 from bench.data.metadata import ID_COLUMNS
-from bench.data.windows import Windows
+from bench.data.side_signals import samples_path, side_geometry
+from bench.data.windows import Geometry, Windows
 
 # What ends a modality's keys: X, sfreq and ch_names hold EEG, and X_fnirs and its like hold fNIRS.
 KEY_SUFFIXES = {"eeg": "", "fnirs": "_fnirs"}
@@ -18,20 +19,21 @@ _COPY_BYTES = 4_000_000
 
 def write_windows_file(windows: Windows, path: Path) -> None:
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for modality in windows.geometry:
-            _copy_signal(windows, modality, archive)
+        for modality, geometry in windows.geometry.items():
+            _copy_signal(windows, modality, geometry, archive, f"X{KEY_SUFFIXES[modality]}")
+        for name, geometry in side_geometry(windows).items():
+            _copy_signal(windows, name, geometry, archive, f"X_{name}")
         for key, array in _small_arrays(windows).items():
             with archive.open(f"{key}.npy", "w") as member:
                 npy.write_array(member, array, allow_pickle=False)
 
 
-def _copy_signal(windows: Windows, modality: str, archive: zipfile.ZipFile) -> None:
-    geometry = windows.geometry[modality]
+def _copy_signal(windows: Windows, name: str, geometry: Geometry, archive: zipfile.ZipFile, key: str) -> None:
     shape = (len(windows), len(geometry.channels), geometry.samples)
     header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
-    with archive.open(f"X{KEY_SUFFIXES[modality]}.npy", "w", force_zip64=True) as member:
+    with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
         npy.write_array_header_1_0(member, header)
-        with (windows.folder / f"{modality}.f32").open("rb") as samples:
+        with samples_path(windows.folder, name).open("rb") as samples:
             shutil.copyfileobj(samples, member, _COPY_BYTES)
 
 
@@ -47,4 +49,6 @@ def _small_arrays(windows: Windows) -> dict[str, np.ndarray]:
     for modality, geometry in windows.geometry.items():
         arrays[f"sfreq{KEY_SUFFIXES[modality]}"] = np.array(geometry.sfreq)
         arrays[f"ch_names{KEY_SUFFIXES[modality]}"] = np.array(geometry.channels)
+    for name, geometry in side_geometry(windows).items():
+        arrays[f"ch_names_{name}"] = np.array(geometry.channels)
     return arrays

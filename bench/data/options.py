@@ -1,7 +1,7 @@
 """What a user may ask of a source, whether by flag, keyword or study file."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -80,6 +80,7 @@ class Options(BaseModel):
     rename: Annotated[dict[str, str | dict[str, str]], BeforeValidator(_mapped)] = {}  # tables are by subject
     paradigm: Annotated[Paradigm, BeforeValidator(_lower_case)] | None = None
     frequencies: Annotated[dict[str, Frequency], BeforeValidator(_mapped)] = {}  # by class
+    regress: Annotated[Literal["eyes"], BeforeValidator(_lower_case)] | None = None
     # Choices that need the recordings.
     encoding: str | None = None  # of the text in the user's files
     window: Positive | None = None

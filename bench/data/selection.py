@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.data.eyes import eye_channels
 from bench.data.ingest import channels
 from bench.data.labels import check_events, class_map, event_key
 from bench.data.metadata import ID_COLUMNS, natural_sorted
 from bench.data.options import SELECTING, TASK_FACTS, Options, check_ids, parse_options
 from bench.data.paradigms import mapped_frequencies
 from bench.data.positions import standard_positions
+from bench.data.side_signals import BEFORE_CUE, EYES, RecordedChannels, side_signal
 from bench.data.store import CHUNK_BYTES, Chunk, Source
 from bench.data.windows import Facts, Signal, Windows
 
@@ -23,7 +25,8 @@ def selection_options(given: Mapping[str, Any], source: str) -> Options:
     if unfit:
         raise InputError(
             f"The option {unfit[0]} does not apply to {source}, whose windows are already cut. "
-            f"It takes {', '.join([*SELECTING, *TASK_FACTS])}; for the others, start from the recordings."
+            f"It takes {', '.join([*SELECTING, *TASK_FACTS])}, regress; "
+            "for the others, start from the recordings."
         )
     if any(isinstance(entry, dict) for entry in options.rename.values()):
         raise InputError(f"{source} has one set of channels for all subjects. Write rename as OLD=NEW.")
@@ -46,7 +49,7 @@ def selected(windows: Windows, options: Options) -> Source:
         if len(rows) == len(windows):  # or the drops might be those of recordings that are left out
             for drop in windows.description.dropped:
                 yield Chunk(drop.recording, {}, {}, {drop.reason: drop.windows})
-        yield from _copies(windows, rows, labels, picks)
+        yield from _copies(windows, rows, labels, picks, _eye_picks(windows, options, picks))
 
     classes = tuple(class_map(options.events).values()) if options.events else windows.metadata.classes
     settings = [windows.folder.name, windows.description.facts().model_dump(), options.given()]
@@ -94,7 +97,11 @@ def _new_facts(
 
 
 def _copies(
-    windows: Windows, rows: np.ndarray, labels: np.ndarray, picks: Mapping[str, Mapping[str, int]]
+    windows: Windows,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    picks: Mapping[str, Mapping[str, int]],
+    eye_picks: Mapping[str, int],
 ) -> Iterator[Chunk]:
     window_bytes = sum(windows.signal(modality)[0].nbytes for modality in windows.geometry)
     step = max(1, CHUNK_BYTES // window_bytes)
@@ -105,7 +112,33 @@ def _copies(
             data = windows.signal(modality)[part][:, list(positions.values())]
             signals[modality] = Signal(data, windows.geometry[modality].sfreq, tuple(positions))
         columns = {name: getattr(windows.metadata, name)[part] for name in (*ID_COLUMNS, "split", "onset")}
-        yield Chunk(windows.description.source, signals, columns | {"label": labels[part]})
+        columns["label"] = labels[part]
+        side_signals = _side_signals(windows, part, picks["eeg"], eye_picks) if "eeg" in picks else {}
+        yield Chunk(windows.description.source, signals, columns, side_signals=side_signals)
+
+
+def _side_signals(
+    windows: Windows, rows: np.ndarray, eeg_picks: Mapping[str, int], eye_picks: Mapping[str, int]
+) -> dict[str, Signal]:
+    sfreq = windows.geometry["eeg"].sfreq
+    signals = {}
+    if eye_picks:
+        data = RecordedChannels(windows).read(rows, np.array(list(eye_picks.values())))
+        signals[EYES] = Signal(data, sfreq, tuple(eye_picks))
+    before = side_signal(windows, BEFORE_CUE)
+    if before:
+        signals[BEFORE_CUE] = Signal(before.data[rows][:, list(eeg_picks.values())], sfreq, tuple(eeg_picks))
+    return signals
+
+
+def _eye_picks(windows: Windows, options: Options, picks: Mapping[str, Mapping[str, int]]) -> dict[str, int]:
+    """The name, and the position among the recorded channels, of each eye channel that is not kept."""
+    if "eeg" not in picks:
+        return {}
+    names = channels.renamed(RecordedChannels(windows).names, options)
+    needed = eye_channels(names, windows.description.eog_channels, windows.description.positions)
+    left_out = [name for name in names if name in needed and name not in picks["eeg"]]
+    return {name: names.index(name) for name in left_out}
 
 
 def _channel_picks(windows: Windows, options: Options) -> dict[str, dict[str, int]]:

@@ -18,6 +18,7 @@ from bench.data.labels import likely_slips
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.paradigms import suggested_paradigm
 from bench.data.positions import positions_of
+from bench.data.side_signals import SideSignalWriter
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
 
 CHUNK_BYTES = 16_000_000  # readers hand over about this much signal at a time
@@ -35,6 +36,7 @@ class Chunk:
     columns: Mapping[str, Any]
     dropped: Mapping[str, int] = field(default_factory=dict)  # windows by reason
     facts: Facts = field(default_factory=Facts)
+    side_signals: Mapping[str, Signal] = field(default_factory=dict)  # of the same rows; see side_signals.py
 
     @property
     def windows(self) -> int:
@@ -163,11 +165,13 @@ class _Ledger:
 
 
 def _write(source: Source, folder: Path) -> None:
-    signals, ledger = _SignalWriter(folder), _Ledger()
+    signals, side_signals, ledger = _SignalWriter(folder), SideSignalWriter(folder), _Ledger()
     for chunk in source.read():
         ledger.append(chunk)
         if chunk.windows:
             signals.append(chunk)
+            side_signals.append(chunk.side_signals, chunk.windows)
+    side_signals.finish()
     columns = ledger.columns()
     if not columns:
         reasons = "; ".join(dict.fromkeys(drop.reason for drop in ledger.dropped))

@@ -75,6 +75,9 @@ class Facts(BaseModel):
     window_start: float | None = None  # seconds from the event, if that is known and the same for all
     frequencies: dict[str, float] = {}  # Hz, of each class that has a flickering stimulus
     positions: dict[str, Position] = {}  # of each EEG channel whose place is known
+    eog_channels: list[str] = []  # that their files declare to be EOG, whether or not the windows hold them
+    # The eye signals that `--regress eyes` removed, each as the weights of its channels.
+    regressed_eyes: list[dict[str, float]] = []
 
     @staticmethod
     def merged(parts: Iterable["Facts"]) -> "Facts":

@@ -1,8 +1,8 @@
 """The one path from recordings to windows, with one recording in memory at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,12 +11,19 @@ from bench.core.progress import progress
 from bench.data.ingest.loading import load_track
 from bench.data.ingest.opening import open_tracks, reading
 from bench.data.ingest.preprocess import preprocess
+from bench.data.ingest.side_cuts import (
+    before_cue_timing,
+    declared_eog,
+    is_clear_before_cue,
+    left_out_eye_channels,
+)
 from bench.data.ingest.survey import CuttingPlan, survey
 from bench.data.ingest.trials import Trials, WindowTiming, find_trials, windows_per_trial
 from bench.data.options import Options
 from bench.data.paradigms import paradigm_facts
 from bench.data.positions import positions_in
 from bench.data.recordings import Recording, Recordings, Track
+from bench.data.side_signals import BEFORE_CUE, EYES
 from bench.data.store import CHUNK_BYTES, Chunk
 from bench.data.windows import Facts, Rescaling, Signal
 
@@ -54,6 +61,7 @@ class _Cuts:
     first: np.ndarray  # sample within the epoch
     baseline: np.ndarray | None  # (N, 2) first and last sample
     onset: np.ndarray  # seconds from the start of the run
+    side_cuts: dict[str, "_SideCuts"] = field(default_factory=dict)  # of EEG, by side signal
 
     def faults(self, pad_the_end: bool) -> dict[str, np.ndarray]:
         """Each reason to drop a window, with a mask of the windows that it concerns."""
@@ -86,6 +94,19 @@ class _Cuts:
                 first, last = self.baseline[row]
                 window -= epoch[:, first : last + 1].mean(axis=1, keepdims=True, dtype=np.float64)
         return windows
+
+
+@dataclass(frozen=True, eq=False)
+class _SideCuts:
+    cuts: _Cuts
+    channels: tuple[str, ...]
+    present: np.ndarray  # mask of the windows that have this side signal
+
+    def take(self, rows: np.ndarray) -> Signal:
+        timing = self.cuts.timing
+        data = np.zeros((len(rows), len(self.channels), timing.samples), np.float32)
+        data[self.present[rows]] = self.cuts.take(rows[self.present[rows]])
+        return Signal(data, timing.rate, self.channels)
 
 
 def _overlap_any(starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -143,7 +164,9 @@ def _cut_recording(
             yield Chunk(recording.name, {}, recording.columns())
             return
         trials = find_trials(recording, tracks, plan.classes)
+        eog = declared_eog(tracks["eeg"]) if "eeg" in tracks else []
         labels, cuts = _locate(recording, tracks, trials, source, plan, options)
+    yield Chunk(recording.name, {}, {}, facts=Facts(eog_channels=eog))
     dropped = Counter(trials.dropped)
     usable = np.ones(len(labels), bool)
     for modality_cuts in cuts.values():
@@ -158,7 +181,10 @@ def _cut_recording(
         if options.reject:
             dropped[f"exceeds {options.reject:g} µV peak to peak"] += len(batch) - len(rows)
         onsets = next(iter(cuts.values())).onset[rows]
-        yield Chunk(recording.name, signals, recording.columns() | {"label": labels[rows], "onset": onsets})
+        columns = recording.columns() | {"label": labels[rows], "onset": onsets}
+        side_cuts = cuts["eeg"].side_cuts if "eeg" in cuts else {}
+        side_signals = {name: side.take(rows) for name, side in side_cuts.items()}
+        yield Chunk(recording.name, signals, columns, side_signals=side_signals)
     yield Chunk(recording.name, {}, recording.columns(), dropped, _facts(trials, tracks, cuts, options))
 
 
@@ -225,9 +251,50 @@ def _locate(
             anchor = first if trials.whole_recording else timing.in_samples(event)
             baseline = anchor[:, np.newaxis] + timing.in_samples(np.array(options.baseline))
         epoch = markers if track.epoched else np.zeros_like(markers)
-        clean = _clean(track, modality, recording, source, plan, options)
+        eyes = _clean_eyes(track, recording, source, plan, options) if modality == "eeg" else None
+        clean = _clean(track, modality, plan.channels[modality], recording, source, plan, options)
         cuts[modality] = _Cuts(clean, timing, epoch, first, baseline, epoch_start + first / timing.rate)
+        if eyes:
+            names, clean_eyes = eyes
+            everywhere = np.ones(len(trial), bool)
+            eye_cuts = replace(cuts["eeg"], clean=clean_eyes, side_cuts={})
+            cuts["eeg"].side_cuts[EYES] = _SideCuts(eye_cuts, names, everywhere)
+    if "eeg" in cuts:
+        cuts["eeg"].side_cuts.update(_before_cue(cuts["eeg"], tracks["eeg"], trials, plan, options))
     return trials.labels[trial], cuts
+
+
+def _clean_eyes(
+    track: Track, recording: Recording, source: Recordings, plan: CuttingPlan, options: Options
+) -> tuple[tuple[str, ...], _Clean] | None:
+    """The eye channels that the windows leave out. They are loaded apart, so that they change no window."""
+    names = left_out_eye_channels(track, plan.channels["eeg"], options)
+    if not names:
+        return None
+    copy = replace(track, signal=track.signal.copy())
+    try:
+        return tuple(names), _clean(copy, "eeg", names, recording, source, plan, options)
+    except InputError:  # a fault in channels that the user did not ask for must not stop the windows
+        return None
+
+
+def _before_cue(
+    windows: _Cuts, track: Track, trials: Trials, plan: CuttingPlan, options: Options
+) -> dict[str, _SideCuts]:
+    """For each window the stretch before its trial's event, if most of the trials have one."""
+    timing = before_cue_timing(track, windows.timing, windows.clean.lookahead)
+    if timing is None:
+        return {}
+    trial, delay = _series(trials, windows.timing, options)
+    last_window_ends = np.zeros(len(trials.labels))
+    np.maximum.at(last_window_ends, trial, windows.timing.start + delay + windows.timing.seconds)
+    events = trials.times["eeg"] - track.origins(trials.markers["eeg"])
+    first = timing.in_samples(events + timing.start)
+    present = is_clear_before_cue(trials, last_window_ends, timing) & (first >= 0)
+    if present.mean() <= 0.5:
+        return {}
+    cuts = replace(windows, timing=timing, first=first[trial], baseline=None, side_cuts={})
+    return {BEFORE_CUE: _SideCuts(cuts, plan.channels["eeg"], present[trial])}
 
 
 def _series(trials: Trials, timing: WindowTiming, options: Options) -> tuple[np.ndarray, np.ndarray]:
@@ -241,9 +308,15 @@ def _series(trials: Trials, timing: WindowTiming, options: Options) -> tuple[np.
 
 
 def _clean(
-    track: Track, modality: str, recording: Recording, source: Recordings, plan: CuttingPlan, options: Options
+    track: Track,
+    modality: str,
+    names: Sequence[str],
+    recording: Recording,
+    source: Recordings,
+    plan: CuttingPlan,
+    options: Options,
 ) -> _Clean:
-    loaded = load_track(track, modality, plan.channels[modality], recording, options, source.verbatim)
+    loaded = load_track(track, modality, names, recording, options, source.verbatim)
     lookahead = source.recipe(modality, loaded.signal) if source.recipe else 0.0
     samples = preprocess(loaded, modality, plan.timings[modality].rate, options)
     return _Clean(samples, loaded.unusable, lookahead, loaded.notes, loaded.rescaled)

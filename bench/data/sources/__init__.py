@@ -7,8 +7,10 @@ from typing import Any
 from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import load_object, registered, resolve
 from bench.data.ingest.windowing import windowed
+from bench.data.options import parse_options
 from bench.data.paradigms import task_options, with_task_facts
 from bench.data.recordings import Recordings
+from bench.data.regression import with_eyes_regressed
 from bench.data.selection import selected, selection_options
 from bench.data.sources.functions import SourceFunction, plug_in
 from bench.data.sources.study import StudySource
@@ -52,6 +54,7 @@ def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
     """Paths in `data` start from `base`."""
     options = {name: value for name, value in options.items() if value is not None}
     task = task_options(options)
+    regress = parse_options({"regress": options.pop("regress", None)}).regress
     if isinstance(data, str | Path):
         data, options = _locate(str(data), base).call(options)
     if isinstance(data, StudySource):
@@ -64,6 +67,8 @@ def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
         raise InputError(
             f"A {type(data).__name__} is not a source. Use bench.from_arrays or bench.from_epochs."
         )
+    if regress:
+        windows = with_eyes_regressed(windows)
     return with_task_facts(windows, task)
 
 

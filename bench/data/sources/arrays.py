@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from bench.core.errors import InputError, unknown_name
 from bench.data.identifiers import misspelt
 from bench.data.labels import event_key, spellings
 from bench.data.metadata import ID_COLUMNS, natural_codes, split_by, split_name
+from bench.data.side_signals import BEFORE_CUE, EYES, SIDE_SIGNALS
 from bench.data.store import Chunk, Source, stored
 from bench.data.windows import Facts, Signal, Windows
 
 SIGNAL_KEYS = {"eeg": "X", "fnirs": "X_fnirs"}
 KEYS = (
+    *(f"{key}_{name}" for name in SIDE_SIGNALS for key in ("X", "ch_names")),
     *(key + suffix for suffix in ("", "_fnirs") for key in ("X", "sfreq", "ch_names")),
     *("y", *ID_COLUMNS, "onset", "split", "facts"),
 )
@@ -52,12 +55,31 @@ def array_chunks(name: str, arrays: Mapping[str, Any]) -> Iterator[Chunk]:
     facts = Facts.model_validate_json(str(arrays["facts"])) if "facts" in arrays else Facts()
     if (scale != 1).any():
         facts.notes.append("EEG in volts was converted to microvolts.")
+    side_signals = _side_signals(name, arrays, signals["eeg"]) if "eeg" in signals else {}
     for rows in _blocks(*signals.values()):
         block = {modality: signal.data[rows] for modality, signal in signals.items()}
         if (scale != 1).any():
             block["eeg"] = block["eeg"] * scale[rows, None, None]
         parts = {key: Signal(block[key], signal.sfreq, signal.channels) for key, signal in signals.items()}
-        yield Chunk(name, parts, {key: column[rows] for key, column in columns.items()}, facts=facts)
+        side_parts = {key: replace(signal, data=signal.data[rows]) for key, signal in side_signals.items()}
+        block_columns = {key: column[rows] for key, column in columns.items()}
+        yield Chunk(name, parts, block_columns, facts=facts, side_signals=side_parts)
+
+
+def _side_signals(name: str, arrays: Mapping[str, Any], eeg: Signal) -> dict[str, Signal]:
+    """Those that `bench data` wrote beside `X`, unless `X` has since been given other rows or samples."""
+    windows, _, samples = eeg.data.shape
+    signals = {}
+    for side in SIDE_SIGNALS:
+        if f"X_{side}" in arrays:
+            signal = _signal(name, {**arrays, f"sfreq_{side}": eeg.sfreq}, f"X_{side}")
+            if signal.data.shape[0] == windows:
+                signals[side] = signal
+    if EYES in signals and signals[EYES].data.shape[2] != samples:
+        del signals[EYES]
+    if BEFORE_CUE in signals and signals[BEFORE_CUE].channels != eeg.channels:
+        del signals[BEFORE_CUE]
+    return signals
 
 
 def _blocks(*signals: Signal) -> Iterator[slice]:

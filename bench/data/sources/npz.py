@@ -12,8 +12,11 @@ import numpy as np
 from numpy.lib import format as npy
 
 from bench.core.errors import InputError
+from bench.data.side_signals import SIDE_SIGNALS
 from bench.data.sources.arrays import SIGNAL_KEYS, array_chunks
 from bench.data.store import Chunk, Source
+
+_READ_BY_ROWS = (*SIGNAL_KEYS.values(), *(f"X_{name}" for name in SIDE_SIGNALS))
 
 
 def windows_file(path: Path) -> Source:
@@ -47,7 +50,7 @@ def _open(archive: zipfile.ZipFile, name: str, path: Path) -> Any:
             f"{path}: `{Path(name).stem}` is pickled, and loading it could run code. "
             "Save it as numbers or text, for example with np.asarray(values, dtype=str)."
         )
-    if Path(name).stem in SIGNAL_KEYS.values() and not fortran_order:
+    if Path(name).stem in _READ_BY_ROWS and not fortran_order:
         return _Member(file, shape, dtype, file.tell())
     file.seek(0)
     return npy.read_array(file)
