@@ -1,7 +1,6 @@
 """Names to objects: built-in registries, entry points, and users' own `file.py:name` or `module:name`."""
 
 import ast
-import site
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -127,7 +126,7 @@ def _sources(location: str) -> tuple[dict[Path, str], set[Path]]:
 
 
 def _installed(path: Path) -> bool:
-    return any(map(path.is_relative_to, [*site.getsitepackages(), site.getusersitepackages()]))
+    return bool({"site-packages", "dist-packages"} & set(path.parts))
 
 
 def _python_files(roots: list[Path]) -> list[Path]:

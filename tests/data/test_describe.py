@@ -44,7 +44,7 @@ def test_conversion_never_overwrites_its_source(tmp_path):
     file = bench.describe("simulated:subjects=2,trials=4", out=tmp_path / "cohort.npz").file
     with pytest.raises(bench.InputError, match="would be lost"):
         bench.describe(file, out=file, subjects="S01")
-    with pytest.raises(bench.InputError, match=r"ending in \.npz"):
+    with pytest.raises(bench.InputError, match=r"ends in \.npz"):
         bench.describe(file, out=tmp_path)
     assert len(bench.load(file)) == 16
 
@@ -54,7 +54,7 @@ def test_conversion_never_overwrites_a_file_that_its_source_reads(source, tmp_pa
     monkeypatch.chdir(tmp_path)
     file = bench.describe("simulated:subjects=2,trials=4", out=tmp_path / "raw.npz").file
     (tmp_path / "link.npz").hardlink_to(file)
-    (tmp_path / "study.toml").write_text('[data]\nsource = "raw.npz"\n')
+    (tmp_path / "study.toml").write_text('source = "raw.npz"\n')
     (tmp_path / "own.py").write_text(
         "import bench, numpy\n"
         "def windows():\n"
