@@ -1,17 +1,20 @@
 """The one reader of users' CSV and TSV tables, as people and spreadsheets really save them."""
 
 import csv
-import io
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from bench.core.errors import InputError
+from bench.data.numerals import NumberError, parse_numbers
 
 _SEPARATORS = ",;\t|"
-_LINES_ABOVE_HEADER = 50
+_MOST_LINES_ABOVE_HEADER = 50
+_MOST_LINES_IN_A_CELL = 50
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 
 
 @dataclass(frozen=True)
@@ -38,87 +41,177 @@ class Table:
 
     def numbers(self, column: str, missing: float | None = None) -> list[float]:
         """Finite numbers, with a decimal point or comma. Empty and `n/a` give `missing`, if that is set."""
-        values = []
-        for line, cell in zip(self.lines, self.columns[column], strict=True):
-            try:
-                value = float(cell.replace(",", ".").replace("−", "-"))
-            except ValueError:
-                value = math.nan
-            if not math.isfinite(value):
-                if missing is None or cell.casefold() not in ("", "n/a", "na", "nan"):
-                    raise InputError(f"{self.path}, line {line}: `{column}` is {cell!r}. Write a number.")
-                value = missing
-            values.append(value)
+        try:
+            values = parse_numbers(self.columns[column])
+        except NumberError as error:
+            raise self.fault(column, error.row, error.remedy) from None
+        for row, value in enumerate(values):
+            if math.isnan(value):
+                if missing is None:
+                    raise self.fault(column, row, "Write a number.")
+                values[row] = missing
         return values
+
+    def fault(self, column: str, row: int, remedy: str) -> InputError:
+        """The error for one cell."""
+        cell = self.columns[column][row]
+        return InputError(f"{self.path}, line {self.lines[row]}: `{column}` is {cell!r}. {remedy}")
+
+
+@dataclass(frozen=True)
+class TableHeader:
+    separator: str
+    lines_above: int
+    cells: list[str]
 
 
 def column_key(header: str) -> str:
     return re.sub(r"[\s-]+", "_", header.strip().casefold())
 
 
-def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Table:
+def read_table(
+    path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None, encoding: str | None = None
+) -> Table:
     """The table under the first line that names every `required` column. `aliases`: header to key."""
+    text = read_text(path, encoding)
+    header = find_header(path, text, required, aliases)
+    keys = _keys(header.cells, aliases or {})
+    for key in keys:
+        if key and keys.count(key) > 1:
+            raise InputError(f"{path} has two columns called `{key}`. Rename or delete one.")
+    # Tables joined end to end repeat their header.
+    rows = {line: row for line, row in _rows(path, text, header) if any(row) and row != header.cells}
+    _check_widths(path, rows, header)
+    for row in rows.values():
+        row += [""] * (len(keys) - len(row))
+    columns = {key: [row[index] for row in rows.values()] for index, key in enumerate(keys) if key}
+    headers = {key: typed for key, typed in zip(keys, header.cells, strict=True) if key}
+    return Table(path, columns, headers, list(rows))
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+        return path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, "
+            "or name its encoding with --encoding, such as cp1252 or utf-16."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    try:
-        separator, above, header = _find_header(path, text, required, aliases or {})
-        lines = io.StringIO(text)
-        for _ in range(above + 1):
-            lines.readline()
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
-        numbered = [(above + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table ({error}). Check its quotes, and save it as CSV.") from None
-    for line, row in numbered:
-        # A quote that is never closed swallows the rows below it.
-        if any(separator in cell.partition("\n")[2] for cell in row) and len(row) < len(header):
-            raise InputError(f"{path}, up to line {line}: a cell runs over several rows. Close its quotes.")
-    # Tables joined end to end repeat their header.
-    rows = {line: row for line, row in numbered if any(row) and row != header}
-    keys = _keys(header, aliases or {})
-    for line, row in rows.items():
-        if any(row[len(keys) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(row)} cells under {len(keys)} headers. "
-                f"Put quotes around a cell that holds {separator!r}."
-            )
-        row += [""] * (len(keys) - len(row))
-    if twice := [key for key in keys if key and keys.count(key) > 1]:
-        raise InputError(f"{path} has two columns called `{twice[0]}`. Rename or delete one.")
-    columns = {key: [row[index] for row in rows.values()] for index, key in enumerate(keys) if key}
-    return Table(
-        path, columns, {key: typed for key, typed in zip(keys, header, strict=True) if key}, list(rows)
+
+
+def find_header(
+    path: Path, text: str, required: Sequence[str], aliases: Mapping[str, str] | None = None
+) -> TableHeader:
+    """The first line that names every `required` column, under the separator that gives it the most."""
+
+    def absent(header: TableHeader) -> list[str]:
+        keys = _keys(header.cells, aliases or {})
+        return [name for name in required if name not in keys]
+
+    candidates = list(_possible_headers(text))
+    if not candidates:
+        raise InputError(
+            f"{path} has no table. It is empty, and needs a header row with {', '.join(required)}."
+        )
+    for header in candidates:
+        if not absent(header):
+            return header
+    closest = min(candidates, key=lambda header: (len(absent(header)), -len(header.cells)))
+    missing = ", ".join(f"`{name}`" for name in absent(closest))
+    raise InputError(
+        f"{path} has no column {missing}. Its header seems to be: {', '.join(closest.cells)[:200]}. "
+        f"It needs a header row with {', '.join(required)}, separated by commas, semicolons or tabs."
     )
 
 
+def _possible_headers(text: str) -> Iterator[TableHeader]:
+    first_lines = text.split("\n", _MOST_LINES_ABOVE_HEADER)[:_MOST_LINES_ABOVE_HEADER]
+    for above, line in enumerate(first_lines):
+        line = line[: csv.field_size_limit()]  # it may be no text at all
+        readings = [TableHeader(mark, above, _csv_row([line], mark)[0]) for mark in _SEPARATORS]
+        for header in sorted(readings, key=lambda header: len(header.cells), reverse=True):
+            if any(header.cells):
+                yield header
+
+
 def _keys(header: Sequence[str], aliases: Mapping[str, str]) -> list[str]:
+    """The key of each column. An alias stands for a key only if no column has that key itself."""
     keys = [column_key(cell) for cell in header]
     return [aliases[key] if key in aliases and aliases[key] not in keys else key for key in keys]
 
 
-def _find_header(
-    path: Path, text: str, required: Sequence[str], aliases: Mapping[str, str]
-) -> tuple[str, int, list[str]]:
-    """The separator, the number of lines above the header, and the header's cells."""
-    closest: tuple[int, int] = (-1, 0)
-    cells: list[str] = []
-    for above, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]):
-        splits = {
-            s: next(csv.reader([line], delimiter=s, skipinitialspace=s != "\t"), []) for s in _SEPARATORS
-        }
-        for separator in sorted(splits, key=lambda s: -len(splits[s])):
-            header = [cell.strip() for cell in splits[separator]]
-            found = len(set(required) & set(_keys(header, aliases)))
-            if found == len(required) and any(header):
-                return separator, above, header
-            if (found, len(header)) > closest:
-                closest, cells = (found, len(header)), header
-    missing = ", ".join(f"`{name}`" for name in required if name not in _keys(cells, aliases))
-    seen = f"Its header seems to be: {', '.join(cells)[:200]}." if any(cells) else "It is empty."
-    raise InputError(
-        f"{path} has no column {missing}. {seen} It needs a header row with {', '.join(required)}."
-    )
+def _rows(path: Path, text: str, header: TableHeader) -> Iterator[tuple[int, list[str]]]:
+    """The line number and the cells of each row below the header."""
+    lines = text.split("\n")
+    index = header.lines_above + 1
+    while index < len(lines):
+        if '"' not in lines[index]:
+            cells, used = [cell.strip() for cell in lines[index].split(header.separator)], 1
+        else:
+            try:
+                cells, used = _row_with_quotes(lines[index : index + _MOST_LINES_IN_A_CELL], header)
+            except csv.Error:
+                raise InputError(
+                    f"{path}, line {index + 1}: a cell's quotes do not close in this row. "
+                    'Close them, and write a quotation mark that is part of the text as "" within quotes.'
+                ) from None
+        yield index + 1, cells
+        index += used
+
+
+def _row_with_quotes(lines: Sequence[str], header: TableHeader) -> tuple[list[str], int]:
+    """The cells of the row that begins at the first of these lines, and how many lines it takes.
+
+    Spreadsheets put quotes around cells, but other programs write a TSV with quotation marks as plain text.
+    Read as quotes, two such marks would join all the rows between them into one cell.
+    """
+    separator = header.separator
+    plain = [_unquoted(cell.strip()) for cell in lines[0].split(separator)]
+    try:
+        cells, used = _csv_row(lines, separator, strict=True)
+    except csv.Error:
+        if separator == "\t":
+            return plain, 1
+        if lines[0].count('"') % 2:
+            raise
+        return _csv_row(lines[:1], separator)  # there is padding or text after a closing quote
+    least_separators = max(1, len(plain) - 1)
+    joins_rows = any(line.count(separator) >= least_separators for line in lines[1:used])
+    joins_cells = len(cells) < len(plain) == len(header.cells)
+    if separator == "\t" and (joins_rows or joins_cells):
+        return plain, 1
+    if joins_rows:
+        raise csv.Error
+    return cells, used
+
+
+def _csv_row(lines: Sequence[str], separator: str, strict: bool = False) -> tuple[list[str], int]:
+    ended = (f"{line}\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=separator != "\t", strict=strict)
+    cells = [cell.strip() for cell in next(reader, [])]
+    return cells, reader.line_num
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED_CELL.fullmatch(cell)
+    return quoted[1].replace('""', '"').strip() if quoted else cell
+
+
+def _check_widths(path: Path, rows: Mapping[int, list[str]], header: TableHeader) -> None:
+    """Refuse a row whose cells have slipped to the right. Empty cells at its end alone do no harm."""
+    width = len(header.cells)
+    usual_width = max(width, min(map(len, rows.values()), default=0))
+    for line, row in rows.items():
+        split_number = len(row) > usual_width and header.separator == "," and _has_split_number(row)
+        if any(row[width:]) or split_number:
+            raise InputError(
+                f"{path}, line {line}: {len(row)} cells under {width} headers. "
+                f"Put quotes around a cell that holds {header.separator!r}."
+            )
+
+
+def _has_split_number(row: Sequence[str]) -> bool:
+    """Whether two cells could be the halves of a number such as 1,234."""
+    return any(re.fullmatch(r"-?\d{1,3},\d{3}(\.\d+)?", ",".join(pair)) for pair in pairwise(row))

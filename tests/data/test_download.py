@@ -1,13 +1,15 @@
 import hashlib
 import json
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from recording_files import make_raw, save
 
 import bench
-from bench.data.sources.datasets import proteus
+from bench.data.sources.datasets import download, proteus
 from bench.data.sources.datasets.download import downloaded
 
 
@@ -18,6 +20,12 @@ def host(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
+            if server.refusals.get(self.path):
+                status, retry_after = server.refusals[self.path].pop(0)
+                self.send_response(status)
+                if retry_after:
+                    self.send_header("Retry-After", retry_after)
+                return self.end_headers()
             if self.path not in server.files:
                 return self.send_error(404)
             content = server.files[self.path]
@@ -31,6 +39,9 @@ def host(tmp_path, monkeypatch):
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.files, server.broken, server.asked = {}, set(), []
+    server.refusals = {}  # by path, the status and the Retry-After of its next answers
+    server.waits = []
+    monkeypatch.setattr(download, "sleep", server.waits.append)
     server.url = f"http://127.0.0.1:{server.server_port}"
     for name, value in {
         "BENCH_EEGMAT_URL": server.url,
@@ -101,6 +112,24 @@ def test_a_wrong_checksum_is_refused(eegmat_host, tmp_path):
     with pytest.raises(bench.InputError, match=r"Subject00_1.edf does not match its published checksum"):
         bench.load("eegmat")
     assert not list((tmp_path / "cache").rglob("*.edf"))
+
+
+def test_a_busy_server_is_given_ever_more_time_or_what_it_asks_for(eegmat_host):
+    eegmat_host.refusals = {
+        "/SHA256SUMS.txt": [(503, ""), (503, ""), (502, "soon")],
+        "/Subject00_1.edf": [(429, "17"), (503, formatdate(time.time() + 200, usegmt=True))],
+    }
+    assert len(bench.load("eegmat")) == 4
+    assert eegmat_host.waits[:4] == [1, 2, 4, 17]
+    assert 100 < eegmat_host.waits[4] <= 200
+
+
+@pytest.mark.parametrize(("refusal", "message"), [((404, ""), "404"), ((429, "7200"), "wait 120 minutes")])
+def test_a_refusal_that_waiting_cannot_mend_ends_the_download_at_once(eegmat_host, refusal, message):
+    eegmat_host.refusals = {"/Subject00_1.edf": [refusal]}
+    with pytest.raises(bench.InputError, match=message):
+        bench.load("eegmat")
+    assert eegmat_host.waits == []
 
 
 def serve_nemar(host, files):

@@ -1,25 +1,82 @@
-"""BIDS-style tables of events."""
+"""BIDS-style tables of events. Every row becomes an event, or is counted as left out."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
-from bench.core.errors import unknown_name
+from bench.core.errors import InputError, unknown_name
+from bench.data.identifiers import misspelt
+from bench.data.numerals import AMBIGUOUS
 from bench.data.recordings import Marker
-from bench.data.table import column_key, read_table
+from bench.data.table import Table, column_key, read_table
+
+_ALIASES = {
+    f"{column}_{unit}": column
+    for column in ("onset", "duration")
+    for unit in ("s", "(s)", "[s]", "sec", "(sec)", "seconds", "(seconds)")
+}
+_BIDS_NAMING = ("trial_type", "value")
+_OTHER_NAMING = ("description", "label", "class", "condition", "event", "marker")  # in tables without those
+_NO_NAME = ("", "n/a", "N/A", "#N/A", "NA", "NaN", "nan")  # as BIDS, spreadsheets, R and pandas write it
 
 
-def read_events(path: Path, column: str = "") -> list[Marker]:
-    """An events table. An event is named by its trial_type, or by its value where it has none."""
-    table = read_table(path, ["onset"])
-    if column and column_key(column) not in table.columns:
-        raise unknown_name(f"event_column of {path.name}:", column, table.columns)
-    naming = [column_key(column)] if column else ["trial_type", "value"]
+@dataclass(frozen=True)
+class EventTable:
+    markers: list[Marker]  # in time order
+    lost: list[tuple[str, str]]  # the name, or "", of each row that is no event, and why
+
+
+def read_events(path: Path, column: str = "", encoding: str | None = None) -> EventTable:
+    """An event is named by `column`, or else by its trial_type, or by its value where it has none."""
+    table = read_table(path, ["onset"], _ALIASES, encoding)
+    naming = _naming_columns(table, column)
+    onsets = table.numbers("onset", missing=math.nan)
+    _check_points(table, onsets)
     durations = table.numbers("duration", missing=0.0) if "duration" in table.columns else [0.0] * len(table)
-    markers = []
-    for row, onset, duration in zip(table.rows(), table.numbers("onset", math.nan), durations, strict=True):
-        names = [row[key] for key in naming if row.get(key, "").casefold() not in ("", "n/a")]
-        if names and not math.isnan(onset):
+    markers, lost = [], []
+    for row, onset, duration in zip(table.rows(), onsets, durations, strict=True):
+        names = [row[key] for key in naming if row[key] not in _NO_NAME]
+        if not names:
+            lost.append(("", f"its row of the events table has no {' or '.join(naming)}"))
+        elif math.isnan(onset):
+            lost.append(("", "its row of the events table has no onset"))
+        else:
             # One trial_type may cover several values, which MNE-BIDS calls type/value.
             aliases = ("/".join(names), names[1]) if len(names) > 1 else ()
             markers.append(Marker(onset, names[0], duration, aliases))
-    return sorted(markers, key=lambda marker: marker.onset)
+    return EventTable(sorted(markers, key=lambda marker: marker.onset), lost)
+
+
+def _naming_columns(table: Table, asked: str) -> list[str]:
+    if asked:
+        if column_key(asked) not in table.columns:
+            raise unknown_name(f"event_column of {table.path.name}:", asked, table.columns)
+        return [column_key(asked)]
+    for key, typed in table.headers.items():
+        if misspelt(key, ["trial_type"], table.columns):
+            raise InputError(f"{table.path} has the column `{typed}`. If it means `trial_type`, rename it.")
+    naming = [key for key in _BIDS_NAMING if key in table.columns]
+    if naming:
+        return naming
+    others = [key for key in _OTHER_NAMING if key in table.columns]
+    if len(others) == 1:
+        return others
+    if len(table) == 0:
+        return []
+    raise InputError(
+        f"{table.path} has no column `trial_type` or `value`. "
+        f"Say which of {', '.join(table.headers.values())} names the events, with --event-column."
+    )
+
+
+def _check_points(table: Table, onsets: list[float]) -> None:
+    """Refuse onsets such as 980, 996, 1.012, which are in order only if the point separates thousands."""
+    known = [row for row, onset in enumerate(onsets) if not math.isnan(onset)]
+    cells = table.columns["onset"]
+    pointed = [row for row in known if "." in cells[row]]
+    if not all(cells[row].isdecimal() or AMBIGUOUS.fullmatch(cells[row]) for row in known) or not pointed:
+        return
+    as_read = [onsets[row] for row in known]
+    as_thousands = [onsets[row] * (1000 if "." in cells[row] else 1) for row in known]
+    if as_read != sorted(as_read) and as_thousands == sorted(as_thousands):
+        raise table.fault("onset", pointed[0], "Its point seems to separate thousands. Write onsets without.")

@@ -49,16 +49,17 @@ class SignalFile:
             signal = read_signal(self.path)
             if self.channels:
                 _apply_channels(signal, self.channels)
-            markers = None
+            markers, lost = None, []
             if self.events:
-                markers = _apply_events(signal, read_events(self.events, self.event_column))
+                table = read_events(self.events, self.event_column, self.encoding)
+                markers, lost = _apply_events(signal, table.markers), table.lost
         losses = [
             f"{self.path.name} looks cut short: {warning.message}"
             for warning in caught
             if _LOSS_WARNING.search(str(warning.message))
         ]
         return {
-            modality: replace(track, notes=[*track.notes, *losses])
+            modality: replace(track, notes=[*track.notes, *losses], lost=[*track.lost, *lost])
             for modality, track in tracks(signal, markers).items()
         }
 

@@ -3,20 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.data.ingest.sidecars import SignalFile, open_together
+from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import natural_key, natural_sorted
 from bench.data.options import check_ids, listed_names
 from bench.data.recordings import Recording, Recordings
+from bench.data.sources.signal_files import file_recording, is_unfetched
 from bench.data.table import read_table
 
 _SUFFIXES = {"eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".gdf"), "nirs": (".snirf",)}
-_POINTER_BYTES = 64  # an unlocked git-annex pointer names its object within these
 
 
 @dataclass(frozen=True)
@@ -31,23 +31,20 @@ class BidsRun:
 
     def recording(self) -> Recording:
         name = " + ".join(file.path.name for file in self.files)
-        for file in self.files:
-            if not file.path.is_file() or _is_pointer(file.path):
-                raise InputError(
-                    f"{file.path} is a git-annex pointer, not a recording. Fetch it with `datalad get`."
-                )
-        paths = [path for file in self.files for path in file.files()]
-        return Recording(
-            name, partial(open_together, self.files), paths, self.subject, self.session, self.run
-        )
+        return file_recording(name, self.files, self.subject, self.session, self.run)
 
 
 def bids(
-    root: Path, *, tasks: str | Sequence[str] | None = None, event_column: str = "", by_task: bool = False
+    root: Path,
+    *,
+    tasks: str | Sequence[str] | None = None,
+    event_column: str = "",
+    by_task: bool = False,
+    encoding: str | None = None,
 ) -> Recordings:
     """A BIDS folder. Events give the classes; with `by_task`, or without any events, tasks do."""
     name = root.resolve().name
-    runs = find_runs(root, event_column)
+    runs = find_runs(root, event_column, encoding)
     if not runs:
         raise InputError(
             f"{root} is not a BIDS folder: it has no sub-*/[ses-*/]eeg or nirs recordings. List its files in "
@@ -72,10 +69,10 @@ def bids(
         recordings = [replace(run.recording(), context=run.task if several_tasks else "") for run in runs]
     if not order_is_known:
         notes.append("No scans.tsv gives the order of a session's tasks; it is taken from their names.")
-    return Recordings(name, recordings, notes=notes, settings=event_column)
+    return Recordings(name, recordings, notes=notes, settings=[event_column, encoding])
 
 
-def find_runs(root: Path, event_column: str = "") -> list[BidsRun]:
+def find_runs(root: Path, event_column: str = "", encoding: str | None = None) -> list[BidsRun]:
     """Every run, by subject, session, run number and task."""
     sidecars = _Sidecars(root)
     # The k-th EEG file and the k-th NIRS file with the same ids are one run.
@@ -85,7 +82,7 @@ def find_runs(root: Path, event_column: str = "") -> list[BidsRun]:
         for path in _signal_files(root, datatype):
             ids = tuple(_entities(path).get(key, "") for key in ("sub", "ses", "task", "run"))
             events, channels = sidecars.find(path, "events"), sidecars.find(path, "channels")
-            grouped[ids, seen[ids]].append(SignalFile(path, events, channels, event_column))
+            grouped[ids, seen[ids]].append(SignalFile(path, events, channels, event_column, encoding))
             seen[ids] += 1
     runs = [
         BidsRun(subject, session, task, run, tuple(files))
@@ -141,11 +138,6 @@ def _entities(path: Path) -> dict[str, str]:
     return entities
 
 
-def _is_pointer(path: Path) -> bool:
-    with path.open("rb") as file:
-        return b"/annex/objects/" in file.read(_POINTER_BYTES)
-
-
 def _in_recorded_order(runs: Sequence[BidsRun]) -> tuple[list[BidsRun], bool]:
     """The runs under ids that sort in recorded order, and whether that order is known in every session."""
     ordered: list[BidsRun] = []
@@ -171,6 +163,8 @@ def _by_acquisition_time(runs: Sequence[BidsRun]) -> list[BidsRun] | None:
     session_folder = runs[0].files[0].path.parents[1]
     times = {}  # ISO 8601, which sorts as text
     for table in session_folder.glob("sub-*_scans.tsv"):
+        if is_unfetched(table):
+            continue
         for row in read_table(table, ["filename"]).rows():
             times[Path(row["filename"]).name] = row.get("acq_time", "n/a")
     by_time = {times.get(run.files[0].path.name, "n/a"): run for run in runs}

@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from difflib import get_close_matches
-from functools import partial
 from pathlib import Path
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.identifiers import misspelt, plain_id
 from bench.data.ingest.readers import FNIRS_SUFFIXES
-from bench.data.ingest.sidecars import SignalFile, open_together
+from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import ID_COLUMNS, split_name
 from bench.data.recordings import Recording, Recordings, with_distinct_runs
+from bench.data.sources.signal_files import file_recording, is_unfetched
 from bench.data.table import read_table
 from bench.data.windows import MODALITIES
 
@@ -25,9 +25,9 @@ _ALIASES = {
 }
 
 
-def manifest(path: Path, *, event_column: str = "") -> Recordings:
+def manifest(path: Path, *, event_column: str = "", encoding: str | None = None) -> Recordings:
     """Recordings listed in a table, with their subjects."""
-    table = read_table(path, ("path", "subject"), _ALIASES)
+    table = read_table(path, ("path", "subject"), _ALIASES, encoding)
     for key in table.columns:
         meant = misspelt(key, COLUMNS, table.columns)
         if meant:
@@ -35,11 +35,15 @@ def manifest(path: Path, *, event_column: str = "") -> Recordings:
                 f"{path} has the column `{table.headers[key]}`. If it means `{meant}`, rename it."
             )
     rows = {f"{path}, line {line}": row for line, row in zip(table.lines, table.rows(), strict=True)}
-    return listed(path.name, rows, path.parent, event_column)
+    return listed(path.name, rows, path.parent, event_column, encoding)
 
 
 def listed(
-    name: str, rows: Mapping[str, Mapping[str, str]], base: Path, event_column: str = ""
+    name: str,
+    rows: Mapping[str, Mapping[str, str]],
+    base: Path,
+    event_column: str = "",
+    encoding: str | None = None,
 ) -> Recordings:
     """Recordings from a manifest's rows, each under its place in the user's file."""
     runs: dict[tuple[tuple[str, ...], int], dict[str, SignalFile]] = defaultdict(dict)
@@ -48,21 +52,19 @@ def listed(
     for place, given in rows.items():
         row = _checked(place, given, has_splits)
         events = _existing(place, base, row["events"]) if row["events"] else None
-        file = SignalFile(_existing(place, base, row["path"]), events, event_column=event_column)
+        file = SignalFile(
+            _existing(place, base, row["path"]), events, event_column=event_column, encoding=encoding
+        )
         # The k-th EEG file and the k-th fNIRS file with the same ids are one run.
         ids = tuple(row[column] for column in RUN_COLUMNS)
         earlier = seen[ids, row["modality"]]
         runs[ids, earlier][row["path"]] = file
         seen[ids, row["modality"]] += 1
-    recordings = [_recording(ids, files) for (ids, _), files in runs.items()]
+    recordings = [
+        file_recording(" + ".join(files), list(files.values()), *ids) for (ids, _), files in runs.items()
+    ]
     _check_ids(name, recordings)
-    return Recordings(name, with_distinct_runs(recordings), settings=event_column)
-
-
-def _recording(ids: tuple[str, ...], files: Mapping[str, SignalFile]) -> Recording:
-    """One run. `ids` are its RUN_COLUMNS, and `files` are by their paths as listed."""
-    paths = [path for file in files.values() for path in file.files()]
-    return Recording(" + ".join(files), partial(open_together, list(files.values())), paths, *ids)
+    return Recordings(name, with_distinct_runs(recordings), settings=[event_column, encoding])
 
 
 def _checked(place: str, given: Mapping[str, str], has_splits: bool) -> dict[str, str]:
@@ -96,7 +98,7 @@ def _modality(place: str, typed: str, path: str) -> str:
 
 def _existing(place: str, base: Path, cell: str) -> Path:
     path = base / Path(cell.replace("\\", "/")).expanduser()
-    if not path.exists():
+    if not path.exists() and not is_unfetched(path):
         neighbours = [other.name for other in path.parent.glob("*")]
         near = get_close_matches(path.name, neighbours, n=1, cutoff=0.5)
         hint = f" Did you mean {near[0]}?" if near else ""

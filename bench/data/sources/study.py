@@ -40,7 +40,8 @@ class StudySource:
             return value, options
         rows = _matching(value, self.base) if key == "files" else _inline(value)
         event_column = str(options.pop("event_column", ""))
-        return listed(self.name or "study", rows, self.base, event_column), options
+        encoding = options.get("encoding")
+        return listed(self.name or "study", rows, self.base, event_column, encoding), options
 
 
 def study(path: Path) -> StudySource:

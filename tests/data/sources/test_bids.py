@@ -99,3 +99,26 @@ def test_other_folders_and_unfetched_files_are_explained(tmp_path):
     next(tmp_path.rglob("*.edf")).write_text("/annex/objects/SHA256E-s1--00.edf\n")
     with pytest.raises(bench.InputError, match="git-annex pointer"):
         bench.load(tmp_path)
+
+
+@pytest.mark.parametrize("unfetched", ["*_eeg.edf", "*_events.tsv"])
+@pytest.mark.parametrize("locked", [True, False])
+def test_the_fetched_subjects_of_a_datalad_tree_can_be_read(tmp_path, unfetched, locked):
+    for subject in ("sub-1", "sub-2"):
+        add_run(tmp_path, f"{subject}_task-a", "1\t0\tleft\t1\n")
+    for path in (next((tmp_path / "sub-2").rglob(unfetched)), tmp_path / "sub-2" / "sub-2_scans.tsv"):
+        path.unlink(missing_ok=True)
+        if locked:
+            path.symlink_to("../../.git/annex/objects/aa/bb/SHA256E-s1--00")
+        else:
+            path.write_text("/annex/objects/SHA256E-s1--00\n")
+    (tmp_path / "manifest.csv").write_text(
+        "path,subject,events\n"
+        + "".join(
+            f"sub-{n}/eeg/sub-{n}_task-a_eeg.edf,{n},sub-{n}/eeg/sub-{n}_task-a_events.tsv\n" for n in "12"
+        )
+    )
+    for source in (tmp_path, tmp_path / "manifest.csv"):
+        assert bench.load(source, subjects="1").description.subjects == {"1": 1}
+        with pytest.raises(bench.InputError, match=r"sub-2.*datalad get.*--subjects"):
+            bench.load(source)

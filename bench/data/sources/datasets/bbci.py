@@ -17,7 +17,9 @@ FILTER_NOTE = (
     "(fourth-order Butterworth), fNIRS 0.001-0.2 Hz (FIR, shortened to the session's length)."
 )
 UNPAIRED = "its EEG and fNIRS markers cannot be paired"
+_EEG_BAND = (1.0, 45.0)
 _FNIRS_BAND = (0.001, 0.2)
+_HAMMING = 3.3  # a Hamming-window filter lasts this many seconds, over its narrowest transition in Hz
 _DRIFT_SECONDS = 1.0  # the most that the clocks' offset may move from one block or trial to the next
 
 
@@ -50,7 +52,8 @@ def load_struct(path: Path) -> Any:
 
 def marked(mrk: Any, names: Mapping[int, str]) -> Blocks:
     """The markers with these codes."""
-    times, codes = np.atleast_1d(mrk.time) / 1000, np.atleast_1d(mrk.event.desc).astype(int)
+    times = np.atleast_1d(mrk.time) / 1000  # from milliseconds
+    codes = np.atleast_1d(mrk.event.desc).astype(int)
     known = np.flatnonzero(np.isin(codes, list(names)))
     if not len(known):
         raise InputError(
@@ -75,17 +78,16 @@ def eeg_raw(cnt: Any, part: slice = slice(None)) -> Any:
     import mne
 
     info = mne.create_info(labels_of(cnt), float(cnt.fs), "eeg")
-    return mne.io.RawArray(np.multiply(cnt.x[part].T, 1e-6, dtype=float, order="C"), info)
+    volts = np.multiply(cnt.x[part].T, 1e-6, dtype=float, order="C")
+    return mne.io.RawArray(volts, info)
 
 
 def fnirs_raw(hbo: np.ndarray, hbr: np.ndarray, names: Sequence[str], rate: float) -> Any:
     """`hbo` and `hbr` are samples x channels, in mol/L."""
     import mne
 
-    kinds = ["hbo"] * len(names) + ["hbr"] * len(names)
-    info = mne.create_info(
-        [f"{name} {kind}" for name, kind in zip([*names, *names], kinds, strict=True)], rate, kinds
-    )
+    kinds = {f"{name} {kind}": kind for kind in ("hbo", "hbr") for name in names}
+    info = mne.create_info(list(kinds), rate, list(kinds.values()))
     return mne.io.RawArray(np.hstack([hbo, hbr]).T, info)
 
 
@@ -101,7 +103,9 @@ def offsets(eeg: Blocks, fnirs: Blocks) -> np.ndarray:
     paired = np.flatnonzero(partner >= 0)
     steady = np.abs(np.diff(offset[paired])) <= _DRIFT_SECONDS
     if len(steady):
-        offset[paired[~(np.r_[steady, False] | np.r_[False, steady])]] = np.nan
+        agrees_with_next = np.append(steady, False)
+        agrees_with_last = np.insert(steady, 0, False)
+        offset[paired[~(agrees_with_next | agrees_with_last)]] = np.nan
     return np.where(fnirs.names[partner] == eeg.names, offset, np.nan)
 
 
@@ -121,14 +125,16 @@ def session_tracks(
     return tracks
 
 
-def complete(files: Mapping[str, Mapping[str, Path]], folder: Path, example: str) -> None:
+def check_complete(files: Mapping[str, Mapping[str, Path]], folder: Path, example: str) -> None:
     """Refuse a tree with no subject, or in which only some have a modality. `files` is by subject."""
     if not files:
         raise InputError(
             f"{folder} has no file like {example}. Unpack the published MATLAB archives into it."
         )
-    for modality in {modality for own in files.values() for modality in own}:
-        if lacking := [subject for subject, own in files.items() if modality not in own]:
+    modalities = {modality for by_modality in files.values() for modality in by_modality}
+    for modality in sorted(modalities):
+        lacking = [subject for subject in files if modality not in files[subject]]
+        if lacking:
             raise InputError(
                 f"{folder} has no {modality} files for subject {', '.join(sorted(lacking))}. "
                 "Unpack the missing archive, or move those subjects' other files away."
@@ -137,18 +143,26 @@ def complete(files: Mapping[str, Mapping[str, Path]], folder: Path, example: str
 
 def paper_filters(modality: str, raw: Any) -> float:
     """Band-pass a whole session in place, and return how far the filter looks ahead."""
+    return _filter_eeg(raw) if modality == "eeg" else _filter_fnirs(raw)
+
+
+def _filter_eeg(raw: Any) -> float:
     import mne
+
+    rate = raw.info["sfreq"]
+    butterworth = {"order": 4, "ftype": "butter", "output": "sos"}
+    design = mne.filter.create_filter(None, rate, *_EEG_BAND, method="iir", iir_params=butterworth)
+    raw.filter(*_EEG_BAND, picks="all", method="iir", iir_params=design, phase="zero")
+    return float(design["padlen"] / rate)
+
+
+def _filter_fnirs(raw: Any) -> float:
     from scipy.signal import fftconvolve, firwin
 
     rate = raw.info["sfreq"]
-    if modality == "eeg":
-        design = mne.filter.create_filter(
-            None, rate, 1.0, 45.0, method="iir", iir_params={"order": 4, "ftype": "butter", "output": "sos"}
-        )
-        raw.filter(1.0, 45.0, picks="all", method="iir", iir_params=design, phase="zero")
-        return float(design["padlen"] / rate)
-    # A Hamming window needs 3,300 s to resolve 0.001 Hz, which is longer than a session.
-    half = (min(round(3.3 / _FNIRS_BAND[0] * rate), raw.n_times) - 1) // 2
+    # It takes 3,300 s to resolve 0.001 Hz, which is longer than a session.
+    samples = min(round(_HAMMING / _FNIRS_BAND[0] * rate), raw.n_times)
+    half = (samples - 1) // 2
     taps = firwin(2 * half + 1, _FNIRS_BAND, pass_zero=False, fs=rate)
 
     def band_pass(data: np.ndarray) -> np.ndarray:

@@ -5,7 +5,11 @@ import io
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
 from pathlib import Path
+from time import sleep, time
+from typing import TypeVar
 
 from filelock import FileLock
 
@@ -16,8 +20,12 @@ from bench.core.hashing import digest
 from bench.core.leases import lease, mark_in_use
 from bench.core.progress import progress
 
+Result = TypeVar("Result")
+
 _TIMEOUT_SECONDS = 60
-_ATTEMPTS = 3
+_WAITS = (1, 2, 4, 8)  # seconds before each further attempt, unless the server asks for longer
+_LONGEST_WAIT = 300  # seconds; a server that asks for more is better tried another time
+_WORTH_REPEATING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)  # of the client's errors
 
 
 @dataclass(frozen=True)
@@ -28,13 +36,13 @@ class RemoteFile:
     checksum: str
 
     def matches(self, path: Path) -> bool:
-        start = f"blob {path.stat().st_size}\0".encode() if self.algorithm == "git" else b""
-        algorithm = "sha1" if self.algorithm == "git" else self.algorithm
+        if self.algorithm == "git":
+            hasher = hashlib.sha1(f"blob {path.stat().st_size}\0".encode())
+        else:
+            hasher = hashlib.new(self.algorithm)
         with path.open("rb") as file:
-            return (
-                hashlib.file_digest(file, lambda: hashlib.new(algorithm, start)).hexdigest()
-                == self.checksum.lower()
-            )
+            found = hashlib.file_digest(file, lambda: hasher).hexdigest()
+        return found == self.checksum.lower()
 
 
 def downloaded(name: str, listing: Callable[[Callable[[str], bytes]], Sequence[RemoteFile]]) -> Path:
@@ -76,9 +84,12 @@ def _is_usable(folder: Path) -> bool:
 def _get(url: str) -> bytes:
     import pooch
 
-    content = io.BytesIO()
-    pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(url, content, None)
-    return content.getvalue()
+    def attempt() -> bytes:
+        content = io.BytesIO()
+        pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)(url, content, None)
+        return content.getvalue()
+
+    return _with_retries(attempt)
 
 
 def _fetch(file: RemoteFile, folder: Path) -> None:
@@ -87,15 +98,45 @@ def _fetch(file: RemoteFile, folder: Path) -> None:
     target = folder / file.path
     if not target.resolve().is_relative_to(folder.resolve()):
         raise ValueError(f"the server lists {file.path}, which lies outside the dataset")
-    if target.exists() and file.matches(target):
-        return
-    for attempts_left in reversed(range(_ATTEMPTS)):
+
+    def attempt() -> None:
+        with atomic(target) as draft:
+            pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=1 << 20)(file.url, draft, None)
+            if not file.matches(draft):
+                raise OSError(f"{file.path} does not match its published checksum")
+
+    if not (target.exists() and file.matches(target)):
+        _with_retries(attempt)
+
+
+def _with_retries(attempt: Callable[[], Result]) -> Result:
+    for usual_wait in _WAITS:
         try:
-            with atomic(target) as draft:
-                pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=1 << 20)(file.url, draft, None)
-                if not file.matches(draft):
-                    raise OSError(f"{file.path} does not match its published checksum")
-            return
-        except OSError:
-            if not attempts_left:
+            return attempt()
+        except OSError as error:
+            response = getattr(error, "response", None)  # the server's, if it gave one
+            if response is not None and _is_final(response.status_code):
                 raise
+            asked_wait = 0.0 if response is None else _retry_after(response.headers.get("Retry-After", ""))
+            if asked_wait > _LONGEST_WAIT:
+                raise OSError(f"the server asks to wait {asked_wait / 60:,.0f} minutes") from error
+            wait = max(usual_wait, asked_wait)
+            print(
+                f"The download failed ({type(error).__name__}). Trying again in {wait:.0f} s.",
+                file=sys.stderr,
+            )
+            sleep(wait)
+    return attempt()
+
+
+def _is_final(status: int) -> bool:
+    """Whether asking again would get the same answer, as with 404."""
+    return status < HTTPStatus.INTERNAL_SERVER_ERROR and status not in _WORTH_REPEATING
+
+
+def _retry_after(header: str) -> float:
+    """The seconds that a Retry-After header asks for, as a number or as a date. 0 if it is neither."""
+    if header.strip().isdecimal():
+        return float(header)
+    date = parsedate_tz(header)
+    return mktime_tz(date) - time() if date else 0.0

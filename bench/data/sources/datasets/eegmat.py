@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import InputError
 from bench.data.ingest.sidecars import SignalFile
-from bench.data.recordings import Recording, Recordings
+from bench.data.recordings import Recordings
 from bench.data.sources.datasets.download import RemoteFile, downloaded
+from bench.data.sources.signal_files import file_recording
 
 URL = "https://physionet.org/files/eegmat/1.0.0"
 CLASSES = {"1": "rest", "2": "arithmetic"}  # by the file's number, which is also its run
@@ -18,17 +20,19 @@ _FILE = re.compile(r"(?i)Subject(\d+)_([12])\.edf")
 def eegmat(argument: str = "") -> Recordings:
     """EEGMAT: rest against serial subtraction. Downloads itself, or reads eegmat:DIR."""
     folder = Path(argument).expanduser() if argument else downloaded("eegmat", _listing)
-    found = [(path, match) for path in sorted(folder.rglob("*")) if (match := _FILE.fullmatch(path.name))]
-    if not found:
+    recordings = []
+    for path in sorted(folder.rglob("*")):
+        match = _FILE.fullmatch(path.name)
+        if match:
+            subject, run = match.groups()
+            recording = file_recording(path.name, [SignalFile(path)], subject, "1", run)
+            recordings.append(replace(recording, label=CLASSES[run]))
+    if not recordings:
         raise InputError(
             f"{folder} has no file like Subject00_1.edf. Check the path, or download with --data eegmat."
         )
-    if len({match.groups() for _, match in found}) < len(found):
+    if len({(recording.subject, recording.run) for recording in recordings}) < len(recordings):
         raise InputError(f"{folder} holds several copies of EEGMAT's files. Name the folder of one copy.")
-    recordings = [
-        Recording(path.name, SignalFile(path).open, [path], match[1], "1", match[2], label=CLASSES[match[2]])
-        for path, match in found
-    ]
     return Recordings("eegmat", recordings, defaults={"span": 60.0}, classes=tuple(CLASSES.values()))
 
 

@@ -18,6 +18,7 @@ from bench.data.sources.datasets import bbci
 _SESSIONS = 3
 _MOST_MISSING = 6  # markers that one device may lack
 _LONGEST_BLOCK_SECONDS = 55.0  # 20 stimuli take about 44 s, and the next block starts 20 s later
+_CLEAR_JUMP = 5  # times the usual step from one sample to the next
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,28 @@ class _Task:
     stimuli: Mapping[int, str] | None = None  # the EEG's codes, if trials lie within blocks
 
 
-_LEVELS = ("0-back", "2-back", "3-back")
 _NBACK = _Task(
-    "nback",
-    40.0,
-    44.0,
-    {
-        "eeg": dict(zip((112, 128, 144), _LEVELS, strict=True)),
-        "fnirs": dict(zip((7, 8, 9), _LEVELS, strict=True)),
+    file="nback",
+    seconds=40.0,
+    block_seconds=44.0,
+    blocks={
+        "eeg": {112: "0-back", 128: "2-back", 144: "3-back"},
+        "fnirs": {7: "0-back", 8: "2-back", 9: "3-back"},
     },
 )
-_DSR = _Task("dsr", 2.5, 46.0, {"eeg": {48: "block"}, "fnirs": {3: "block"}}, {16: "go", 32: "no-go"})
-_WG = _Task("wg", 10.0, 10.0, {"eeg": {16: "word", 32: "baseline"}, "fnirs": {1: "word", 2: "baseline"}})
+_DSR = _Task(
+    file="dsr",
+    seconds=2.5,
+    block_seconds=46.0,
+    blocks={"eeg": {48: "block"}, "fnirs": {3: "block"}},
+    stimuli={16: "go", 32: "no-go"},
+)
+_WG = _Task(
+    file="wg",
+    seconds=10.0,
+    block_seconds=10.0,
+    blocks={"eeg": {16: "word", 32: "baseline"}, "fnirs": {1: "word", 2: "baseline"}},
+)
 
 
 def nback(argument: str) -> Recordings:
@@ -66,33 +77,37 @@ def _recordings(argument: str, task: _Task) -> Recordings:
             "Get the files from doc.ml.tu-berlin.de/simultaneous_EEG_NIRS."
         )
     folder = Path(argument).expanduser()
-    files: dict[str, dict[str, Path]] = defaultdict(dict)
-    for path in sorted(folder.rglob(f"cnt_{task.file}.mat")):
-        if home := re.fullmatch(r"(?i)(VP\d+)-(EEG|NIRS)", path.parent.name):
-            files[home[1].upper()]["eeg" if home[2].upper() == "EEG" else "fnirs"] = path
-    bbci.complete(files, folder, f"VP001-EEG/cnt_{task.file}.mat")
-    if task.stimuli and not any("eeg" in own for own in files.values()):
+    files = _find(folder, task)
+    if task.stimuli and not any("eeg" in by_modality for by_modality in files.values()):
         raise InputError(
             f"{folder} has no EEG files, which alone mark the stimuli of {name}. Unpack them too."
         )
     load = lru_cache(maxsize=4)(bbci.load_struct)  # one subject's files, which hold all three sessions
-    recordings = [
-        Recording(
-            f"{subject}, session {session + 1}",
-            partial(_open, load, own, session, task),
-            [file for path in own.values() for file in (path, _marker_file(path))],
-            subject,
-            str(session + 1),
-            "1",
-        )
-        for subject, own in sorted(files.items())
-        for session in range(_SESSIONS)
-    ]
+    recordings = []
+    for subject, by_modality in sorted(files.items()):
+        paths = [file for path in by_modality.values() for file in (path, _marker_file(path))]
+        for session in range(_SESSIONS):
+            opener = partial(_open, load, by_modality, session, task)
+            title = f"{subject}, session {session + 1}"
+            recordings.append(Recording(title, opener, paths, subject, str(session + 1), run="1"))
     classes = tuple((task.stimuli or task.blocks["eeg"]).values())
     defaults = {"window": task.seconds, "events": classes, **bbci.RATES}
+    notes = [bbci.FILTER_NOTE]
     return Recordings(
-        name, recordings, defaults, classes, [bbci.FILTER_NOTE], name, bbci.paper_filters, uniform=True
+        name, recordings, defaults, classes, notes, settings=name, recipe=bbci.paper_filters, uniform=True
     )
+
+
+def _find(folder: Path, task: _Task) -> dict[str, dict[str, Path]]:
+    """Each subject's signal files, by modality."""
+    files: dict[str, dict[str, Path]] = defaultdict(dict)
+    for path in sorted(folder.rglob(f"cnt_{task.file}.mat")):
+        match = re.fullmatch(r"(VP\d+)-(EEG|NIRS)", path.parent.name.upper())
+        if match:
+            subject, device = match.groups()
+            files[subject]["eeg" if device == "EEG" else "fnirs"] = path
+    bbci.check_complete(files, folder, f"VP001-EEG/cnt_{task.file}.mat")
+    return files
 
 
 def _marker_file(signal: Path) -> Path:
@@ -103,31 +118,41 @@ def _open(
     load: Callable[[Path], Any], files: Mapping[str, Path], session: int, task: _Task
 ) -> dict[str, Track]:
     """One of the three sessions that each file joins end to end."""
-    everything = {
-        m: bbci.marked(load(_marker_file(path)), task.blocks[m]) for m, path in sorted(files.items())
+    all_blocks = {
+        modality: bbci.marked(load(_marker_file(path)), task.blocks[modality])
+        for modality, path in sorted(files.items())
     }
-    raws, blocks, starts = {}, [], []
-    for modality, thirds in _sessions(everything).items():
+    raws, blocks, starts = {}, [], {}
+    for modality, thirds in _sessions(all_blocks).items():
         cnt = load(files[modality])
-        lead = cnt if modality == "eeg" else cnt.oxy
-        part = slice(*_joins(lead, thirds, task.block_seconds)[session : session + 2])
-        if modality == "eeg":
-            raws[modality] = bbci.eeg_raw(cnt, part)
-        else:
-            hbo, hbr = (1e-3 * struct.x[part] for struct in (cnt.oxy, cnt.deoxy))  # from mmol/L
-            raws[modality] = bbci.fnirs_raw(hbo, hbr, bbci.labels_of(lead), float(lead.fs))
-        starts.append(part.start / float(lead.fs))
-        blocks.append(bbci.Blocks(thirds[session].times - starts[-1], thirds[session].names))
-    trials, offset = blocks[0], bbci.offsets(blocks[0], blocks[-1])
+        signal = cnt if modality == "eeg" else cnt.oxy
+        joins = _joins(signal, thirds, task.block_seconds)
+        raws[modality] = _raw(cnt, modality, slice(joins[session], joins[session + 1]))
+        starts[modality] = joins[session] / float(signal.fs)
+        blocks.append(bbci.Blocks(thirds[session].times - starts[modality], thirds[session].names))
+    trials = blocks[0]
+    offset = bbci.offsets(blocks[0], blocks[-1])
     if task.stimuli:
         stimuli = bbci.marked(load(_marker_file(files["eeg"])), task.stimuli)
-        times = stimuli.times - starts[0]
-        own = (times >= 0) & (times < raws["eeg"].n_times / raws["eeg"].info["sfreq"])
-        # Only the EEG marks stimuli, so each is placed in fNIRS by the offset of its block.
-        block = np.searchsorted(trials.times, times[own], side="right") - 1
-        inside = (block >= 0) & (times[own] - trials.times[block] < _LONGEST_BLOCK_SECONDS)
-        trials, offset = bbci.Blocks(times[own], stimuli.names[own]), np.where(inside, offset[block], np.nan)
+        times = stimuli.times - starts["eeg"]
+        in_session = (times >= 0) & (times < raws["eeg"].duration)
+        trials = bbci.Blocks(times[in_session], stimuli.names[in_session])
+        offset = _offsets_of_stimuli(trials, blocks[0], offset)
     return bbci.session_tracks(raws, trials, offset, task.seconds)
+
+
+def _raw(cnt: Any, modality: str, part: slice) -> Any:
+    if modality == "eeg":
+        return bbci.eeg_raw(cnt, part)
+    hbo, hbr = 1e-3 * cnt.oxy.x[part], 1e-3 * cnt.deoxy.x[part]  # from mmol/L
+    return bbci.fnirs_raw(hbo, hbr, bbci.labels_of(cnt.oxy), float(cnt.oxy.fs))
+
+
+def _offsets_of_stimuli(stimuli: bbci.Blocks, blocks: bbci.Blocks, block_offsets: np.ndarray) -> np.ndarray:
+    """Only the EEG marks stimuli, so each takes the offset of its block; NaN if it lies in none."""
+    block = np.searchsorted(blocks.times, stimuli.times, side="right") - 1
+    inside = (block >= 0) & (stimuli.times - blocks.times[block] < _LONGEST_BLOCK_SECONDS)
+    return np.where(inside, block_offsets[block], np.nan)
 
 
 def _cut(blocks: bbci.Blocks, edges: Any) -> list[bbci.Blocks]:
@@ -136,23 +161,30 @@ def _cut(blocks: bbci.Blocks, edges: Any) -> list[bbci.Blocks]:
 
 def _sessions(blocks: Mapping[str, bbci.Blocks]) -> dict[str, list[bbci.Blocks]]:
     """Each device's markers in thirds. One that lacks some is cut wherever that pairs the most."""
-    full = max(blocks.values(), key=len)
-    if len(full) < _SESSIONS or len(full) - min(map(len, blocks.values())) > _MOST_MISSING:
-        counts = " and ".join(f"{len(own)} {modality}" for modality, own in blocks.items())
+    fullest = max(blocks.values(), key=len)
+    missing = len(fullest) - min(len(markers) for markers in blocks.values())
+    if len(fullest) < _SESSIONS or missing > _MOST_MISSING:
+        counts = " and ".join(f"{len(markers)} {modality}" for modality, markers in blocks.items())
         raise InputError(
             f"it has {counts} block markers, which make no three sessions. Use the published files."
         )
-    edges = np.round(np.arange(1, _SESSIONS) * len(full) / _SESSIONS).astype(int)
+    edges = np.round(np.arange(1, _SESSIONS) * len(fullest) / _SESSIONS).astype(int)
+    reference = _cut(fullest, edges)
+    sessions = {}
+    for modality, markers in blocks.items():
+        # Every way in which the markers that this device lacks may lie before the edges.
+        lost_before = combinations_with_replacement(range(len(fullest) - len(markers) + 1), _SESSIONS - 1)
+        candidates = [_cut(markers, edges - lost) for lost in lost_before]
+        sessions[modality] = max(candidates, key=partial(_paired_markers, reference))
+    return sessions
 
-    def paired(thirds: list[bbci.Blocks]) -> int:
-        pairs = zip(_cut(full, edges), thirds, strict=True)
-        return sum(int(np.isfinite(bbci.offsets(*pair)).sum()) for pair in pairs) if all(thirds) else -1
 
-    def best(own: bbci.Blocks) -> list[bbci.Blocks]:
-        lost_before = combinations_with_replacement(range(len(full) - len(own) + 1), _SESSIONS - 1)
-        return max((_cut(own, edges - lost) for lost in lost_before), key=paired)
-
-    return {modality: best(own) for modality, own in blocks.items()}
+def _paired_markers(reference: list[bbci.Blocks], thirds: list[bbci.Blocks]) -> int:
+    """How many markers find a partner in their session; -1 if a session has no marker."""
+    if any(len(third) == 0 for third in thirds):
+        return -1
+    offsets = [bbci.offsets(first, second) for first, second in zip(reference, thirds, strict=True)]
+    return int(np.isfinite(np.concatenate(offsets)).sum())
 
 
 def _joins(cnt: Any, thirds: list[bbci.Blocks], block_seconds: float) -> list[int]:
@@ -165,6 +197,8 @@ def _joins(cnt: Any, thirds: list[bbci.Blocks], block_seconds: float) -> list[in
         last = int(later.times[0] * cnt.fs)
         first = min(int((earlier.times[-1] + block_seconds) * cnt.fs), last - 2)
         jumps = np.median(np.abs(np.diff(cnt.x[first:last], axis=0)), axis=1)
-        clear = jumps.max() > 5 * np.median(jumps)
-        joins.append(first + int(jumps.argmax()) + 1 if clear else (first + last) // 2)
+        if jumps.max() > _CLEAR_JUMP * np.median(jumps):
+            joins.append(first + int(jumps.argmax()) + 1)
+        else:
+            joins.append((first + last) // 2)
     return [*joins, len(cnt.x)]
