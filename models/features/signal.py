@@ -76,9 +76,14 @@ def shrunk(covariance: np.ndarray, amount: np.ndarray | float) -> np.ndarray:
 
 def oas_covariance(x: np.ndarray) -> np.ndarray:
     """(B, C, T) to (B, C, C) with oracle approximating shrinkage (Chen et al. 2010), so never singular."""
-    channels, samples = x.shape[-2:]
+    samples = x.shape[-1]
     x = x - x.mean(axis=-1, keepdims=True)
-    covariance = x @ x.swapaxes(-1, -2) / samples
+    return oas_shrunk(x @ x.swapaxes(-1, -2) / samples, samples)
+
+
+def oas_shrunk(covariance: np.ndarray, samples: int) -> np.ndarray:
+    """The same from the (..., C, C) plain covariance of so many samples."""
+    channels = covariance.shape[-1]
     square = np.mean(covariance**2, axis=(-2, -1))
     level_squared = (np.trace(covariance, axis1=-2, axis2=-1) / channels) ** 2
     excess = (samples + 1) * (square - level_squared / channels)

@@ -1,9 +1,10 @@
-"""Common spatial patterns from class-mean covariances."""
+"""Spatial filters from mean covariances: common spatial patterns, xDAWN and TRCA."""
 
 import numpy as np
 
 from bench.models.features.spd import inverse_root
 
+_LEAST_POWER_SHARE = 1e-10  # of the strongest direction; below it lies the rounding of float32 samples
 _MOST_HALVINGS = 12  # of a step that does not improve the filters
 _LEAST_DETERMINANT = 1e-4  # of a block of the Hessian, which is singular for two sources that are alike
 
@@ -18,6 +19,20 @@ def two_class_filters(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray
     whitener = inverse_root(first + second)
     share, vectors = np.linalg.eigh(whitener @ first @ whitener)
     return share, vectors.T @ whitener
+
+
+def strongest_filters(signal: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """Filters in rows, by the falling ratio of their power in one (C, C) covariance to that in another.
+
+    Directions that hold no power, as with a flat channel or an average reference, get no filter.
+    """
+    power, axes = np.linalg.eigh(total)
+    present = power > _LEAST_POWER_SHARE * power[-1]
+    if not present.any():
+        return np.eye(len(total))
+    whitener = axes[:, present] / np.sqrt(power[present])
+    _, vectors = np.linalg.eigh(whitener.T @ signal @ whitener)
+    return (whitener @ vectors).T[::-1]
 
 
 def ranked_filters(means: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Decoders of responses that are locked to a stimulus: ERP, SSVEP and c-VEP."""
