@@ -24,7 +24,9 @@ def gate(
     if baseline is not None:
         if policy is not None or zip is not None:
             raise InputError("--baseline compares runs, while --policy and --zip judge an audit. Choose one.")
-        return _against_baseline(path, Path(baseline).expanduser(), margin)
+        from bench.audits.regression import judge_against_baseline
+
+        return judge_against_baseline(path, Path(baseline).expanduser(), margin)
     if margin is not None:
         raise InputError("--margin needs --baseline. Name the result.json to compare with.")
     path = path / "audit.json" if path.is_dir() else path
@@ -43,10 +45,3 @@ def _sha256(path: Path) -> str:
     from bench.sandbox.archive import content_digest
 
     return content_digest(path)
-
-
-def _against_baseline(path: Path, baseline: Path, margin: float | None) -> GateResult:
-    from bench.audits.regression import regressions
-
-    reasons, notes = regressions(path, baseline, margin)
-    return GateResult(passed=not reasons, reasons=reasons, notes=notes)

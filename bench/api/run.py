@@ -11,6 +11,7 @@ from bench.engine.plan import ProtocolLike, plan_folds
 from bench.engine.run import run_models
 from bench.report.files import write_run
 from bench.results.run import RunResult
+from bench.stats.measurement import parse_metric
 
 
 def run(
@@ -23,6 +24,7 @@ def run(
     jobs: int | None = None,
     set: Parameters = None,
     modality: str | None = None,
+    metric: str | None = None,
     order: str = "recorded",
     device: str = "cpu",
     scheduler: str | None = None,
@@ -32,12 +34,14 @@ def run(
 
     The arguments are the command's flags; `options` shape the source, as for `bench.load`. A model that
     raises is listed in the result's `failed`, and the others finish. If all fail, InputError is raised.
+    `metric` is that of the scores and their tests: by default AUC for `erp`, and else balanced accuracy.
     """
     settings = RunSettings(seed, order, device, jobs, scheduler)
+    chosen_metric = parse_metric(metric)
     windows = load(data, **options)
     plan = plan_folds(windows, protocol, seed)
     entries = make_entries(model, set, windows, modality)
     with output_folder(out, "run") as folder:
-        finished = run_models(windows, entries, plan, settings)
+        finished = run_models(windows, entries, plan, settings, chosen_metric)
         write_run(finished.result, finished.predictions, folder)
     return finished.result

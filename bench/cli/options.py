@@ -19,3 +19,11 @@ Modality = Annotated[
     typer.Option(metavar="eeg|fnirs|both", help="What to decode.  [default: all that a model can use]"),
 ]
 Device = Annotated[str, typer.Option(metavar="D", help="Where networks train, such as cpu or cuda.")]
+Metric = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="balanced-accuracy, accuracy, auc, kappa or f1: the metric of the scores, their intervals and "
+        "their tests.  [default: auc for erp, else balanced-accuracy]",
+    ),
+]

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.cli.options import Device, Jobs, Modality, Out, Set
+from bench.cli.options import Device, Jobs, Metric, Modality, Out, Set
 from bench.cli.source_options import SOURCE_HELP, with_source_options
 from bench.core.errors import InputError
 from bench.studies import SHIPPED
@@ -33,6 +33,7 @@ def command(
     jobs: Jobs = None,
     settings: Set = None,
     modality: Modality = None,
+    metric: Metric = None,
     order: Annotated[
         str, typer.Option(metavar="recorded|shuffled|reversed-blocks", help="How test windows are delivered.")
     ] = "recorded",
@@ -46,7 +47,7 @@ def command(
     """Score decoders on people they have not seen, or run a whole study."""
     data = data or []
     flags = {"out": out, "jobs": jobs, "set": settings, "modality": modality, "order": order} | options
-    flags |= {"device": device, "scheduler": scheduler}
+    flags |= {"metric": metric, "device": device, "scheduler": scheduler}
     if study is None and not model and len(data) == 1 and data[0].lower().endswith(".toml"):
         study, data = data[0], []
     if study is None:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli.options import Out, Seed
+from bench.cli.options import Metric, Out, Seed
 
 
 def command(
@@ -20,9 +20,10 @@ def command(
         ),
     ] = None,
     seed: Seed = 0,
+    metric: Metric = None,
 ) -> None:
     """Give a run's statistics for predictions that any tool made."""
     from bench.api.score import score
     from bench.report.render.terminal import print_report
 
-    print_report(score(predictions, out=out, refitted=refitted, seed=seed))
+    print_report(score(predictions, out=out, refitted=refitted, seed=seed, metric=metric))

@@ -20,7 +20,7 @@ from bench.core.ownership import OutputFolder, open_folder_around, open_folders
 # These are checked before the work begins. Any other file is checked as it is written.
 _MAIN_FILES = {
     "run": ("result.json", "predictions.csv"),
-    "score": ("result.json", "rows.json"),
+    "score": ("result.json",),
     "compare": ("comparison.json",),
     "explain": ("explanation.json",),
     "study": ("study.json",),

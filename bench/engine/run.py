@@ -10,10 +10,12 @@ from bench.engine.plan import Plan
 from bench.models.entry import Entry
 from bench.results.data_findings import data_findings
 from bench.results.finding import Finding, finding_fields
+from bench.results.pairing import windows_digest
+from bench.results.paradigm import paradigm_metric, paradigm_transfer_rate
 from bench.results.run import ModelResult, OrderScore, RunResult
 from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
-from bench.stats.intervals import estimate_score
+from bench.stats.measurement import Metric, measure, obstacle
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
 from bench.stats.summary import summarise
@@ -25,20 +27,39 @@ class FinishedRun:
     predictions: dict[str, Predictions]  # by model, in the delivery order that was scored
 
 
-def run_models(windows: Windows, entries: Sequence[Entry], plan: Plan, settings: RunSettings) -> FinishedRun:
-    """A model that raises is listed in the result's `failed`. If all fail, InputError is raised."""
+def run_models(
+    windows: Windows,
+    entries: Sequence[Entry],
+    plan: Plan,
+    settings: RunSettings,
+    metric: Metric | None = None,
+) -> FinishedRun:
+    """A model that gets no score is listed in the result's `failed`. If none gets one, InputError is raised.
+
+    Without a `metric`, the data's paradigm chooses it.
+    """
+    metric = metric or paradigm_metric(windows.description)
     evaluations = evaluate(windows, entries, plan.folds, settings)
-    failed = {name: evaluation.error for name, evaluation in evaluations.items() if evaluation.error}
-    if len(failed) == len(entries):
+    failed = {}
+    models = {}
+    for entry in entries:
+        evaluation = evaluations[entry.name]
+        cause = evaluation.error or obstacle(count_cells(evaluation.predictions[settings.order]), metric)
+        if cause:
+            failed[entry.name] = cause
+            continue
+        model = _model_result(entry, evaluation, plan, settings, metric)
+        model.transfer_rate = paradigm_transfer_rate(windows.description, model.cells)
+        models[entry.name] = model
+    if not models:
         raise failure_error(failed)
 
-    finished = [entry for entry in entries if entry.name not in failed]
-    predictions = {entry.name: evaluations[entry.name].predictions[settings.order] for entry in finished}
-    models = {entry.name: _model_result(entry, evaluations[entry.name], plan, settings) for entry in finished}
+    predictions = {name: evaluations[name].predictions[settings.order] for name in models}
+    cells = {name: model.cells for name, model in models.items()}
     findings = [
         *plan.findings,
         *data_findings(windows.description),
-        *score_findings(models),
+        *score_findings(models, plan.refitted),
         *_model_findings(models),
     ]
     result = RunResult(
@@ -46,12 +67,14 @@ def run_models(windows: Windows, entries: Sequence[Entry], plan: Plan, settings:
         seed=settings.seed,
         order=settings.order,
         device=settings.device,
+        metric=metric,
         data=windows.description,
         classes=list(windows.metadata.classes),
+        test_windows_sha256=windows_digest(next(iter(predictions.values()))),
         refitted=plan.refitted,
         models=models,
         failed=failed,
-        differences=all_differences({name: model.cells for name, model in models.items()}, plan.refitted),
+        differences=all_differences(cells, plan.refitted, metric),
         **finding_fields(findings),
     )
     return FinishedRun(result, predictions)
@@ -63,7 +86,9 @@ def failure_error(failed: Mapping[str, str]) -> InputError:
     return InputError(f"{causes} Finished folds are saved, so mend the cause and run the command again.")
 
 
-def _model_result(entry: Entry, evaluation: Evaluation, plan: Plan, settings: RunSettings) -> ModelResult:
+def _model_result(
+    entry: Entry, evaluation: Evaluation, plan: Plan, settings: RunSettings, metric: Metric
+) -> ModelResult:
     decoder = entry.build()
     scored = evaluation.predictions[settings.order]
     order_matters = any(
@@ -72,10 +97,10 @@ def _model_result(entry: Entry, evaluation: Evaluation, plan: Plan, settings: Ru
     orders = {}
     if decoder.stateful or order_matters:
         for order, predictions in evaluation.predictions.items():
-            estimate = estimate_score(count_cells(predictions), plan.refitted)
-            orders[order] = OrderScore(score=estimate.value, ci95=estimate.interval())
+            measured = measure(count_cells(predictions), metric)
+            orders[order] = OrderScore(score=measured.value, ci95=measured.interval(plan.refitted))
     return ModelResult(
-        **dict(summarise(scored, plan.refitted, settings.seed)),
+        **dict(summarise(scored, plan.refitted, settings.seed, metric)),
         parameters=decoder.described(),
         modalities=list(entry.layout),
         folds=evaluation.folds,

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.results.finding import HasFindings
+from bench.stats.measurement import USUAL_METRIC, Metric
 from bench.stats.paired import Difference
 
 
@@ -20,18 +21,15 @@ class Compared(BaseModel):
     subjects: dict[str, float]
 
 
-class SubjectDifference(Difference):
-    subjects: dict[str, float]  # the difference in each
-
-
 class Comparison(HasFindings):
     format: Literal[1] = 1
     source: str
     simulated: bool
     windows: int
+    metric: Metric = USUAL_METRIC
     chance: float
     refitted: bool  # some run's folds share training data, so every paired interval is widened
     against: str | None = None  # if set, only the pairs with this decoder were tested
     models: dict[str, Compared]  # best first
-    differences: list[SubjectDifference]
+    differences: list[Difference]
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written

@@ -1,96 +1,203 @@
-"""Saved runs, read only as far as a paired test needs, and the check that two can be paired."""
+"""The pairing of runs, for `compare`, the gate, `score` and studies alike.
 
-from collections.abc import Sequence
+A paired test needs the same test windows on both sides. Runs that have them may still be unlike in other
+ways, which a comparison reports and the gate refuses.
+"""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+import numpy as np
+from pydantic import ValidationError
 
 from bench.core.errors import InputError
-from bench.core.text import first_fault
-from bench.stats.cells import Cell
+from bench.core.text import abridged, first_fault
+from bench.results.finding import Finding
+from bench.results.predictions_file import read_predictions
+from bench.results.run import UNKNOWN_PROTOCOL, RunResult
+from bench.stats.cells import Cell, count_cells
+from bench.stats.measurement import Measurement, Metric, measure_seeds
+from bench.stats.paired import Difference, corrected, measured_difference
+from bench.stats.predictions import Predictions
+
+_MOST_SUBJECTS_NAMED = 8
 
 
-class _Model(BaseModel):
-    cells: list[Cell] = Field(min_length=1)
+@dataclass(frozen=True, eq=False)
+class RunFile:
+    """A result, and the result.json that it was read from."""
+
+    path: Path
+    result: RunResult
 
 
-class _Data(BaseModel):
-    source: str
-    sha256: str | None = None  # unknown for a scored predictions file
-    simulated: bool = False
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One side of a pair: a model, in its run for each seed."""
+
+    model: str
+    runs: Sequence[RunResult]
+
+    @property
+    def refitted(self) -> bool:
+        return any(run.refitted for run in self.runs)
+
+    def measured(self, metric: Metric, classes: Sequence[str] | None = None) -> Measurement:
+        """With its counts in the order of `classes`, which by default is its first run's."""
+        classes = classes or self.runs[0].classes
+        return measure_seeds([_cells(run, self.model, classes) for run in self.runs], metric)
 
 
-class SavedRun(BaseModel):
-    """The part of result.json that comparisons use."""
-
-    format: Literal[1]
-    protocol: str
-    seed: int
-    data: _Data
-    classes: list[str]
-    refitted: bool
-    models: dict[str, _Model] = Field(min_length=1)
-    path: Path = Path()
-
-    @model_validator(mode="after")
-    def _counts_are_possible(self) -> Self:
-        for cell in (cell for model in self.models.values() for cell in model.cells):
-            pairs = zip(self.classes, cell.correct, cell.windows, strict=True)
-            if not any(cell.windows) or not all(0 <= right <= count for _, right, count in pairs):
-                raise ValueError(f"subject {cell.subject} has impossible counts")
-        return self
-
-    def cells(self, model: str, classes: Sequence[str]) -> list[Cell]:
-        """A model's cells, with their counts in the order of `classes`."""
-
-        def ordered(counts: list[int]) -> list[int]:
-            named = dict(zip(self.classes, counts, strict=True))
-            return [named.get(name, 0) for name in classes]
-
-        return [
-            cell.model_copy(update={"windows": ordered(cell.windows), "correct": ordered(cell.correct)})
-            for cell in self.models[model].cells
-        ]
-
-
-def read_run(path: Path) -> SavedRun:
+def read_run(path: Path) -> RunFile:
     """`path` is a result.json, or its folder."""
-    path = path / "result.json" if path.is_dir() else path
+    if path.is_dir():
+        path = path / "result.json"
+    remedy = "Give what `bench run` or `bench score` wrote."
     if not path.is_file():
-        raise InputError(f"{path} does not exist. Give what `bench run` or `bench score` wrote.")
+        raise InputError(f"{path} does not exist. {remedy}")
     try:
-        return SavedRun.model_validate_json(path.read_bytes()).model_copy(update={"path": path})
+        return RunFile(path, RunResult.model_validate_json(path.read_bytes()))
     except ValidationError as error:
-        raise InputError(
-            f"{path} is not a valid result.json ({first_fault(error)}). "
-            "Give what `bench run` or `bench score` wrote."
-        ) from None
+        raise InputError(f"{path} is not a valid result.json ({first_fault(error)}). {remedy}") from None
 
 
-def unpaired(first: Path, second: Path, cause: str) -> InputError:
-    return InputError(
-        f"{first} and {second} have different test windows: {cause}. A paired comparison needs the same "
-        "ones, so run both on the same data, under protocols that test the same subjects."
+def measured_pair(first: Side, second: Side, metric: Metric) -> tuple[Measurement, Measurement]:
+    classes = _all_classes([*first.runs, *second.runs])
+    return first.measured(metric, classes), second.measured(metric, classes)
+
+
+def paired_differences(
+    pairs: Iterable[tuple[str, str]], sides: Mapping[str, Side], metric: Metric
+) -> list[Difference]:
+    """The differences of these pairs of names, corrected together. Their test windows must be the same."""
+    classes = _all_classes(run for side in sides.values() for run in side.runs)
+    measured = {name: side.measured(metric, classes) for name, side in sides.items()}
+    differences = []
+    for first, second in pairs:
+        refitted = sides[first].refitted or sides[second].refitted
+        differences.append(measured_difference((first, second), measured[first], measured[second], refitted))
+    return corrected(differences)
+
+
+def _all_classes(runs: Iterable[RunResult]) -> list[str]:
+    return list(dict.fromkeys(name for run in runs for name in run.classes))
+
+
+def _cells(run: RunResult, model: str, classes: Sequence[str]) -> list[Cell]:
+    cells = run.models[model].cells
+    if run.classes == list(classes):
+        return cells
+    codes = [run.classes.index(name) if name in run.classes else None for name in classes]
+    return [cell.in_class_order(codes) for cell in cells]
+
+
+def windows_digest(predictions: Predictions) -> str:
+    """SHA-256 of each test window's row and class name. Results keep it, so its recipe must never change."""
+    labels = np.array(predictions.classes)[predictions.label]
+    digest = hashlib.sha256(predictions.row.astype("<i8").tobytes())
+    digest.update("\n".join(labels.tolist()).encode(errors="replace"))
+    return digest.hexdigest()
+
+
+def windows_mismatch(first: RunResult, second: RunResult) -> str | None:
+    """How the test windows of two runs differ, as far as their results tell; None if they do not."""
+    classes = _all_classes([first, second])
+    expected = _cells(first, next(iter(first.models)), classes)
+    for run in (first, second):
+        for model in run.models:
+            cause = _counts_mismatch(expected, _cells(run, model, classes))
+            if cause is not None:
+                return cause
+    if _known_to_differ(first.data_sha256, second.data_sha256):
+        return f"the signals or labels of {first.data.source} and {second.data.source} differ"
+    if _known_to_differ(first.test_windows_sha256, second.test_windows_sha256):
+        return "their predictions are for other rows or labels"
+    return None
+
+
+def _counts_mismatch(first: Sequence[Cell], second: Sequence[Cell]) -> str | None:
+    in_one_only = {cell.subject for cell in first} ^ {cell.subject for cell in second}
+    if in_one_only:
+        return f"only one tests subject {abridged(sorted(in_one_only), _MOST_SUBJECTS_NAMED)}"
+    if [(cell.place, cell.windows) for cell in first] != [(cell.place, cell.windows) for cell in second]:
+        return "their sessions, classes or numbers of windows differ"
+    return None
+
+
+def _known_to_differ(first: str | None, second: str | None) -> bool:
+    return first is not None and second is not None and first != second
+
+
+def require_same_windows(files: Sequence[RunFile]) -> list[Finding]:
+    """Refuse runs whose test windows differ. The findings say what could not be checked."""
+    runs = [_with_windows_digest(file) for file in files]
+    for index, run in enumerate(runs):
+        for other in range(index + 1):  # itself too, since its models must agree
+            cause = windows_mismatch(runs[other], run)
+            if cause is not None:
+                raise InputError(
+                    f"{files[other].path} and {files[index].path} have different test windows: {cause}. "
+                    "A paired comparison needs the same ones, so run both on the same data, under protocols "
+                    "that test the same subjects."
+                )
+    if len(runs) == 1 or all(run.test_windows_sha256 for run in runs):
+        return []
+    sentence = "Some runs do not list their rows, so windows were matched by their counts in each cell."
+    return [Finding("matched-by-counts", "note", sentence)]
+
+
+def _with_windows_digest(file: RunFile) -> RunResult:
+    """The first release kept no digest, but its predictions.csv may lie beside the result."""
+    run = file.result
+    if run.test_windows_sha256 is not None:
+        return run
+    try:
+        predictions = read_predictions(file.path.with_name("predictions.csv"))
+    except InputError:
+        return run
+    if not (predictions.numbered and made_predictions(run, predictions.models)):
+        return run
+    digest = windows_digest(next(iter(predictions.models.values())))
+    return run.model_copy(update={"test_windows_sha256": digest})
+
+
+def made_predictions(run: RunResult, predictions: Mapping[str, Predictions]) -> bool:
+    """Whether each model's predictions give the counts that this run has for it."""
+
+    def counts(cells: Sequence[Cell]) -> list[object]:
+        return [(cell.place, cell.windows, cell.correct) for cell in cells]
+
+    return all(
+        model in run.models and counts(_cells(run, model, table.classes)) == counts(count_cells(table))
+        for model, table in predictions.items()
     )
 
 
-def require_same_windows(runs: Sequence[SavedRun]) -> None:
-    """Refuse runs that differ in their data, or in any cell's windows per class."""
-    classes = sorted({name for run in runs for name in run.classes})
-    counted = [
-        (run, [(c.subject, c.session, c.context, c.windows) for c in run.cells(model, classes)])
-        for run in runs
-        for model in run.models
-    ]
-    first, expected = counted[0]
-    for run, found in counted:
-        if odd := sorted({cell[0] for cell in expected} ^ {cell[0] for cell in found}):
-            raise unpaired(first.path, run.path, f"only one tests subject {', '.join(odd[:8])}")
-        if found != expected:
-            raise unpaired(first.path, run.path, "their sessions, classes or numbers of windows differ")
-    hashed = [run for run in runs if run.data.sha256]
-    for run in hashed:
-        if run.data.sha256 != hashed[0].data.sha256:
-            cause = f"the signals or labels of {hashed[0].data.source} and {run.data.source} differ"
-            raise unpaired(hashed[0].path, run.path, cause)
+def require_same_rows(path: Path, predictions: Mapping[str, Predictions], numbered: bool) -> None:
+    """Refuse a file whose models were not tested on the same windows."""
+    (first, expected), *others = predictions.items()
+    for model, table in others:
+        if _windows(table, numbered) != _windows(expected, numbered):
+            raise InputError(
+                f"{path}: {first} ({len(expected.row):,} rows) and {model} ({len(table.row):,} rows) differ "
+                "in their test windows or labels, so they cannot be paired. Put each in a file of its own."
+            )
+
+
+def _windows(table: Predictions, numbered: bool) -> list[tuple[object, ...]]:
+    columns = [table.subject, table.session, table.context, table.label]
+    if numbered:
+        columns.append(table.row)
+    return sorted(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def unlikenesses(runs: Sequence[RunResult]) -> list[Finding]:
+    """The ways in which runs on the same test windows differ, apart from their models."""
+    findings = []
+    protocols = list(dict.fromkeys(run.protocol for run in runs if run.protocol != UNKNOWN_PROTOCOL))
+    if len(protocols) > 1:
+        sentence = f"The runs differ in protocol ({', '.join(protocols)}), so in what they trained on."
+        findings.append(Finding("protocols-differ", "warning", sentence))
+    return findings

@@ -11,8 +11,10 @@ from pydantic import BaseModel, Field, model_validator
 from bench.data.windows import Description
 from bench.results.finding import HasFindings
 from bench.stats.intervals import ALPHA
+from bench.stats.measurement import USUAL_METRIC, Metric
 from bench.stats.paired import Difference, holm
 from bench.stats.summary import Scores
+from bench.stats.transfer_rate import TransferRate
 
 UNKNOWN_PROTOCOL = "unknown"  # of predictions that another tool made
 _LIBRARIES = ("bci-bench", "numpy", "scipy", "scikit-learn", "torch", "mne", "pyriemann", "braindecode")
@@ -47,13 +49,14 @@ class ModelResult(Scores):
     seconds: float = 0.0  # fitting and predicting, summed over folds
     orders: dict[str, OrderScore] = {}  # for a stateful decoder, its score in each delivery order
     streamed: bool = False  # its batched answers differed, so it was scored one window at a time
+    transfer_rate: TransferRate | None = None  # for the paradigms that select a target
 
     @property
     def beats_chance(self) -> bool:
         return self.score > self.chance and self.p_chance_holm < ALPHA
 
 
-class ScoredFile(BaseModel):
+class ScoredFile(BaseModel, extra="forbid"):
     """The data behind `bench score`, of which only the predictions are known."""
 
     source: str
@@ -66,15 +69,27 @@ class RunResult(HasFindings):
     seed: int
     order: str = "recorded"
     device: str = "cpu"
+    metric: Metric = USUAL_METRIC  # of every score, interval and difference
     data: Description | ScoredFile
     classes: list[str]
+    test_windows_sha256: str | None = None  # of their rows and labels, if the rows are known
     refitted: bool  # folds share training data, so intervals and tests are widened
-    models: dict[str, ModelResult]
-    failed: dict[str, str] = {}  # models that raised, with the fold and the error
+    models: dict[str, ModelResult] = Field(min_length=1)
+    failed: dict[str, str] = {}  # models that have no score, with the cause
     differences: list[Difference] = []
     versions: dict[str, str] = Field(default_factory=versions)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     folder: Path | None = Field(default=None, exclude=True)  # where the files were written
+
+    @model_validator(mode="after")
+    def _counts_fit_the_classes(self) -> Self:
+        for name, model in self.models.items():
+            if not model.cells:
+                raise ValueError(f"{name} has no cells")
+            for cell in model.cells:
+                if not cell.is_possible(len(self.classes)):
+                    raise ValueError(f"subject {cell.subject} has impossible counts")
+        return self
 
     @model_validator(mode="after")
     def _correct_the_tests_against_chance(self) -> Self:
@@ -87,6 +102,10 @@ class RunResult(HasFindings):
     @property
     def simulated(self) -> bool:
         return isinstance(self.data, Description) and self.data.simulated
+
+    @property
+    def data_sha256(self) -> str | None:
+        return self.data.sha256 if isinstance(self.data, Description) else None
 
     @property
     def folds(self) -> list[FoldRecord]:

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from bench.core.text import abridged
 from bench.results.finding import Finding
 from bench.stats.cells import by_subject, chance_level
+from bench.stats.measurement import measure
 from bench.stats.summary import Scores, subjects_below_chance
 
 
-def score_findings(models: Mapping[str, Scores]) -> list[Finding]:
+def score_findings(models: Mapping[str, Scores], refitted: bool) -> list[Finding]:
     """The models share their test windows."""
     if not models:
         return []
     first = next(iter(models.values()))
-    return _test_window_findings(first) + _below_chance_findings(models)
+    return _test_window_findings(first) + _below_chance_findings(models, refitted)
 
 
 def _test_window_findings(scores: Scores) -> list[Finding]:
@@ -26,7 +27,9 @@ def _test_window_findings(scores: Scores) -> list[Finding]:
         findings.append(Finding("merged-cells", "note", sentence))
 
     lacking = [
-        name for name, cells in by_subject(scores.cells).items() if chance_level(cells) != scores.chance
+        name
+        for name, cells in by_subject(scores.cells).items()
+        if chance_level(cells) != chance_level(scores.cells)
     ]
     if lacking:
         sentence = f"These subjects lack a class, and count only toward the others: {', '.join(lacking)}."
@@ -38,11 +41,11 @@ def _test_window_findings(scores: Scores) -> list[Finding]:
     return findings
 
 
-def _below_chance_findings(models: Mapping[str, Scores]) -> list[Finding]:
+def _below_chance_findings(models: Mapping[str, Scores], refitted: bool) -> list[Finding]:
     findings = []
     low_models: dict[str, list[str]] = {}  # by subject
     for name, scores in models.items():
-        if scores.ci95[1] < scores.chance:
+        if measure(scores.cells).interval(refitted)[1] < chance_level(scores.cells):
             sentence = f"{name} is significantly below chance. Check the labels and the order of the classes."
             findings.append(Finding("below-chance", "warning", sentence))
             continue

@@ -34,16 +34,17 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def write_predictions(path: Path, classes: Sequence[str], models: Mapping[str, Predictions]) -> None:
-    rows: list[Sequence[Any]] = [
-        ["model", "row", *ID_COLUMNS, "label", "predicted", *(f"p_{c}" for c in classes)]
-    ]
-    for name, table in models.items():
+    header = ["model", "row", *ID_COLUMNS, "label", "predicted", *(f"p_{name}" for name in classes)]
+    rows: list[Sequence[Any]] = [header]
+    for model, table in models.items():
         count = len(table.row)
-        rows += zip(
-            [name] * count,
-            *(getattr(table, column).tolist() for column in ("row", *ID_COLUMNS)),
-            *([classes[code] for code in codes] for codes in (table.label, table.predicted)),
-            *([[""] * count] * len(classes) if table.probability is None else table.probability.T.tolist()),
-            strict=True,
-        )
+        columns = [[model] * count, table.row.tolist()]
+        columns += [getattr(table, column).tolist() for column in ID_COLUMNS]
+        columns.append([classes[code] for code in table.label])
+        columns.append([classes[code] for code in table.predicted])
+        if table.probability is None:
+            columns += [[""] * count for _ in classes]
+        else:
+            columns += table.probability.T.tolist()
+        rows += zip(*columns, strict=True)
     write_text(path, csv_text(rows))

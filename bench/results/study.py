@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
 from bench.results.finding import HasFindings
+from bench.stats.measurement import Metric
 from bench.stats.paired import Difference
 
 Measure = Literal["score", "accuracy", "recall", "cost", "checks"]
@@ -26,7 +27,8 @@ class Measured(BaseModel):
     claimed: float | None = None
     comparable: bool = False  # the claim is about this dataset and protocol, not about others
     note: str = ""  # why there is no value, or what a check found
-    score: float | None = None
+    metric: Metric | None = None  # of a `value` that is a score
+    score: float | None = None  # balanced accuracy, whatever the metric
     ci95_cells: tuple[float, float] | None = None
     chance: float | None = None
     subjects: dict[str, float] = {}
@@ -78,7 +80,8 @@ class StudyTable(BaseModel):
             rows = [row for row in self.rows if row.label == label]
             values = [row.value for row in rows if row.value is not None]
             claims = [row.claimed for row in rows if row.claimed is not None]
-            if len(values) == len(claims) == len(datasets):
+            one_metric = len({row.metric for row in rows}) == 1
+            if one_metric and len(values) == len(claims) == len(datasets):
                 average = Measured(label=label, dataset="average", value=fmean(values), claimed=fmean(claims))
                 self.averages.append(average)
         return self

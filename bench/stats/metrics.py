@@ -1,4 +1,8 @@
-"""Metrics pooled over all test windows. Importing scikit-learn's would double the time of a cached run."""
+"""Metrics of one set of windows. Importing scikit-learn's would double the time of a repeated run.
+
+`correct`, `actual` and `answered` are (classes,) counts: of windows rightly given each class, of windows
+that are of it, and of windows given it. Means are over the classes that occur.
+"""
 
 import numpy as np
 
@@ -8,28 +12,65 @@ def confusion_matrix(label: np.ndarray, predicted: np.ndarray, classes: int) -> 
     return np.bincount(label * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
+def mean_recall(correct: np.ndarray, actual: np.ndarray) -> float:
+    occurs = actual > 0
+    return float(np.mean(correct[occurs] / actual[occurs]))
+
+
+def mean_precision(correct: np.ndarray, actual: np.ndarray, answered: np.ndarray) -> float:
+    """A class that is never given has a precision of 0."""
+    occurs = actual > 0
+    return float(np.mean(correct[occurs] / np.maximum(answered[occurs], 1)))
+
+
+def mean_f1(correct: np.ndarray, actual: np.ndarray, answered: np.ndarray) -> float:
+    occurs = actual > 0
+    return float(np.mean(2 * correct[occurs] / (actual[occurs] + answered[occurs])))
+
+
+def cohens_kappa(correct: np.ndarray, actual: np.ndarray, answered: np.ndarray) -> float:
+    total = actual.sum()
+    accuracy = correct.sum() / total
+    by_luck = (actual / total) @ (answered / total)
+    if by_luck >= 1:  # one class occurs, and it is always given
+        return 0.0
+    return float((accuracy - by_luck) / (1 - by_luck))
+
+
 def pooled_metrics(confusion: np.ndarray) -> dict[str, float]:
-    """Precision, F1 and balanced accuracy are means over the classes that occur."""
-    hits, actual, answered = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
-    occurs, total = actual > 0, confusion.sum()
-    accuracy, by_luck = hits.sum() / total, (actual / total) @ (answered / total)
+    correct = np.diag(confusion)
+    actual = confusion.sum(axis=1)
+    answered = confusion.sum(axis=0)
     return {
-        "balanced_accuracy": float(np.mean(hits[occurs] / actual[occurs])),
-        "accuracy": float(accuracy),
-        "precision": float(np.mean((hits / np.maximum(answered, 1))[occurs])),
-        "f1": float(np.mean(2 * hits[occurs] / (actual + answered)[occurs])),
-        "kappa": float((accuracy - by_luck) / (1 - by_luck)) if by_luck < 1 else 0.0,
+        "balanced_accuracy": mean_recall(correct, actual),
+        "accuracy": float(correct.sum() / actual.sum()),
+        "precision": mean_precision(correct, actual, answered),
+        "f1": mean_f1(correct, actual, answered),
+        "kappa": cohens_kappa(correct, actual, answered),
     }
+
+
+def placements(label: np.ndarray, probability: np.ndarray) -> np.ndarray:
+    """(N,) for each window, the share of other classes' windows that got less probability of its class.
+
+    Ties count half. Their mean over a class's windows is its AUC against the rest (DeLong's placement
+    values). With a single class they are all 0.5.
+    """
+    shares = np.full(len(label), 0.5)
+    for code in np.unique(label):
+        in_class = label == code
+        given = probability[in_class, code]
+        others = np.sort(probability[~in_class, code])
+        if len(others):
+            lower = np.searchsorted(others, given, side="left")
+            lower_or_tied = np.searchsorted(others, given, side="right")
+            shares[in_class] = (lower + lower_or_tied) / (2 * len(others))
+    return shares
 
 
 def one_vs_rest_auc(label: np.ndarray, probability: np.ndarray) -> float | None:
     """Area under the ROC curve, averaged over classes; None if there is only one."""
-    classes = np.unique(label)
-    if len(classes) < 2:
+    actual = np.bincount(label)
+    if np.count_nonzero(actual) < 2:
         return None
-    areas = []
-    for code in classes:
-        own, rest = probability[label == code, code], np.sort(probability[label != code, code])
-        beaten = np.searchsorted(rest, own, "left") + np.searchsorted(rest, own, "right")  # ties count half
-        areas.append(beaten.mean() / (2 * len(rest)))
-    return float(np.mean(areas))
+    return mean_recall(np.bincount(label, weights=placements(label, probability)), actual)

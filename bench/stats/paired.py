@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
 
-from bench.stats.cells import Cell, cell_mean, counting_error, subject_scores, without_each_subject
-from bench.stats.intervals import jackknife
+from bench.stats.cells import Cell
+from bench.stats.intervals import ROUNDING, jackknife
+from bench.stats.measurement import USUAL_METRIC, Measurement, Metric, measure
 
 
 class Difference(BaseModel):
@@ -21,39 +23,96 @@ class Difference(BaseModel):
     p_holm: float  # corrected for the other comparisons made with it
     effect_size: float | None  # Cohen's d_z over subjects; None if their differences do not vary
     detectable: float  # the least true difference that this test finds 80% of the time; at most 1
+    subjects: dict[str, float] = {}  # the difference in each
 
 
-def paired_difference(
-    names: tuple[str, str], first: Sequence[Cell], second: Sequence[Cell], refitted: bool
+def measured_difference(
+    names: tuple[str, str], first: Measurement, second: Measurement, refitted: bool
 ) -> Difference:
-    identical = list(first) == list(second)
-    gaps = np.subtract([*subject_scores(first).values()], [*subject_scores(second).values()])
+    subjects = {subject: score - second.subjects[subject] for subject, score in first.subjects.items()}
+    gaps = np.array(list(subjects.values()))
     estimate = jackknife(
-        cell_mean(first) - cell_mean(second),
-        without_each_subject(first) - without_each_subject(second),
+        first.value - second.value,
+        first.left_out - second.left_out,
         refitted,
-        fallback=0.0 if identical else float(np.sqrt(2)) * counting_error(first),
-        own=gaps,
+        difference_counting_error(first, second),
+        alone=gaps,
     )
     p = estimate.p_value(0)
+    largest = 1 - first.lowest
     return Difference(
         first=names[0],
         second=names[1],
         difference=estimate.value,
-        ci95=estimate.interval(-1, 1),
+        ci95=estimate.interval(-largest, largest),
         p=p,
         p_holm=p,
-        effect_size=gaps.mean() / gaps.std(ddof=1) if np.ptp(gaps) > 1e-12 else None,
-        detectable=min((estimate.quantile(0.975) + estimate.quantile(0.8)) * estimate.standard_error, 1),
+        effect_size=gaps.mean() / gaps.std(ddof=1) if np.ptp(gaps) > ROUNDING else None,
+        detectable=min(estimate.detectable(), 1),
+        subjects=subjects,
     )
+
+
+def paired_difference(
+    names: tuple[str, str],
+    first: Sequence[Cell],
+    second: Sequence[Cell],
+    refitted: bool,
+    metric: Metric = USUAL_METRIC,
+) -> Difference:
+    return measured_difference(names, measure(first, metric), measure(second, metric), refitted)
+
+
+def difference_counting_error(first: Measurement, second: Measurement) -> float:
+    """Standard error of their difference if subjects were all alike, and windows independent.
+
+    As in McNemar's test, it grows with the windows that only one of the two gets right.
+    """
+    if_independent = np.hypot(first.counting_error, second.counting_error)
+    seeds = zip(first.cells_by_seed, second.cells_by_seed, strict=False)
+    disagreement = fmean(_disagreement(one, other, first.metric) for one, other in seeds)
+    return float(if_independent * np.sqrt(disagreement))
+
+
+def _disagreement(first: Sequence[Cell], second: Sequence[Cell], metric: Metric) -> float:
+    """How often just one of two models is right, over how often independent ones of their skill would be."""
+    if list(first) == list(second):
+        return 0.0
+    first_masks, second_masks = _masks(first, metric), _masks(second, metric)
+    if first_masks is None or second_masks is None:
+        return 1.0
+
+    disputed = sum((one ^ other).bit_count() for one, other in zip(first_masks, second_masks, strict=True))
+    windows = np.array([cell.windows for cell in first])  # (cells, classes)
+    per_class = windows.sum(axis=0)
+    first_recall, second_recall = (
+        np.reshape([mask.bit_count() for mask in masks], windows.shape).sum(axis=0) / np.maximum(per_class, 1)
+        for masks in (first_masks, second_masks)
+    )
+    expected = per_class @ (first_recall * (1 - second_recall) + second_recall * (1 - first_recall))
+    # The models differ, so they count as disputing at least one window.
+    return float(max(disputed, 1) / max(expected, 1))
+
+
+def _masks(cells: Sequence[Cell], metric: Metric) -> list[int] | None:
+    """For each class of each cell, a bit for each window that counted as a success. None if not recorded."""
+    masks = []
+    for cell in cells:
+        texts = cell.placement_masks if metric == "auc" else cell.correct_masks
+        if texts is None:
+            return None
+        masks += [int(text or "0", 16) for text in texts]
+    return masks
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's step-down adjustment, in the order given."""
     order = np.argsort(p_values)
+    tests_left = np.arange(len(order), 0, -1)
+    rising = np.maximum.accumulate(np.asarray(p_values)[order] * tests_left)
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1).tolist()
+    adjusted[order] = np.minimum(rising, 1)
+    return adjusted.tolist()
 
 
 def corrected(pairs: Sequence[Difference]) -> list[Difference]:
@@ -62,8 +121,13 @@ def corrected(pairs: Sequence[Difference]) -> list[Difference]:
     return [pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)]
 
 
-def all_differences(cells: Mapping[str, Sequence[Cell]], refitted: bool) -> list[Difference]:
-    """Every pair of models, corrected together."""
-    return corrected(
-        [paired_difference((a, b), cells[a], cells[b], refitted) for a, b in combinations(cells, 2)]
-    )
+def all_differences(
+    cells: Mapping[str, Sequence[Cell]], refitted: bool, metric: Metric = USUAL_METRIC
+) -> list[Difference]:
+    """Every pair of one run's models, corrected together."""
+    measured = {name: measure(its_cells, metric) for name, its_cells in cells.items()}
+    differences = [
+        measured_difference((first, second), measured[first], measured[second], refitted)
+        for first, second in combinations(measured, 2)
+    ]
+    return corrected(differences)

@@ -1,27 +1,23 @@
 """All the statistics of one model's predictions."""
 
+from collections.abc import Sequence
+
+import numpy as np
 from pydantic import BaseModel
 from scipy.special import ndtr
 
 from bench.stats.calibration import Calibration, calibration
-from bench.stats.cells import (
-    Cell,
-    by_subject,
-    cell_mean,
-    chance_level,
-    count_cells,
-    counting_error,
-    subject_scores,
-)
-from bench.stats.intervals import cell_bootstrap, estimate_score
+from bench.stats.cells import Cell, by_subject, cell_mean, chance_level, count_cells, counting_error
+from bench.stats.intervals import cell_bootstrap
+from bench.stats.measurement import METRICS, USUAL_METRIC, Metric, measure, obstacle
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
 from bench.stats.predictions import Predictions
 
 
 class Scores(BaseModel):
-    score: float  # mean over cells of balanced accuracy
+    score: float  # in the run's metric, as are `ci95`, `chance`, `p_chance` and `subjects`
     ci95: tuple[float, float]  # over subjects
-    ci95_cells: tuple[float, float]  # over cells, only to compare with published intervals
+    ci95_cells: tuple[float, float]  # of balanced accuracy over cells, only to compare with published ones
     chance: float
     p_chance: float  # two-sided
     windows: int
@@ -34,35 +30,41 @@ class Scores(BaseModel):
     recall: dict[str, float]
     confusion: list[list[int]]  # rows are true classes, in class order
     subjects: dict[str, float]
+    by_metric: dict[Metric, float] = {}  # what `score` would be in each metric that the model has
     cells: list[Cell]
     calibration: Calibration | None = None  # None for a model that gives labels only
 
 
-def summarise(predictions: Predictions, refitted: bool, seed: int = 0) -> Scores:
+def summarise(
+    predictions: Predictions, refitted: bool, seed: int = 0, metric: Metric = USUAL_METRIC
+) -> Scores:
     """`refitted`: each subject was scored by a model that was trained on the other test subjects."""
+    label, probability = predictions.label, predictions.probability
     cells = count_cells(predictions)
-    estimate = estimate_score(cells, refitted)
-    confusion = confusion_matrix(predictions.label, predictions.predicted, len(predictions.classes))
-    probability = predictions.probability
+    measured = measure(cells, metric)
+    confusion = confusion_matrix(label, predictions.predicted, len(predictions.classes))
     return Scores(
-        score=estimate.value,
-        ci95=estimate.interval(),
+        score=measured.value,
+        ci95=measured.interval(refitted),
         ci95_cells=cell_bootstrap([cell_mean([cell]) for cell in cells], seed),
-        chance=chance_level(cells),
-        p_chance=estimate.p_value(chance_level(cells)),
-        windows=len(predictions.label),
-        auc=None if probability is None else one_vs_rest_auc(predictions.label, probability),
-        recall={
-            name: confusion[code, code] / confusion[code].sum()
-            for code, name in enumerate(predictions.classes)
-            if confusion[code].any()
-        },
+        chance=measured.chance,
+        p_chance=measured.p_chance(refitted),
+        windows=len(label),
+        auc=None if probability is None else one_vs_rest_auc(label, probability),
+        recall=recalls(confusion, predictions.classes),
         confusion=confusion.tolist(),
-        subjects=subject_scores(cells),
+        subjects=measured.subjects,
+        by_metric={each: measure(cells, each).value for each in METRICS if not obstacle(cells, each)},
         cells=cells,
-        calibration=None if probability is None else calibration(predictions.label, probability),
+        calibration=None if probability is None else calibration(label, probability),
         **pooled_metrics(confusion),
     )
+
+
+def recalls(confusion: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
+    """Of each class that occurs."""
+    actual = confusion.sum(axis=1)
+    return {name: confusion[code, code] / actual[code] for code, name in enumerate(classes) if actual[code]}
 
 
 def subjects_below_chance(scores: Scores) -> list[str]:
@@ -70,6 +72,7 @@ def subjects_below_chance(scores: Scores) -> list[str]:
     return [
         name
         for name, own in by_subject(scores.cells).items()
-        if ndtr((scores.subjects[name] - scores.chance) / counting_error(own)) < 0.05 / len(scores.subjects)
-        and chance_level(own) == scores.chance
+        if ndtr((cell_mean(own) - chance_level(scores.cells)) / counting_error(own))
+        < 0.05 / len(scores.subjects)
+        and chance_level(own) == chance_level(scores.cells)
     ]

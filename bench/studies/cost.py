@@ -14,7 +14,8 @@ from bench.protocols.folds import Fold
 from bench.results.study import COST_BATCH, COST_REPEATS, Measured
 from bench.stats.intervals import Estimate
 
-_ASKED = 4  # batches in each repeat
+_BATCHES = 4  # timed in each repeat
+_SHORTEST = 1e-6  # seconds; a clock may show no time at all, which has no logarithm
 
 
 def timings(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: RunSettings) -> np.ndarray:
@@ -41,19 +42,22 @@ def _timed(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: Run
                 start = clock()
                 bench.fit(fold, repeat)
                 middle = clock()
-                for _ in range(_ASKED):
+                for _ in range(_BATCHES):
                     fitted.predictor.predict_proba(batch)
-                seconds[number, repeat] = middle - start, (clock() - middle) / _ASKED
-    return seconds.clip(1e-6)
+                seconds[number, repeat] = middle - start, (clock() - middle) / _BATCHES
+    return seconds.clip(min=_SHORTEST)
 
 
-def cost_rows(rows: Sequence[Measured], seconds: np.ndarray, reference: int) -> None:
+def fill_costs(rows: Sequence[Measured], seconds: np.ndarray, reference: int) -> None:
     """Each row's value is its training time over the reference's, with a t interval over the repeats."""
-    for row, own in zip(rows, seconds, strict=True):
-        row.epoch_seconds, row.batch_seconds = np.median(own, axis=0).tolist()
-        ratio = np.log(own[:, 0] / seconds[reference, :, 0])
-        estimate = Estimate(ratio.mean(), ratio.std(ddof=1) / np.sqrt(len(ratio)), len(ratio))
-        row.value = float(np.exp(estimate.value))
-        if row is not rows[reference]:
-            low, high = np.exp(estimate.interval(-np.inf, np.inf)).tolist()
-            row.ci95 = low, high
+    fitting, predicting = seconds[:, :, 0], seconds[:, :, 1]  # (rows, repeats)
+    for index, row in enumerate(rows):
+        row.epoch_seconds = float(np.median(fitting[index]))
+        row.batch_seconds = float(np.median(predicting[index]))
+        log_ratios = np.log(fitting[index] / fitting[reference])
+        error = log_ratios.std(ddof=1) / np.sqrt(COST_REPEATS)
+        log_ratio = Estimate(log_ratios.mean(), error, COST_REPEATS)
+        row.value = float(np.exp(log_ratio.value))
+        if index != reference:
+            low, high = log_ratio.interval(-np.inf, np.inf)
+            row.ci95 = float(np.exp(low)), float(np.exp(high))

@@ -1,5 +1,6 @@
 """What a study file says to run. Its other keys describe data, and are the source's to read."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,10 +10,11 @@ from bench.core.errors import InputError, unknown_name
 from bench.data.options import listed_names
 from bench.data.sources.study import RUN_KEYS, read_study
 from bench.results.study import Measure
+from bench.stats.measurement import Metric, parse_metric
 from bench.studies import SHIPPED
 
 Modality = Annotated[Literal["eeg", "fnirs", "both"], BeforeValidator(lambda name: str(name).lower())]
-_SINGULAR = {"dataset": "datasets", "model": "models", "modality": "modalities", "seed": "seeds"}
+_PLURALS = {"dataset": "datasets", "model": "models", "modality": "modalities", "seed": "seeds"}
 
 
 def _several(value: Any) -> Any:
@@ -24,27 +26,38 @@ def source_label(source: str) -> str:
     kind, _, argument = source.partition(":")
     if kind.lower() in ("simulated", "moabb"):
         return source
-    return kind if argument and len(kind) > 1 and not kind.endswith(".py") else Path(source).stem or source
+    is_drive_letter = len(kind) == 1
+    if argument and not is_drive_letter and not kind.endswith(".py"):
+        return kind
+    return Path(source).stem or source
 
 
-def _by_name(value: Any, key: str) -> Any:
-    """Tables by name, from any of `["a"]`, `[{name = "a", ...}]`, `{a = "..."}` and `{a = {...}}`."""
+def _datasets_by_name(value: Any) -> Any:
+    if isinstance(value, str):  # one source, whose commas are its own
+        value = [value]
+    return _tables_by_name(value, "source", default_name=source_label)
+
+
+def _models_by_name(value: Any) -> Any:
+    return _tables_by_name(_several(value), "model", default_name=str)
+
+
+def _tables_by_name(value: Any, key: str, default_name: Callable[[str], str]) -> Any:
+    """From any of `["a"]`, `[{name = "a", ...}]`, `{a = "..."}` and `{a = {...}}`. Bare text is the `key`."""
     if isinstance(value, dict):
         return {name: {key: item} if isinstance(item, str) else item for name, item in value.items()}
-    value = [value] if key == "source" and isinstance(value, str) else _several(value)
     if not isinstance(value, list):
-        return value
-    named: dict[str, Any] = {}
+        return value  # for pydantic to refuse
+    tables: dict[str, Any] = {}
     for item in value:
         table = dict(item) if isinstance(item, dict) else {key: item}
-        target = table.get(key)
-        if not isinstance(table.get("name", target), str):
+        if not isinstance(table.get("name", table.get(key)), str):
             raise ValueError(f"each entry needs a `name` or a `{key}`, in quotes")
-        name = table.pop("name", None) or (source_label(str(target)) if key == "source" else str(target))
-        if name in named:
+        name = table.pop("name", None) or default_name(str(table.get(key)))
+        if name in tables:
             raise ValueError(f"{name!r} is listed twice; give each a `name` of its own")
-        named[name] = table
-    return named
+        tables[name] = table
+    return tables
 
 
 class Row(BaseModel, extra="forbid"):
@@ -60,10 +73,16 @@ class Row(BaseModel, extra="forbid"):
     def _has_a_label(self) -> Self:
         if not self.model and self.check != "leakage":
             raise ValueError("a row needs a `model`")
-        self.label = self.label or " ".join(
-            filter(None, (self.check, self.model, self.modality, self.protocol))
-        )
+        if not self.label:
+            parts = (self.check, self.model, self.modality, self.protocol)
+            self.label = " ".join(part for part in parts if part)
         return self
+
+    @property
+    def claims(self) -> list[float]:
+        if isinstance(self.claimed, dict):
+            return list(self.claimed.values())
+        return [] if self.claimed is None else [self.claimed]
 
 
 class TableSpec(BaseModel, extra="forbid"):
@@ -82,10 +101,8 @@ class TableSpec(BaseModel, extra="forbid"):
             raise ValueError(f"`reference` must be one of {', '.join(labels)}")
         if any(bool(row.check) != (self.measure == "checks") for row in self.rows):
             raise ValueError('rows have a `check` if, and only if, the `measure` is "checks"')
-        claims = [
-            c for r in self.rows for c in (r.claimed.values() if isinstance(r.claimed, dict) else [r.claimed])
-        ]
-        if self.measure != "cost" and any((claim or 0) > 1 for claim in claims):
+        claims = [claim for row in self.rows for claim in row.claims]
+        if self.measure != "cost" and any(claim > 1 for claim in claims):
             raise ValueError("a claim must lie between 0 and 1; write 97.3% as 0.973")
         return self
 
@@ -94,22 +111,32 @@ class Study(BaseModel):
     name: str
     base: Path  # where its paths start
     common: dict[str, Any]  # source keys above the datasets, which all of them share
-    datasets: Annotated[dict[str, dict[str, Any]], BeforeValidator(lambda v: _by_name(v, "source"))] = {}
-    models: Annotated[dict[str, dict[str, Any]], BeforeValidator(lambda v: _by_name(v, "model"))] = {}
+    datasets: Annotated[dict[str, dict[str, Any]], BeforeValidator(_datasets_by_name)] = {}
+    models: Annotated[dict[str, dict[str, Any]], BeforeValidator(_models_by_name)] = {}
     protocol: str = "loso"
+    metric: Annotated[Metric | None, BeforeValidator(parse_metric)] = None
     modalities: Annotated[list[Modality], BeforeValidator(_several)] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_several), Field(min_length=1)] = [0]
     tables: list[TableSpec] = []
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        for row in (row for table in self.tables for row in table.rows):
-            if row.model and row.model not in self.models:
-                raise ValueError(f"the row {row.label!r} needs {row.model!r} to be listed in `models`")
-            if isinstance(row.claimed, dict) and (odd := row.claimed.keys() - self.datasets.keys()):
-                raise ValueError(f"the row {row.label!r} has a claim for {odd.pop()!r}, which is no dataset")
-        self.seeds, self.modalities = list(dict.fromkeys(self.seeds)), list(dict.fromkeys(self.modalities))
+        for table in self.tables:
+            for row in table.rows:
+                self._require_known_names(row)
+        self.seeds = list(dict.fromkeys(self.seeds))
+        self.modalities = list(dict.fromkeys(self.modalities))
         return self
+
+    def _require_known_names(self, row: Row) -> None:
+        if row.model and row.model not in self.models:
+            raise ValueError(f"the row {row.label!r} needs {row.model!r} to be listed in `models`")
+        if isinstance(row.claimed, dict):
+            for dataset in row.claimed:
+                if dataset not in self.datasets:
+                    raise ValueError(
+                        f"the row {row.label!r} has a claim for {dataset!r}, which is no dataset"
+                    )
 
 
 def load_study(study: str | Path) -> Study:
@@ -120,20 +147,35 @@ def load_study(study: str | Path) -> Study:
         shipped = str(study).lower().removesuffix(".toml")
         if shipped not in SHIPPED:
             raise unknown_name("study file or shipped study", str(study), SHIPPED)
-        path, base = SHIPPED[shipped], Path()
-    common, asked = {}, {}
-    for typed, value in read_study(path).items():
-        key = _SINGULAR.get(typed.lower(), typed.lower())
-        if key in asked:
-            raise InputError(f"{path}: `{key}` is set twice. Keep one.")
-        if key in (*RUN_KEYS, "name"):
-            asked[key] = value
-        else:
-            common[typed] = value
+        path = SHIPPED[shipped]
+        base = Path()
+    run_keys, source_keys = _divided_keys(path)
+    run_keys.setdefault("name", path.stem)
     try:
-        return Study(**{"name": path.stem, **asked}, base=base, common=common)
+        return Study(**run_keys, base=base, common=source_keys)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
-        cause = fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"{path}: {f'in `{place}`: ' if place else ''}{cause}.") from None
+        raise InputError(f"{path}: {_fault_text(error)}.") from None
+
+
+def _divided_keys(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The file's keys that say what to run, under their usual spelling, and those that describe a source."""
+    run_keys: dict[str, Any] = {}
+    source_keys = {}
+    for typed, value in read_study(path).items():
+        key = _PLURALS.get(typed.lower(), typed.lower())
+        if key in run_keys:
+            raise InputError(f"{path}: `{key}` is set twice. Keep one.")
+        if key in (*RUN_KEYS, "name", "metric"):
+            run_keys[key] = value
+        else:
+            source_keys[typed] = value
+    return run_keys, source_keys
+
+
+def _fault_text(error: ValidationError) -> str:
+    """The first fault, with its place as a person counts: `seeds 1` is the first seed."""
+    fault = error.errors()[0]
+    cause = str(fault["ctx"]["error"]) if fault["type"] == "value_error" else fault["msg"]
+    place = " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"])
+    cause = cause.rstrip(".")
+    return f"in `{place}`: {cause}" if place else cause

@@ -1,116 +1,131 @@
-"""A study's datasets and models, resolved and checked before anything is fitted."""
+"""The runs that a study's tables need, found and checked before anything is fitted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from bench.core.errors import InputError
-from bench.data.sources import DEFAULT_SOURCE, load
-from bench.data.sources.study import study_source
-from bench.data.windows import Windows
-from bench.engine.entries import Parameters, make_entries, settings_by_model
-from bench.models.entry import Entry
-from bench.models.registry import MODELS, get_decoder
-from bench.studies.file import Row, Study, source_label
+from bench.engine.entries import Parameters
+from bench.engine.plan import plan_folds
+from bench.report.page import file_name
+from bench.stats.measurement import USUAL_METRIC, Metric
+from bench.studies.datasets import Dataset, load_datasets
+from bench.studies.file import Row, Study, TableSpec
+from bench.studies.models import StudyModel, choose_models, located
 
-_ORIGINS = ("source", "data", "manifest", "files", "recordings")
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    name: str
-    windows: Windows
-    own: bool  # one of the study's datasets, so that its claims are about these data
+SCORED_MEASURES = ("score", "accuracy", "recall")  # their tables need runs
 
 
 @dataclass(frozen=True)
-class StudyModel:
-    target: str
-    settings: Mapping[str, Any]
+class Overrides:
+    """What the command puts in place of the file's choices."""
 
-    def entry(self, name: str, windows: Windows, modality: str | None, **changed: Any) -> Entry:
-        return make_entries({name: self.target}, {name: {**self.settings, **changed}}, windows, modality)[0]
-
-
-def datasets(study: Study, swapped: Sequence[Any], options: Mapping[str, Any]) -> list[Dataset]:
-    """The study's datasets, or else the `swapped` ones, which may stand in for them by name."""
-    if swapped:
-        found = [_swapped(study, data, options) for data in swapped]
-        names = [dataset.name for dataset in found]
-        for name in {name for name in names if names.count(name) > 1}:
-            raise InputError(f"Two datasets are called {name}. Name each, as in --data NAME=SOURCE.")
-        return found
-    found = []
-    for name, table in (study.datasets or {study.name: {}}).items():
-        table = study.common | table or {"source": DEFAULT_SOURCE}
-        try:
-            found.append(Dataset(name, load(study_source(table, study.base, options)), own=True))
-        except InputError as error:
-            raise InputError(
-                f"Dataset {name}: {error} To run the study on data elsewhere, give --data SOURCE for each "
-                "dataset; to try it, give --data simulated."
-            ) from None
-    return found
+    data: Sequence[Any] = ()
+    models: Sequence[str] = ()
+    parameters: Parameters = None
+    protocol: str | None = None
+    modality: str | None = None
+    metric: Metric | None = None
+    seed: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # of every source
 
 
-def _swapped(study: Study, data: Any, options: Mapping[str, Any]) -> Dataset:
-    if not isinstance(data, str | Path):
-        windows = load(data, **options)
-        return Dataset(source_label(windows.description.source), windows, own=False)
-    name, equals, source = str(data).partition("=")
-    if not equals or ":" in name or Path(data).exists():  # as in simulated:effect=0
-        source = str(data)
-        # A named source, such as shin2018-wg:DIR, takes the place of the study's dataset of that kind.
-        kinds = {source_label(str(table.get("source"))): key for key, table in study.datasets.items()}
-        name = kinds.get(source_label(source), source_label(source))
-        if name not in kinds.values() or Path(source).suffix:
-            return Dataset(source_label(source), load(source, **options), own=False)
-    if name not in study.datasets:
-        return Dataset(name, load(source, **options), own=False)
-    shaping = {
-        key: value for key, value in (study.common | study.datasets[name]).items() if key not in _ORIGINS
-    }
-    windows = load(study_source(shaping | {"source": source}, Path(), options))
-    return Dataset(name, windows, own=not windows.description.simulated)
+class Condition(NamedTuple):
+    """What the models of one run share, apart from the seed."""
+
+    dataset: Dataset
+    protocol: str
+    modality: str | None
 
 
-def located(target: str, base: Path) -> str:
-    """A model or protocol, with any path in it taken from the study file's folder."""
-    location, _, attribute = target.rpartition(":")
-    if location.endswith(".py"):
-        return f"{base / Path(location).expanduser()}:{attribute}"
-    is_file = target.lower().endswith(".zip") or (target.lower() not in MODELS and "/" in target)
-    return str(base / Path(target).expanduser()) if is_file else target
+class StudyPlan:
+    """A model is passed over where the data do not suit it. One that suits none is an error."""
+
+    def __init__(self, study: Study, overrides: Overrides) -> None:
+        self.study = study
+        self.overrides = overrides
+        self.models = choose_models(study, overrides.models, overrides.parameters)
+        self.datasets = load_datasets(study, overrides.data, overrides.options)
+        self.protocol = overrides.protocol or located(study.protocol, study.base)
+        self.metric = overrides.metric or study.metric  # None leaves it to each dataset's paradigm
+        self.seeds = study.seeds if overrides.seed is None else [overrides.seed]
+        self.modalities: Sequence[Any] = study.modalities or [None]
+        if overrides.modality:
+            self.modalities = [overrides.modality.lower()]
+        self.tables = [*self._tables_of_the_file(), self._table_of_all_models()]
+
+        self.runs: dict[Condition, list[StudyModel]] = {}
+        self.unsuited: dict[tuple[Condition, str], str] = {}  # why a model is passed over there
+        for dataset in self.datasets:
+            for table in self.tables:
+                self._add_runs(dataset, table)
+        self._require_every_model_to_run()
+        self._require_protocols_to_fit()
+
+    def condition(self, dataset: Dataset, row: Row) -> Condition:
+        return Condition(dataset, row.protocol or self.protocol, row.modality or self.modalities[0])
+
+    def folder_of(self, dataset: Dataset) -> str:
+        return file_name(self.datasets.index(dataset) + 1, dataset.name)
+
+    def changes(self) -> dict[str, Any]:
+        """The overrides that may move a figure away from its claim, by the name of their flag."""
+        overrides = self.overrides
+        changes = {
+            "protocol": overrides.protocol if overrides.protocol != self.study.protocol else None,
+            "modality": overrides.modality,
+            "metric": overrides.metric if overrides.metric != (self.study.metric or USUAL_METRIC) else None,
+            "set": overrides.parameters,
+            **overrides.options,
+        }
+        return {flag: value for flag, value in changes.items() if value}
+
+    def _tables_of_the_file(self) -> list[TableSpec]:
+        """Without the rows of models that are not run."""
+        tables = []
+        for table in self.study.tables:
+            rows = [self._located(row) for row in table.rows if not row.model or row.model in self.models]
+            if rows:
+                tables.append(table.model_copy(update={"rows": rows}))
+        return tables
+
+    def _located(self, row: Row) -> Row:
+        if row.protocol is None:
+            return row
+        return row.model_copy(update={"protocol": located(row.protocol, self.study.base)})
+
+    def _table_of_all_models(self) -> TableSpec:
+        rows = [Row(model=name, modality=modality) for name in self.models for modality in self.modalities]
+        return TableSpec(title="All models", rows=rows, reference=rows[0].label if len(rows) > 1 else None)
+
+    def _add_runs(self, dataset: Dataset, table: TableSpec) -> None:
+        for row in table.rows:
+            if not row.model:
+                continue
+            model, condition = self.models[row.model], self.condition(dataset, row)
+            if model in self.runs.get(condition, []):
+                continue
+            try:
+                model.entry(dataset.windows, condition.modality)
+            except InputError as error:
+                self.unsuited[condition, model.name] = _first_sentence(str(error))
+                continue
+            if table.measure in SCORED_MEASURES:
+                self.runs.setdefault(condition, []).append(model)
+
+    def _require_every_model_to_run(self) -> None:
+        for model in self.models.values():
+            if not any(model in models for models in self.runs.values()):
+                model.entry(self.datasets[0].windows, self.modalities[0])  # raises, with the whole reason
+
+    def _require_protocols_to_fit(self) -> None:
+        for dataset, protocol in dict.fromkeys((each.dataset, each.protocol) for each in self.runs):
+            try:
+                plan_folds(dataset.windows, protocol, self.seeds[0])
+            except InputError as error:
+                raise InputError(f"Dataset {dataset.name}: {error}") from None
 
 
-def models(study: Study, chosen: Sequence[str], parameters: Parameters) -> dict[str, StudyModel]:
-    """The study's models, or the `chosen` ones. `*.epochs=5` sets it in each built-in model that has it."""
-    names = list(chosen or study.models)
-    if not names:
-        raise InputError(
-            f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"].'
-        )
-    given = settings_by_model(parameters, [*names, "*"])
-    found, used = {}, set[str]()
-    for name in names:
-        table = dict(study.models.get(name, {}))
-        target = located(str(table.pop("model", name)), study.base if name in study.models else Path())
-        fields = type(get_decoder(target)).model_fields if target.lower() in MODELS else {}
-        shared = {key: value for key, value in given["*"].items() if key in fields}
-        used |= shared.keys()
-        found[name] = StudyModel(target, table | shared | given[name])
-        if fields:
-            get_decoder(target, found[name].settings)  # a wrong parameter is an error, whatever the data
-    for key in given["*"].keys() - used:
-        raise InputError(f"No built-in model of this study has a parameter {key!r}. See `bench list`.")
-    return found
-
-
-def claim(row: Row, dataset: Dataset) -> tuple[float | None, bool]:
-    """The row's claim for this dataset, and whether it is about it. Other data get the mean claim."""
-    if not isinstance(row.claimed, dict):
-        return row.claimed, dataset.own
-    if dataset.own or not row.claimed:
-        return row.claimed.get(dataset.name), True
-    return sum(row.claimed.values()) / len(row.claimed), False
+def _first_sentence(text: str) -> str:
+    """Of an error's message, the cause without the remedy."""
+    return text.partition(". ")[0].rstrip(".") + "."

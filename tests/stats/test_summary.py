@@ -94,7 +94,7 @@ def test_only_cells_that_lack_a_class_are_merged_and_it_is_said():
         ("2", False),
         ("1+2", True),
     ]
-    assert score_findings({"m": summarise(given_, refitted=False)})[0].code == "merged-cells"
+    assert score_findings({"m": summarise(given_, refitted=False)}, False)[0].code == "merged-cells"
 
 
 def test_identical_predictions_differ_by_nothing():
@@ -119,6 +119,6 @@ def test_a_subject_with_inverted_labels_is_pointed_out():
     scores = summarise(
         table(label, np.where(subject == 3, 1 - label, label), subject, classes=2), refitted=True
     )
-    [finding] = score_findings({"csp": scores})
+    [finding] = score_findings({"csp": scores}, refitted=True)
     said = finding.sentence
     assert said.startswith("Significantly below chance: subject 3 with csp.")

@@ -21,7 +21,7 @@ null = {{ source = "{TINY},effect=0", subjects = ["S01", "S02"] }}
 """
 CLAIMS = f"""
 models = ["csp", "chance"]
-datasets = {{ mine = "{TINY.replace("=3", "=6")},effect=3,trials=9" }}
+datasets = {{ mine = "{TINY.replace("=3", "=6").replace("=8", "=9")},effect=3" }}
 
 [[tables]]
 title = "Claims"

@@ -7,6 +7,7 @@ from bench.report.render.forest import ForestRow
 from bench.report.wording import INTERVAL, ended, number, numbers, p_phrase, with_interval
 from bench.results.comparison import Comparison
 from bench.stats.intervals import ALPHA
+from bench.stats.measurement import METRIC_NAMES
 
 
 def page(result: Comparison) -> Page:
@@ -17,7 +18,7 @@ def page(result: Comparison) -> Page:
     else:
         verdict = _verdict(result)
         support = [sentence for sentence in (_size(result), _power(result)) if sentence]
-    statistics = methods.statistics_methods(subjects, result.refitted, len(result.differences))
+    statistics = methods.statistics_methods(result.metric, subjects, result.refitted, len(result.differences))
     return Page(
         command="compare",
         subject=result.source,
@@ -29,6 +30,7 @@ def page(result: Comparison) -> Page:
             "Runs": str(len({model.run for model in result.models.values()})),
             "Test subjects": f"{subjects:,}",
             "Test windows": f"{result.windows:,}",
+            "Metric": METRIC_NAMES[result.metric],
             "Chance": f"{result.chance:.3f}",
         },
         sections=[
@@ -76,18 +78,17 @@ def _power(result: Comparison) -> str:
 
 
 def _differences(result: Comparison) -> list[Block]:
-    scores = {name: model.subjects for name, model in result.models.items()}
     if result.against is not None:
         against = sorted(result.differences, key=lambda pair: -pair.difference)
         return [
-            differences.differences_figure(against, scores, result.simulated),
+            differences.differences_figure(against, result.metric, result.simulated),
             differences.differences_table(against, best=None),
         ]
     pairs = differences.ranked_pairs(result.differences, list(result.models))
     best = next(iter(result.models))
     drawn = pairs if len(pairs) <= differences.MOST_PAIRS else differences.pairs_with(best, pairs)
     return [
-        differences.differences_figure(drawn, scores, result.simulated),
+        differences.differences_figure(drawn, result.metric, result.simulated),
         differences.differences_table(pairs, best),
     ]
 
@@ -100,8 +101,9 @@ def _scores(result: Comparison) -> list[Block]:
         estimates.append(ForestRow(name, model.score, model.ci95, model.subjects, significant=above_chance))
         rows.append([name, model.protocol, str(model.seed), *numbers(model.score, *model.ci95)])
     header = ["Decoder", "Protocol", "Seed", "Score", *INTERVAL]
+    caption = f"Score is {METRIC_NAMES[result.metric]}, with its interval over subjects."
     return [
-        scores_figure(estimates, result.chance, result.simulated),
-        ReportTable("scores", header, rows, text_columns=2, excerpt=Excerpt()),
+        scores_figure(estimates, result.chance, result.simulated, METRIC_NAMES[result.metric]),
+        ReportTable("scores", header, rows, text_columns=2, caption=caption, excerpt=Excerpt()),
         subjects_table({name: model.subjects for name, model in result.models.items()}),
     ]

@@ -1,12 +1,13 @@
 """Paired differences between decoders, as a run and a comparison show them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from bench.report.page import Excerpt, Figure, ReportTable
 from bench.report.render.forest import ForestRow, forest
 from bench.report.wording import INTERVAL, listed, marked, number, numbers, p_text
 from bench.stats.intervals import ALPHA
+from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.paired import Difference
 
 MOST_PAIRS = 15  # with more, the table is folded, and the terminal shows only the pairs with the best decoder
@@ -23,6 +24,7 @@ def better_first(pair: Difference) -> Difference:
             "difference": -pair.difference,
             "ci95": (-high, -low),
             "effect_size": None if pair.effect_size is None else -pair.effect_size,
+            "subjects": {subject: -gap for subject, gap in pair.subjects.items()},
         }
     )
 
@@ -93,17 +95,18 @@ def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTa
     )
 
 
-def differences_figure(
-    pairs: Sequence[Difference], scores: Mapping[str, Mapping[str, float]], simulated: bool
-) -> Figure:
-    """`scores` holds each decoder's score by subject."""
-    rows = []
-    for pair in pairs:
-        first, second = scores[pair.first], scores[pair.second]
-        by_subject = {subject: first[subject] - second[subject] for subject in first}
-        name = f"{pair.first} − {pair.second}"
-        rows.append(ForestRow(name, pair.difference, pair.ci95, by_subject, significant=pair.p_holm < ALPHA))
-    axis = marked("difference in score", simulated)
+def differences_figure(pairs: Sequence[Difference], metric: Metric, simulated: bool) -> Figure:
+    rows = [
+        ForestRow(
+            f"{pair.first} − {pair.second}",
+            pair.difference,
+            pair.ci95,
+            pair.subjects,
+            significant=pair.p_holm < ALPHA,
+        )
+        for pair in pairs
+    ]
+    axis = marked(f"difference in {METRIC_NAMES[metric]}", simulated)
     return Figure.responsive(
         "differences",
         partial(forest, rows, ("no difference", 0), axis, signed=True),

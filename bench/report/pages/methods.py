@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from bench.core.text import counted
 from bench.data.windows import Description
 from bench.report.wording import MODALITY_NAMES, listed, sentences
+from bench.results.paradigm import GAZE_SHIFT_SECONDS, paradigm_metric
 from bench.results.run import ModelResult, RunResult
+from bench.stats.measurement import Metric
 
 _PROTOCOLS = {
     "loso": "Each subject was left out in turn",
@@ -13,6 +15,15 @@ _PROTOCOLS = {
     "organiser": "One fixed split was used",
     "cross-session": "Each subject was tested on sessions that were kept out of training",
     "within-subject": "Each subject was cross-validated alone, in contiguous blocks",
+}
+_SCORES: dict[Metric, str] = {
+    "balanced-accuracy": (
+        "balanced accuracy within each subject, session and context, averaged over those cells"
+    ),
+    "accuracy": "each subject's accuracy, averaged over subjects; chance is the commonest class's share",
+    "auc": "each subject's area under the ROC curve (one class against the rest), averaged over subjects",
+    "kappa": "each subject's Cohen's kappa, averaged over subjects",
+    "f1": "each subject's F1 score (the mean over classes), averaged over subjects",
 }
 _MOST_CLASSES_NAMED = 16
 _MOST_MODELS_NAMED = 20
@@ -24,7 +35,9 @@ def run_methods(result: RunResult) -> str:
         data_methods(result.data) if isinstance(result.data, Description) else "",
         _protocol_methods(result),
         _models_methods(result),
-        statistics_methods(subjects, result.refitted, len(result.differences)),
+        _paradigm_methods(result),
+        statistics_methods(result.metric, subjects, result.refitted, len(result.differences)),
+        transfer_rate_methods(result),
     )
 
 
@@ -114,10 +127,28 @@ def parameters_text(model: ModelResult) -> str:
     return ", ".join(f"{name} = {text}" for name, text in texts.items())
 
 
-def statistics_methods(subjects: int, refitted: bool, comparisons: int) -> str:
-    score = (
-        "The score is balanced accuracy within each subject, session and context, averaged over those cells."
+def _paradigm_methods(result: RunResult) -> str:
+    """The data's notes say which window, band and rate the paradigm chose."""
+    data = result.data
+    if not isinstance(data, Description) or data.paradigm is None or result.metric != paradigm_metric(data):
+        return ""
+    return f"The metric is the usual one for the paradigm {data.paradigm}."
+
+
+def transfer_rate_methods(result: RunResult) -> str:
+    rate = next(iter(result.models.values())).transfer_rate
+    if rate is None:
+        return ""
+    return (
+        "The information transfer rate (ITR, in bits per minute) is Wolpaw's, from each subject's balanced "
+        f"accuracy, and assumes {rate.seconds_per_selection:.3g} s per selection: "
+        f"{rate.seconds_per_selection - GAZE_SHIFT_SECONDS:.3g} s to the end of the window, and "
+        f"{GAZE_SHIFT_SECONDS:g} s to shift the gaze."
     )
+
+
+def statistics_methods(metric: Metric, subjects: int, refitted: bool, comparisons: int) -> str:
+    score = f"The score is {_SCORES[metric]}."
     if subjects < 2:
         return sentences(score, "With one test subject, there is no interval over subjects.")
     said = [

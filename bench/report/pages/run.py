@@ -14,12 +14,14 @@ from bench.report.wording import (
     ended,
     listed,
     marked,
+    number,
     numbers,
     p_text,
     sentences,
     with_interval,
 )
 from bench.results.run import UNKNOWN_PROTOCOL, ModelResult, RunResult
+from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC, Metric
 
 Ranked = Mapping[str, ModelResult]  # best first
 _MOST_RECALLS_IN_A_CELL = 4  # with more classes, the table of scores gives their range
@@ -42,6 +44,7 @@ def page(result: RunResult) -> Page:
             "Test subjects": f"{len(best.subjects):,}",
             "Test windows": f"{best.windows:,}",
             "Classes": listed(result.classes),
+            "Metric": METRIC_NAMES[result.metric],
             "Chance": f"{best.chance:.3f}",
         },
         sections=[
@@ -77,12 +80,14 @@ def _verdict(models: Ranked) -> tuple[str, Tone]:
 
 def _support(result: RunResult, models: Ranked) -> list[str]:
     name, best = next(iter(models.items()))
-    score = f"{name} has a balanced accuracy of {with_interval(best.score, best.ci95)}."
+    score = f"The {METRIC_NAMES[result.metric]} of {name} is {with_interval(best.score, best.ci95)}."
+    if result.metric != USUAL_METRIC:
+        score += f" Its balanced accuracy is {number(best.by_metric.get(USUAL_METRIC))}."
     support = [sentences(score, differences.lead_sentence(name, result.differences))]
     if result.trains_on_test_subjects:
         support.append("Test subjects were also trained on, so these scores do not hold for new people.")
     if result.failed:
-        support.append(f"There is no score for {listed(list(result.failed))}, which raised an error.")
+        support.append(f"There is no score for {listed(list(result.failed))}.")
     if "warning" in result.finding_severities:
         support.append("Read the findings below before quoting these scores.")
     return support
@@ -95,43 +100,55 @@ def _scores(result: RunResult, models: Ranked) -> list[Block]:
     ]
     best = next(iter(models.values()))
     return [
-        scores_figure(estimates, best.chance, result.simulated),
+        scores_figure(estimates, best.chance, result.simulated, METRIC_NAMES[result.metric]),
         _scores_table(result, models),
         subjects_table({name: model.subjects for name, model in models.items()}),
     ]
 
 
 def _scores_table(result: RunResult, models: Ranked) -> ReportTable:
-    header = ["Decoder", "Score", *INTERVAL, "p", "p (Holm)"]
-    header += ["Accuracy", "Precision", "F1", "Kappa", "AUC", "Recall"]
-    rows = [
-        [
-            f"{name} (streamed)" if model.streamed else name,
-            *numbers(model.score, *model.ci95),
-            p_text(model.p_chance),
-            p_text(model.p_chance_holm),
-            *numbers(model.accuracy, model.precision, model.f1, model.kappa, model.auc),
-            _recall_text(model.recall),
-        ]
-        for name, model in models.items()
-    ]
     best = next(iter(models.values()))
-    under = f" under {result.protocol}" if result.protocol != UNKNOWN_PROTOCOL else ""
-    subjects = counted(len(best.subjects), "test subject")
-    tests = "Tests are against chance."
+    cells = [_score_cells(name, model, result.metric) for name, model in models.items()]
+
+    in_terminal = ["Decoder", "Score", *INTERVAL, "p (Holm)", "Balanced accuracy", "ITR", "Recall"]
+    if result.metric == USUAL_METRIC:
+        in_terminal += ["AUC"] if best.transfer_rate else ["Kappa", "AUC"]
     if len(best.recall) <= _MOST_RECALLS_IN_A_CELL:
         recall = f"Recall is for {', '.join(best.recall)}."
     else:
         recall = f"Recall is the lowest and the highest of {len(best.recall)} classes."
+    legend = sentences("Tests are against chance.", recall, methods.transfer_rate_methods(result))
+
+    under = f" under {result.protocol}" if result.protocol != UNKNOWN_PROTOCOL else ""
+    subjects = counted(len(best.subjects), "test subject")
     caption = sentences(
-        f"Score is balanced accuracy{under}, with its interval over {subjects}.",
-        tests,
+        f"Score is {METRIC_NAMES[result.metric]}{under}, with its interval over {subjects}.",
         "Accuracy and the columns after it are pooled over windows.",
-        recall,
+        legend,
     )
-    in_terminal = ["Decoder", "Score", *INTERVAL, "p (Holm)", "Kappa", "AUC", "Recall"]
-    excerpt = Excerpt(in_terminal, legend=sentences(tests, recall))
-    return ReportTable("scores", header, rows, caption=caption, excerpt=excerpt)
+    rows = [list(row.values()) for row in cells]
+    return ReportTable(
+        "scores", list(cells[0]), rows, caption=caption, excerpt=Excerpt(in_terminal, legend=legend)
+    )
+
+
+def _score_cells(name: str, model: ModelResult, metric: Metric) -> dict[str, str]:
+    """A row of the table of scores, by the head of each column."""
+    cells = {"Decoder": f"{name} (streamed)" if model.streamed else name, "Score": number(model.score)}
+    cells |= dict(zip(INTERVAL, numbers(*model.ci95), strict=True))
+    cells |= {"p": p_text(model.p_chance), "p (Holm)": p_text(model.p_chance_holm)}
+    if metric != USUAL_METRIC:
+        cells["Balanced accuracy"] = number(model.by_metric.get(USUAL_METRIC))
+    if model.transfer_rate is not None:
+        cells["ITR"] = f"{model.transfer_rate.bits_per_minute:.1f}"
+    return cells | {
+        "Accuracy": number(model.accuracy),
+        "Precision": number(model.precision),
+        "F1": number(model.f1),
+        "Kappa": number(model.kappa),
+        "AUC": number(model.auc),
+        "Recall": _recall_text(model.recall),
+    }
 
 
 def _recall_text(recall: Mapping[str, float]) -> str:
@@ -163,7 +180,9 @@ def _orders(result: RunResult, models: Ranked) -> list[Block]:
     chance = next(iter(models.values())).chance
     figure = Figure.responsive(
         "orders",
-        partial(forest, estimates, chance_line(chance), marked("balanced accuracy", result.simulated)),
+        partial(
+            forest, estimates, chance_line(chance), marked(METRIC_NAMES[result.metric], result.simulated)
+        ),
         "These decoders adapt within a session, so each fitted model was tested in three orders. One "
         "that scores well only in recorded order is reading the clock, not the brain.",
     )
@@ -184,9 +203,8 @@ def _differences(result: RunResult, models: Ranked) -> list[Block]:
     if not pairs:
         return []
     best = next(iter(models))
-    scores = {name: model.subjects for name, model in models.items()}
     return [
-        differences.differences_figure(differences.pairs_with(best, pairs), scores, result.simulated),
+        differences.differences_figure(differences.pairs_with(best, pairs), result.metric, result.simulated),
         differences.differences_table(pairs, best),
     ]
 

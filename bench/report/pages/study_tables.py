@@ -8,10 +8,10 @@ from bench.report.pages.blocks import chance_line
 from bench.report.render.forest import ForestRow, forest
 from bench.report.wording import interval_text, number, p_text, sentences
 from bench.results.study import COST_BATCH, COST_REPEATS, Measured, StudyResult, StudyTable
+from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC, Metric
 
 Cells = dict[str, str]  # one row's, by the head of their column
 
-_AXES = {"score": "balanced accuracy", "accuracy": "accuracy"}
 _MEANINGS = {
     "score": "Measured is balanced accuracy, averaged over cells; its interval is over subjects.",
     "accuracy": "Measured is plain accuracy, averaged over subjects.",
@@ -42,12 +42,25 @@ def table_blocks(result: StudyResult, table: StudyTable, name: str) -> list[Bloc
 def _main_table(result: StudyResult, table: StudyTable, name: str, rows: list[Measured]) -> ReportTable:
     rows = rows + table.averages
     cells = [_cells(table, row) for row in rows]
-    caption = sentences(table.note, _MEANINGS[table.measure])
+    caption = sentences(table.note, _meaning(table))
     if any("Score" in row for row in cells):
         caption += " Score is balanced accuracy."
     if any(row.standing == "other data" for row in rows):
         caption += " For other data, Claimed is the mean over the study's own datasets."
     return _report_table(result, name, rows, cells, caption)
+
+
+def _metrics(table: StudyTable) -> list[Metric]:
+    """Those of its rows. Datasets of different paradigms may have different ones."""
+    return list(dict.fromkeys(row.metric for row in table.rows if row.metric))
+
+
+def _meaning(table: StudyTable) -> str:
+    metrics = _metrics(table)
+    if table.measure != "score" or metrics in ([], [USUAL_METRIC]):
+        return _MEANINGS[table.measure]
+    names = " or ".join(METRIC_NAMES[metric] for metric in metrics)
+    return f"Measured is {names} by subject; its interval is over subjects."
 
 
 def _cells(table: StudyTable, row: Measured) -> Cells:
@@ -66,9 +79,11 @@ def _cells(table: StudyTable, row: Measured) -> Cells:
         cells["Claim"] = _COST_STANDINGS.get(row.standing, row.standing)
         cells["Seconds per epoch"] = number(row.epoch_seconds)
         cells["ms per batch"] = f"{1000 * row.batch_seconds:.1f}" if row.batch_seconds else ""
-    if table.measure == "accuracy" and any(number(each.score) != number(each.value) for each in table.rows):
-        cells["Score"] = number(row.score)
-    if table.measure == "score" and not table.reference and any(each.claimed for each in table.rows):
+    if len(_metrics(table)) > 1:
+        cells["Metric"] = METRIC_NAMES[row.metric] if row.metric else ""
+    if any(each.score is not None and number(each.score) != number(each.value) for each in table.rows):
+        cells["Score" if table.measure == "accuracy" else "Balanced accuracy"] = number(row.score)
+    if _metrics(table) == [USUAL_METRIC] and not table.reference and any(each.claimed for each in table.rows):
         cells["Interval over cells"] = interval_text(row.ci95_cells)
     return cells
 
@@ -127,7 +142,7 @@ def _dataset_text(result: StudyResult, name: str) -> str:
 
 def _figures(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
     """A forest plot for each dataset."""
-    if table.measure not in _AXES:
+    if table.measure not in ("score", "accuracy"):
         return []
     figures: list[Block] = []
     for place, dataset in enumerate(result.datasets, 1):
@@ -138,7 +153,7 @@ def _figures(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
         caption = "Each small point is a subject."
         if any(row.claimed for row in rows):
             caption += " Diamonds are claims."
-        axis = f"{_AXES[table.measure]} on {_dataset_text(result, dataset)}"
+        axis = f"{METRIC_NAMES[rows[0].metric or USUAL_METRIC]} on {_dataset_text(result, dataset)}"
         draw = partial(forest, [_forest_row(row, chance) for row in rows], chance_line(chance), axis)
         figures.append(Figure.responsive(f"{name}-{file_name(place, dataset)}", draw, caption))
     return figures

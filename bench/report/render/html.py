@@ -20,7 +20,7 @@ EXPORTS = "exports"
 _MEDIA_TYPES = {".csv": "text/csv", ".md": "text/markdown", ".tex": "text/x-tex", ".svg": "image/svg+xml"}
 
 
-def write_report(result: BaseModel, folder: Path, **_: Any) -> Path:
+def write_report(result: BaseModel, folder: Path) -> Path:
     """Write a result's page to `folder`/report.html, and its exports beside it."""
     page = page_of(result)
     exports = dict(_exports(page))

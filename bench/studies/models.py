@@ -1,0 +1,77 @@
+"""A study's models, each with its parameters from the file and from `--set`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.core.errors import InputError
+from bench.data.options import listed_names
+from bench.data.windows import Windows
+from bench.engine.entries import Parameters, make_entries, settings_by_model
+from bench.models.entry import Entry
+from bench.models.registry import MODELS, get_decoder
+from bench.studies.file import Study
+
+_EVERY_MODEL = "*"
+
+
+@dataclass(frozen=True)
+class StudyModel:
+    name: str
+    target: str  # as `--model` takes it
+    settings: Mapping[str, Any]
+
+    def entry(self, windows: Windows, modality: str | None, **changed: Any) -> Entry:
+        settings = {**self.settings, **changed}
+        return make_entries({self.name: self.target}, {self.name: settings}, windows, modality)[0]
+
+
+def model_names(typed: str | Sequence[str]) -> list[str]:
+    """The names in "csp,mdm", or in a list of such texts."""
+    return [name for text in listed_names(typed) for name in listed_names(text)]
+
+
+def located(target: str, base: Path) -> str:
+    """A model or protocol, with any path in it taken from the study file's folder."""
+    location, _, attribute = target.rpartition(":")
+    if location.endswith(".py"):
+        return f"{base / Path(location).expanduser()}:{attribute}"
+    if target.lower().endswith(".zip") or "/" in target:
+        return str(base / Path(target).expanduser())
+    return target
+
+
+def choose_models(study: Study, chosen: Sequence[str], parameters: Parameters) -> dict[str, StudyModel]:
+    """The study's models, or the `chosen` ones. `*.epochs=5` sets it in each built-in model that has it."""
+    names = list(chosen or study.models)
+    if not names:
+        raise InputError(
+            f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"].'
+        )
+    given = settings_by_model(parameters, [*names, _EVERY_MODEL])
+    models = {name: _model(study, name, given[name], given[_EVERY_MODEL]) for name in names}
+    for parameter in given[_EVERY_MODEL]:
+        if not any(parameter in _built_in_parameters(model.target) for model in models.values()):
+            raise InputError(
+                f"No built-in model of this study has a parameter {parameter!r}. See `bench list`."
+            )
+    return models
+
+
+def _model(study: Study, name: str, given: dict[str, Any], given_to_all: dict[str, Any]) -> StudyModel:
+    in_file = dict(study.models.get(name, {}))
+    base = study.base if name in study.models else Path()
+    target = located(str(in_file.pop("model", name)), base)
+    known = _built_in_parameters(target)
+    shared = {parameter: value for parameter, value in given_to_all.items() if parameter in known}
+    settings = in_file | shared | given
+    if known:
+        get_decoder(target, settings)  # a wrong parameter is an error, whatever the data
+    return StudyModel(name, target, settings)
+
+
+def _built_in_parameters(target: str) -> list[str]:
+    if target.lower() not in MODELS:
+        return []
+    return list(type(get_decoder(target)).model_fields)
