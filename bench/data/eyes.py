@@ -1,4 +1,4 @@
-"""The signals that show eye movements and blinks, and their removal from a window."""
+"""The signals that show eye movements and blinks, and their removal from windows."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -21,7 +21,11 @@ _TEMPLES = [
 _FOREHEAD = [["Fp1", "Fp2"], ["Fpz"], ["AF7", "AF8", "AF3", "AF4", "AFz"]]
 _BEHIND_FOREHEAD = [["Fz"], ["F1", "F2", "F3", "F4"], ["FCz", "FC1", "FC2"], ["Cz"], ["C3", "C4"]]
 _SAME_SITE = 0.15  # on the map of the scalp, where neighbours of the 10-10 system are 0.2 to 0.3 apart
-_NEGLIGIBLE = 1e-5  # share of the largest eye signal, below which another is rounding error
+# The eye signals hold some of the brain's too, which biases a fit. Below this frequency the eyes outweigh it.
+_FITTED_HZ = 2.0
+_LEAST_COSINES = 4  # of a short window
+_LARGEST_MICROVOLTS = 150.0  # RMS; a larger window counts as this large, or one loose electrode would decide
+_NEGLIGIBLE = 1e-10  # share of the largest eye signal's power, below which another is rounding error
 
 
 def eye_channels(
@@ -96,15 +100,63 @@ def weight_matrix(signals: Sequence[EyeSignal], channels: Sequence[str]) -> np.n
     return np.array([[signal.get(name, 0.0) for name in channels] for signal in signals])
 
 
-def without_eyes(windows: np.ndarray, eyes: np.ndarray) -> np.ndarray:
-    """(B, C, T) windows, each less its least-squares fit by its own (B, K, T) eye signals and a constant.
+def eye_samples(windows: np.ndarray, channels: Sequence[str], signals: Sequence[EyeSignal]) -> np.ndarray:
+    """The (B, K, T) eye signals of (B, C, T) windows with these channels."""
+    weights = weight_matrix(signals, channels)
+    used = weights.any(axis=0)  # so that a NaN in another channel stays there
+    with np.errstate(invalid="ignore"):
+        return weights[:, used] @ windows[:, used]
 
-    Nothing outside a window is used, so a live stream gives the same result. The constant goes too, because
-    a gaze that is held throughout a window is one.
+
+class EyeRegression:
+    """The regression of each channel on the eye signals, over a session's windows so far.
+
+    It sees no label and no later window, so a live stream gives the same result. A fit to each window alone
+    would not do: what it removes would depend on whether the eyes moved, which decoders can read.
     """
-    eyes = np.nan_to_num(eyes.astype(np.float64), nan=0, posinf=0, neginf=0)
-    eyes -= eyes.mean(axis=2, keepdims=True)
-    with np.errstate(invalid="ignore"):  # a channel that holds infinity stays non-finite
-        centred = windows - windows.mean(axis=2, keepdims=True, dtype=np.float64)
-        coefficients = centred @ np.linalg.pinv(eyes, rcond=_NEGLIGIBLE)
-        return (centred - coefficients @ eyes).astype(np.float32)
+
+    def __init__(self, sfreq: float) -> None:
+        self.sfreq = sfreq
+        self.channels_by_eyes = np.zeros(())  # sums of products, (C, K) once a window has come
+        self.eyes_by_eyes = np.zeros(())  # (K, K)
+
+    def clean(self, windows: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+        """The session's next (B, C, T) windows, less what their (B, K, T) eye signals explain."""
+        return without_eyes(windows, eyes, self.update(windows, eyes))
+
+    def update(self, windows: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+        """Take in the next windows. Returns the (B, C, K) coefficients as they stand after each."""
+        slow_eyes = self._slow_part(eyes)
+        power = np.mean(slow_eyes**2, axis=1).sum(axis=1)
+        weight = 1 / np.maximum(power / _LARGEST_MICROVOLTS**2, 1)
+        weighted_eyes = weight[:, None, None] * slow_eyes.transpose(0, 2, 1)
+        channels_by_eyes = self.channels_by_eyes + np.cumsum(self._slow_part(windows) @ weighted_eyes, axis=0)
+        eyes_by_eyes = self.eyes_by_eyes + np.cumsum(slow_eyes @ weighted_eyes, axis=0)
+        if len(windows):
+            self.channels_by_eyes = channels_by_eyes[-1]
+            self.eyes_by_eyes = eyes_by_eyes[-1]
+        return channels_by_eyes @ np.linalg.pinv(eyes_by_eyes, rcond=_NEGLIGIBLE, hermitian=True)
+
+    def _slow_part(self, data: np.ndarray) -> np.ndarray:
+        """(B, C, M) the RMS amplitude of each slow cosine; zero where a channel is not finite."""
+        from scipy.fft import dct  # slow to import, and a stored source never needs it
+
+        samples = data.shape[2]
+        count = max(_LEAST_COSINES, int(2 * _FITTED_HZ * samples / self.sfreq))
+        cosines = dct(_centred(data), norm="ortho")[..., 1 : count + 1] / math.sqrt(samples)
+        return np.nan_to_num(cosines, nan=0, posinf=0, neginf=0)
+
+
+def without_eyes(windows: np.ndarray, eyes: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """(B, C, T) windows less (B, C, K) coefficients times (B, K, T) eye signals, at every frequency.
+
+    Each window's mean goes too: times changing coefficients, an amplifier's offset would show the time.
+    """
+    finite_eyes = np.nan_to_num(_centred(eyes), nan=0)
+    return (_centred(windows) - coefficients @ finite_eyes).astype(np.float32)
+
+
+def _centred(data: np.ndarray) -> np.ndarray:
+    """In double precision. A channel with a non-finite sample becomes NaN throughout."""
+    mean = np.where(np.isfinite(data), data, np.nan).mean(axis=2, keepdims=True, dtype=np.float64)
+    return data - mean

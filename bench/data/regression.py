@@ -7,11 +7,12 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.eyes import (
+    EyeRegression,
     EyeSignal,
     eog_signals,
+    eye_samples,
     forehead_signals,
     spelled_out,
-    weight_matrix,
     without_eyes,
 )
 from bench.data.options import Options
@@ -21,19 +22,34 @@ from bench.data.store import Chunk, stored
 from bench.data.windows import Facts, Signal, Windows
 
 _EOG_FOR_BOTH_AXES = 2  # with fewer EOG channels, the forehead derivations are needed too
+_BLOCK_VALUES = 1_000_000
 
 
 def with_eyes_regressed(windows: Windows) -> Windows:
     if windows.description.regressed_eyes:
         return windows
     signals = _regressors(windows)
+    sfreq = windows.geometry["eeg"].sfreq
     listed = "; ".join(spelled_out(signal) for signal in signals)
-    note = f"Each window's mean, and its least-squares fit by these eye signals, were removed: {listed}."
+    note = (
+        f"These eye signals were regressed out, by a fit to each session's windows so far: {listed}. "
+        "Each window's mean was removed."
+    )
     whole = selected(windows, Options())
 
     def read() -> Iterator[Chunk]:
+        recorded = RecordedChannels(windows)
+        coefficients = _coefficients(recorded, signals)
+        first = 0
         for chunk in whole.read():
-            yield _regressed(chunk, signals) if chunk.windows else chunk
+            if not chunk.windows:
+                yield chunk
+                continue
+            rows = np.arange(first, first + chunk.windows)
+            data, eyes = _read(recorded, rows, signals)
+            cleaned = Signal(without_eyes(data, eyes, coefficients[rows]), sfreq, recorded.names)
+            yield _with_samples(chunk, cleaned, _used_up(signals))
+            first += chunk.windows
         yield Chunk(whole.name, {}, {}, facts=Facts(regressed_eyes=signals, notes=[note]))
 
     return stored(replace(whole, read=read, settings=[whole.settings, "regress", signals]))
@@ -66,27 +82,37 @@ def _used_up(signals: Sequence[EyeSignal]) -> set[str]:
     return {name for signal in signals if len(signal) == 1 for name in signal}
 
 
-def _regressed(chunk: Chunk, signals: Sequence[EyeSignal]) -> Chunk:
-    recorded = [chunk.signals["eeg"]]
-    if EYES in chunk.side_signals:
-        recorded.append(chunk.side_signals[EYES])
-    names = [name for signal in recorded for name in signal.channels]
-    weights = weight_matrix(signals, names)
-    used = weights.any(axis=0)  # so that a NaN in another channel stays there
-    eyes = weights[:, used] @ np.concatenate([signal.data for signal in recorded], axis=1)[:, used]
+def _read(
+    recorded: RecordedChannels, rows: np.ndarray, signals: Sequence[EyeSignal]
+) -> tuple[np.ndarray, np.ndarray]:
+    """All recorded channels at these rows, and their eye signals."""
+    data = recorded.read(rows, np.arange(len(recorded.names)))
+    return data, eye_samples(data, recorded.names, signals)
 
-    def cleaned(signal: Signal) -> Signal:
-        return replace(signal, data=without_eyes(signal.data, eyes))
 
-    side_signals = dict(chunk.side_signals)
-    if EYES in side_signals:
-        side_signals[EYES] = cleaned(side_signals[EYES])
-    used_up = _used_up(signals)
-    side_signals = {name: _without(side_signals[name], used_up) for name in side_signals}
-    eeg = _without(cleaned(chunk.signals["eeg"]), used_up)
+def _coefficients(recorded: RecordedChannels, signals: Sequence[EyeSignal]) -> np.ndarray:
+    """(N, C, K) for each window. They are found first, since the rows need not be stored in time order."""
+    windows = recorded.windows
+    geometry = windows.geometry["eeg"]
+    coefficients = np.zeros((len(windows), len(recorded.names), len(signals)))
+    step = max(1, _BLOCK_VALUES // (len(recorded.names) * geometry.samples))
+    for session in windows.metadata.streams(np.arange(len(windows))):
+        regression = EyeRegression(geometry.sfreq)
+        for first in range(0, len(session), step):
+            rows = session[first : first + step]
+            coefficients[rows] = regression.update(*_read(recorded, rows, signals))
+    return coefficients
+
+
+def _with_samples(chunk: Chunk, cleaned: Signal, used_up: set[str]) -> Chunk:
+    """The chunk with its channels taken from `cleaned`, less those that are used up."""
+
+    def remaining(source: Signal, names: Sequence[str]) -> Signal:
+        kept = tuple(name for name in names if name not in used_up)
+        return Signal(source.data[:, [source.channels.index(name) for name in kept]], source.sfreq, kept)
+
+    side_signals = {}
+    for name, signal in chunk.side_signals.items():
+        side_signals[name] = remaining(cleaned if name == EYES else signal, signal.channels)
+    eeg = remaining(cleaned, chunk.signals["eeg"].channels)
     return replace(chunk, signals={**chunk.signals, "eeg": eeg}, side_signals=side_signals)
-
-
-def _without(signal: Signal, channels: set[str]) -> Signal:
-    kept = [index for index, name in enumerate(signal.channels) if name not in channels]
-    return Signal(signal.data[:, kept], signal.sfreq, tuple(signal.channels[index] for index in kept))
