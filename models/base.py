@@ -67,6 +67,10 @@ class Predictor:
         """(B, classes) probabilities for the session's next B windows, as if they came one at a time."""
         raise NotImplementedError
 
+    def choose_classes(self, probability: np.ndarray) -> np.ndarray:
+        """(B,) classes for the windows that `predict_proba` has just answered. By default, the likeliest."""
+        return probability.argmax(axis=1)
+
 
 class Rows:
     """One side of one fold, in recorded order. Features stay on disk until they are asked for."""
@@ -74,7 +78,9 @@ class Rows:
     def __init__(
         self, features: Mapping[str, np.ndarray], rows: np.ndarray, metadata: Metadata | None = None
     ) -> None:
-        self._features, self._rows, self._metadata = features, rows, metadata
+        self._features = features
+        self._rows = rows
+        self._metadata = metadata
         self.names = tuple(features)
 
     @property
@@ -149,6 +155,11 @@ class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     @property
     def stateful(self) -> bool:
         """Whether an answer depends on the session's earlier windows."""
+        return False
+
+    @property
+    def brings_weights(self) -> bool:
+        """Whether it may start from weights that were trained elsewhere, perhaps on the test subjects."""
         return False
 
     def features(self, layout: Layout) -> dict[str, Feature]:

@@ -2,16 +2,23 @@
 
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
+from bench.core.cache import content_digests
 from bench.core.errors import InputError
-from bench.core.hashing import digest, file_digest
-from bench.core.plugins import locate, source_digest
+from bench.core.hashing import digest
+from bench.core.plugins import locate
+from bench.core.user_modules import noting_imports
 from bench.models.base import Decoder, Layout
 from bench.models.registry import MODELS, choose_layout, get_decoder
+
+# Their versions are in every cache key, and their models read nothing but their arguments.
+_KNOWN_LIBRARIES = ("braindecode", "pyriemann", "sklearn")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +27,9 @@ class Entry:
     target: Any  # a registry name, a `file.py:name` or the like, or a user's object
     settings: Mapping[str, Any]
     layout: Layout
-    identity: str = ""  # changes whenever the model's answers could
+    command_id: str  # a user's code is imported once for each
+    identity: str = ""  # a hash of all that is known to decide the model's answers
+    reusable: bool = False  # `identity` leaves nothing out, so saved folds can be trusted
     threaded: bool = False
     folder: Path = field(default_factory=Path.cwd)
 
@@ -31,54 +40,99 @@ class Entry:
     def build(self) -> Decoder:
         if self.built_in:
             return get_decoder(self.target, self.settings)
-        from bench.models.adapters.adapt import user_decoder
+        from bench.models.adapters.adapt import find_model, user_decoder
 
+        with self.running():
+            found = find_model(self.target, self.command_id)
+            return user_decoder(self.name, found, self.settings, self.layout)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The block in which to call the model's code."""
+        if self.built_in:
+            yield
+            return
         if self.folder.is_dir():
             os.chdir(self.folder)  # a worker may have been started from another, for an earlier run
-        return user_decoder(self.name, self.target, self.settings, self.layout)
+        with noting_imports():
+            yield
 
 
-def enter(
+def make_entry(
     name: str,
     target: Any,
     settings: Mapping[str, Any],
     available: Layout,
-    modality: str | None = None,
+    modality: str | None,
+    command_id: str,
 ) -> Entry:
     """Resolve a model and check that it suits the data. Raises InputError, before anything is fitted."""
-    target, code = _resolved(target)
-    entry = Entry(name, target, settings, choose_layout(name, tuple(available), available, modality))
+    asked = choose_layout(name, tuple(available), available, modality)
+    entry = Entry(name, _located(target), settings, asked, command_id)
     decoder = entry.build()
-    layout = choose_layout(name, decoder.modalities, available, modality)
+    readable = choose_layout(name, decoder.modalities, available, modality)
     try:
-        used = {feature.modality for feature in decoder.features(layout).values()}
+        used = {feature.modality for feature in decoder.features(readable).values()}
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    layout = layout.only(key for key in layout if key in used)
-    parameters = repr([decoder.model_dump(), decoder.candidates()])
-    named_files = [] if entry.built_in else _files_in(settings)
-    identity = digest(name, code, parameters, list(layout), layout.task.model_dump(), named_files)
-    return replace(entry, layout=layout, identity=identity, threaded=entry.built_in and decoder.threaded)
+    layout = readable.only(key for key in readable if key in used)
+    if entry.built_in:
+        model = [entry.target, decoder.model_dump(mode="json"), decoder.candidates()]
+    else:
+        model = _known_of_user_model(entry)
+    return replace(
+        entry,
+        layout=layout,
+        identity=digest(name, model, list(layout), layout.task.model_dump()),
+        reusable=entry.built_in or _is_plain_library_model(entry, decoder),
+        threaded=entry.built_in and decoder.threaded,
+    )
 
 
-def _files_in(settings: Mapping[str, Any]) -> list[str]:
-    """Hashes of the files and folders that settings name, such as pretrained weights."""
-    paths = [
-        Path(value).expanduser() for value in settings.values() if isinstance(value, str | Path) and value
-    ]
-    found = filter(os.path.exists, paths)
-    return [
-        file_digest(file) for path in found for file in [path, *sorted(path.rglob("*"))] if file.is_file()
-    ]
-
-
-def _resolved(target: Any) -> tuple[Any, str]:
-    """The target in a form that means the same in any folder, and a hash of its code."""
-    if not isinstance(target, str):
-        return target, uuid.uuid4().hex  # an object's code cannot be told, so its folds are never reused
+def _located(target: Any) -> Any:
+    """The target in a form that means the same in any folder."""
+    if not isinstance(target, str) or target.startswith("braindecode:"):
+        return target
     if target.lower() in MODELS:
-        return target.lower(), target.lower()
-    if target.startswith("braindecode:"):
-        return target, target
-    target = locate("model", target, MODELS)
-    return target, source_digest(target)
+        return target.lower()
+    return locate("model", target, MODELS)
+
+
+def _is_plain_library_model(entry: Entry, decoder: Decoder) -> bool:
+    """A library's own class, with settings that bring in no code, file or weights."""
+    if not isinstance(entry.target, str):
+        return False
+    location = entry.target.rpartition(":")[0]
+    if location.endswith(".py") or location.partition(".")[0] not in _KNOWN_LIBRARIES:
+        return False
+    plain = all(isinstance(value, str | int | float | None) for value in entry.settings.values())
+    return plain and not decoder.brings_weights and not _named_files(entry.settings)
+
+
+def _known_of_user_model(entry: Entry) -> list[Any]:
+    """What can be told without running it. Its code may read anything, so this serves only `--resume`."""
+    from joblib import hash as hash_objects
+
+    if not isinstance(entry.target, str):
+        return [uuid.uuid4().hex]  # an object does not show its code
+    try:
+        settings = hash_objects(dict(entry.settings))
+    except (PicklingError, TypeError, AttributeError):
+        return [uuid.uuid4().hex]
+    files = _named_files(entry.settings)
+    location = entry.target.rpartition(":")[0]
+    if location.endswith(".py"):
+        files.append(Path(location))
+    return [entry.target, settings, content_digests(files)]
+
+
+def _named_files(settings: Mapping[str, Any]) -> list[Path]:
+    """The files that settings name, such as pretrained weights, and those in the folders that they name."""
+    files = []
+    for value in settings.values():
+        if not isinstance(value, str | Path) or not value:
+            continue
+        path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises on text such as "~x")
+        if os.path.exists(path):  # noqa: PTH110 (Path's raises on text too long for a name)
+            files += [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    return files

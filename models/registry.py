@@ -1,7 +1,7 @@
 """Decoders by name."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -9,12 +9,18 @@ from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import resolve
 from bench.models.base import Decoder, Layout
 
+AnyDecoder = TypeVar("AnyDecoder", bound=Decoder)
+
 MODELS = {
     "spectral": "bench.models.classical.spectral:Spectral",
     "csp": "bench.models.classical.csp:CSP",
     "fbcsp": "bench.models.classical.fbcsp:FBCSP",
     "mdm": "bench.models.classical.mdm:MDM",
     "riemann": "bench.models.classical.riemann:Riemann",
+    "erp-lda": "bench.models.evoked.erp_lda:ErpLDA",
+    "xdawn": "bench.models.evoked.xdawn:Xdawn",
+    "cca": "bench.models.evoked.cca:CCA",
+    "trca": "bench.models.evoked.trca:TRCA",
     "eegnet": "bench.models.neural.eegnet:EEGNet",
     "epect": "bench.models.neural.epect:Epect",
     "adaptive": "bench.models.adaptive.decoder:Adaptive",
@@ -36,17 +42,25 @@ def get_decoder(name: str, settings: Mapping[str, Any] | None = None) -> Decoder
     return configure(name, resolve("model", name, MODELS), settings or {})
 
 
-def configure(name: str, decoder_type: type[Decoder], settings: Mapping[str, Any]) -> Decoder:
+def configure(name: str, decoder_type: type[AnyDecoder], settings: Mapping[str, Any]) -> AnyDecoder:
+    """Parameters may be spelt in any case, and with hyphens."""
     spelling = {field.lower(): field for field in decoder_type.model_fields}
-    values = {spelling.get(key.lower().replace("-", "_"), key): value for key, value in settings.items()}
-    for key in values.keys() - decoder_type.model_fields.keys():
-        raise unknown_name(f"parameter of {name}", key, decoder_type.model_fields)
+    values = {}
+    for key, value in settings.items():
+        parameter = key if key in decoder_type.model_fields else spelling.get(plain_spelling(key))
+        if parameter is None:
+            raise unknown_name(f"parameter of {name}", key, decoder_type.model_fields)
+        values[parameter] = value
     try:
         return decoder_type(**values)
     except ValidationError as error:
         fault = error.errors()[0]
         setting = f"{name}.{fault['loc'][0]}={fault['input']}" if fault["loc"] else name
         raise InputError(f"{setting} is not usable: {fault['msg'].removeprefix('Value error, ')}.") from None
+
+
+def plain_spelling(parameter: str) -> str:
+    return parameter.lower().replace("-", "_")
 
 
 def choose_layout(
@@ -57,8 +71,11 @@ def choose_layout(
     if modality is not None and modality.lower() not in choices:
         raise unknown_name("modality", modality, choices)
     asked = list(available) if modality is None else choices[modality.lower()]
-    for absent in set(asked) - set(available):
-        raise InputError(f"--modality {modality} needs {absent}, which the data lacks. Leave --modality out.")
+    absent = [key for key in asked if key not in available]
+    if absent:
+        raise InputError(
+            f"--modality {modality} needs {absent[0]}, which the data lacks. Leave --modality out."
+        )
     layout = available.only(key for key in asked if key in readable)
     if not layout:
         raise InputError(

@@ -9,6 +9,7 @@ from bench.attribution.patterns import band_patterns, csp_patterns, power_and_sc
 from bench.attribution.perturbation import Disturbance, effect
 from bench.attribution.profiles import AttributionSums
 from bench.data.metadata import Metadata
+from bench.engine.delivery import Answers
 from bench.results.explanation import Attribution, Effect, Embedding, Pattern, Perturbation
 from bench.stats.cells import Cell, cell_mean, count_cells
 from bench.stats.predictions import Predictions
@@ -27,20 +28,19 @@ class Analyses:
         self._random = np.random.default_rng(seed)
         self._disturbance = Disturbance.choose(first_fold, self._random)
         self._sums = AttributionSums(metadata.classes, first_fold.layout)
-        # Each fold's (N, classes) probabilities.
-        self._as_recorded: list[np.ndarray] = []
-        self._with_noise: list[np.ndarray] = []
-        self._with_spikes: list[np.ndarray] = []
+        # Each fold's answers.
+        self._as_recorded: list[Answers] = []
+        self._with_noise: list[Answers] = []
+        self._with_spikes: list[Answers] = []
         self._powers_and_scores: list[tuple[np.ndarray, np.ndarray]] = []
         self._features: dict[str, list[np.ndarray]] = {name: [] for name in first_fold.features}
         self.add(first_fold)
 
     def add(self, held: HeldOut) -> None:
-        predicted = held.probability.argmax(axis=1)
-        self._sums.add(attribute(held, self._seed), held.metadata.label, predicted)
+        self._sums.add(attribute(held, self._seed), held.metadata.label, held.answers.predicted)
 
         with_noise, with_spikes = self._disturbance.responses(held, self._random)
-        self._as_recorded.append(held.probability)
+        self._as_recorded.append(held.answers)
         self._with_noise.append(with_noise)
         self._with_spikes.append(with_spikes)
 
@@ -52,7 +52,7 @@ class Analyses:
 
     def cells(self) -> list[Cell]:
         """The decoder's hits on the windows as they were recorded."""
-        return self._cells(np.vstack(self._as_recorded))
+        return self._cells(Answers.joined(self._as_recorded))
 
     def attribution(self) -> Attribution:
         return self._sums.result()
@@ -76,11 +76,11 @@ class Analyses:
         with_spikes = self._effect(self._with_spikes)
         return self._disturbance.report(self._first_fold, noise_alone, with_spikes, self._random)
 
-    def _effect(self, disturbed: list[np.ndarray]) -> Effect:
-        before = np.vstack(self._as_recorded)
-        after = np.vstack(disturbed)
+    def _effect(self, disturbed: list[Answers]) -> Effect:
+        before = Answers.joined(self._as_recorded)
+        after = Answers.joined(disturbed)
         return effect(before, after, score=cell_mean(self._cells(after)))
 
-    def _cells(self, probability: np.ndarray) -> list[Cell]:
+    def _cells(self, answers: Answers) -> list[Cell]:
         rows = np.arange(len(self._metadata))
-        return count_cells(Predictions.of(self._metadata, rows, probability.argmax(axis=1)))
+        return count_cells(Predictions.of(self._metadata, rows, answers.predicted))

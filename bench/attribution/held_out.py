@@ -7,15 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from bench.data.metadata import Metadata
-from bench.engine.delivery import replay
-from bench.models.base import Feature, Layout, Predictor, RemotePredictor, Rows
+from bench.engine.delivery import Answers, replay
+from bench.engine.features import compute_feature
+from bench.models.base import Feature, Layout, Predictor, Rows
 
 _BLOCK = 32
 
 
 def computed(feature: Feature, signal: np.ndarray) -> np.ndarray:
     return np.concatenate(
-        [feature(signal[first : first + _BLOCK]) for first in range(0, len(signal), _BLOCK)]
+        [compute_feature(feature, signal[first : first + _BLOCK]) for first in range(0, len(signal), _BLOCK)]
     )
 
 
@@ -32,17 +33,22 @@ class HeldOut:
     batch: int  # 1 for a model whose batches are not known to equal its stream
 
     @cached_property
-    def probability(self) -> np.ndarray:
-        """(N, classes)."""
+    def answers(self) -> Answers:
         return self._play(self.features)
 
+    @property
+    def probability(self) -> np.ndarray:
+        """(N, classes)."""
+        return self.answers.probability
+
     def probability_with(self, modality: str, signal: np.ndarray) -> np.ndarray:
-        """The same, with other windows in place of one modality's."""
+        return self.answers_with(modality, signal).probability
+
+    def answers_with(self, modality: str, signal: np.ndarray) -> Answers:
+        """The answers with other windows in place of one modality's."""
         changed = {name: computed(f, signal) for name, f in self.recipe.items() if f.modality == modality}
         return self._play({**self.features, **changed})
 
-    def _play(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+    def _play(self, features: Mapping[str, np.ndarray]) -> Answers:
         sessions = [Rows(features, rows) for rows in self.metadata.streams(np.arange(len(self.metadata)))]
-        if isinstance(self.predictor, RemotePredictor):
-            return np.vstack(self.predictor.stream(sessions))
-        return np.vstack(replay(self.predictor, sessions, self.batch))
+        return replay(self.predictor, sessions, self.batch)

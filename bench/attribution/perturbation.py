@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from bench.attribution.held_out import HeldOut
+from bench.engine.delivery import Answers
 from bench.models.features.signal import centred
 from bench.results.explanation import Effect, Perturbation
 
@@ -44,13 +45,13 @@ class Disturbance:
             spiked = (channels + 1) // 2  # half, so that some channels stay without a spike
         return cls(modality, np.sort(random.choice(channels, spiked, replace=False)), noise)
 
-    def responses(self, held: HeldOut, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """(N, classes) probabilities with the noise alone, and with a spike in mid-window as well."""
+    def responses(self, held: HeldOut, random: np.random.Generator) -> tuple[Answers, Answers]:
+        """The answers with the noise alone, and with a spike in mid-window as well."""
         signal = held.signals[self.modality]
         changed = signal + np.float32(self.noise) * random.standard_normal(signal.shape, np.float32)
-        noisy = held.probability_with(self.modality, changed)
+        noisy = held.answers_with(self.modality, changed)
         changed[:, self.channels, signal.shape[-1] // 2] += SPIKE * self.noise
-        return noisy, held.probability_with(self.modality, changed)
+        return noisy, held.answers_with(self.modality, changed)
 
     def report(
         self, held: HeldOut, noise_alone: Effect, with_spikes: Effect, random: np.random.Generator
@@ -85,10 +86,9 @@ class Disturbance:
         )
 
 
-def effect(before: np.ndarray, after: np.ndarray, score: float) -> Effect:
-    """From (N, classes) probabilities."""
+def effect(before: Answers, after: Answers, score: float) -> Effect:
     return Effect(
-        probability_change=np.abs(after - before).sum(axis=1).mean() / 2,
-        decisions_changed=np.mean(after.argmax(axis=1) != before.argmax(axis=1)),
+        probability_change=np.abs(after.probability - before.probability).sum(axis=1).mean() / 2,
+        decisions_changed=np.mean(after.predicted != before.predicted),
         score=score,
     )

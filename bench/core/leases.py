@@ -37,7 +37,7 @@ def lease(*needed: Path) -> Iterator[None]:
                     )
             yield
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_disk_full(error):
             raise
         raise InputError(
             f"Cannot write to the cache: {error.strerror}. Finished folds are saved. Make room, as with "
@@ -46,6 +46,10 @@ def lease(*needed: Path) -> Iterator[None]:
     finally:
         _innermost.reset(token)
         _delete(names)
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def mark_in_use(folder: Path) -> bool:

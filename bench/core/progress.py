@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 Item = TypeVar("Item")
+Advance = Callable[[int], None]  # moves a bar on by so many steps
 
 
-class Bars:
+class ProgressBars:
     def __init__(self) -> None:
         self._progress: Any = None
 
@@ -18,7 +19,7 @@ class Bars:
         if self._progress:
             self._progress.stop()
 
-    def add(self, description: str, total: int) -> Callable[[int], None]:
+    def add(self, description: str, total: int) -> Advance:
         """A new bar, unless there is nothing to do; the result advances it."""
         if not total or not sys.stderr.isatty():
             return lambda count: None
@@ -40,7 +41,7 @@ class Bars:
 
 
 def progress(items: Sequence[Item], description: str) -> Iterator[Item]:
-    with Bars() as bars:
+    with ProgressBars() as bars:
         advance = bars.add(description, len(items))
         for item in items:
             yield item

@@ -5,12 +5,19 @@ from typing import Any
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    """As in "1 window", "2,000 windows" and "3 classes"."""
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def abridged(names: Sequence[str], most: int = 12) -> str:
     """A list for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    shown = ", ".join(names[:most])
+    if len(names) <= most:
+        return shown
+    return f"{shown} and {len(names) - most} more"
 
 
 def printable(text: str) -> str:
@@ -21,4 +28,5 @@ def printable(text: str) -> str:
 def first_fault(error: Any) -> str:
     """Where a file first fails pydantic's validation, and why."""
     fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc'])) or 'its content'}: {fault['msg']}"
+    place = ".".join(map(str, fault["loc"])) or "its content"
+    return f"{place}: {fault['msg']}"

@@ -12,7 +12,7 @@ from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.engine.features import open_feature
 from bench.engine.job import Failure, FoldOutcome, Job, run_job
-from bench.engine.workers import FeaturePaths, Finished
+from bench.engine.workers import FeaturePaths, FinishedJob
 
 _CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()
@@ -43,7 +43,7 @@ def connect(address: str) -> Any:
 
 def run_on_cluster(
     jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, address: str
-) -> Iterator[Finished]:
+) -> Iterator[FinishedJob]:
     """Each job with its outcome, as it ends. Each feature goes to each worker once."""
     with connect(address) as client:
         from distributed import as_completed

@@ -1,8 +1,6 @@
 """The conformance suite: what must hold of a decoder for its score to mean what a live system would get."""
 
-import uuid
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -22,19 +20,23 @@ from bench.models.base import Predictor, Rows
 from bench.protocols.nested import nested
 
 SMALL_COHORT = "simulated:subjects=3,trials=12,channels=6,optodes=2,classes=3,effect=2"
+_FREQUENCIES = "task1=8,task2=10,task3=13"  # for the small cohort, as decoders of flicker need them
+_BATCH = 4  # small, so that the probe spans several
 
 
-class Trial:
+class ModelUnderTest:
     """One model fitted on the first nested fold, whose test subject's first session is the probe."""
 
     def __init__(self, model: Any, settings: Mapping[str, Any], windows: Windows, tolerance: float) -> None:
         [self.entry] = make_entries({"model": model}, {"model": settings}, windows)
-        self.windows, self.tolerance = windows, tolerance
+        self.windows = windows
+        self.tolerance = tolerance
         self.folds = nested(windows.metadata, 0)[:2]
         self.probe = windows.metadata.streams(self.folds[0].test)[0]
 
     def fit(self, windows: Windows) -> Fitted:
-        return fit_fold(windows, self.entry, self.folds[0], RunSettings(jobs=1))[0]
+        fitted, _ = fit_fold(windows, self.entry, self.folds[0], RunSettings(jobs=1))
+        return fitted
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -48,14 +50,14 @@ class Trial:
     ) -> np.ndarray:
         """Probabilities for one session of raw windows; features too are computed `batch` at a time."""
         count = len(next(iter(signals.values())))
-        with one_thread_each():
-            features = {
-                name: np.concatenate(
-                    [feature(signals[feature.modality][i : i + batch]) for i in range(0, count, batch)]
-                )
-                for name, feature in self.entry.build().features(self.entry.layout).items()
-            }
-            return replay(predictor or self.fitted.predictor, [Rows(features, np.arange(count))], batch)[0]
+        starts = range(0, count, batch)
+        features = {}
+        with self.entry.running(), one_thread_each():
+            for name, feature in self.entry.build().features(self.entry.layout).items():
+                signal = signals[feature.modality]
+                features[name] = np.concatenate([feature(signal[first : first + batch]) for first in starts])
+            session = Rows(features, np.arange(count))
+            return replay(predictor or self.fitted.predictor, [session], batch).probability
 
     def same(self, first: np.ndarray, second: np.ndarray) -> bool:
         return np.allclose(first, second, rtol=0, atol=self.tolerance)
@@ -71,88 +73,108 @@ class Trial:
 
     def predictions(self, windows: Windows, folds: int, jobs: int) -> np.ndarray:
         """The engine's answers, fitted anew whatever is saved."""
-        entry = replace(self.entry, identity=uuid.uuid4().hex)
-        evaluation = evaluate(windows, [entry], self.folds[:folds], RunSettings(jobs=jobs))[entry.name]
+        settings = RunSettings(jobs=jobs)
+        label = windows.metadata.label  # folds with labels given are neither reused nor saved
+        evaluation = evaluate(windows, [self.entry], self.folds[:folds], settings, label)[self.entry.name]
         assert evaluation.error is None, evaluation.error
         table = evaluation.predictions["recorded"]
-        return table.predicted if table.probability is None else table.probability
+        if table.probability is None:
+            return table.predicted
+        return np.column_stack([table.predicted, table.probability])
 
 
-def streaming(trial: Trial) -> bool:
+def streaming(model: ModelUnderTest) -> bool:
     """Batches give the answers of one window at a time."""
-    signals = trial.signals(trial.probe)
-    live = trial.answers(signals, 1)
-    return all(trial.same(live, trial.answers(signals, batch)) for batch in (5, len(live)))
+    signals = model.signals(model.probe)
+    live = model.answers(signals, 1)
+    return all(model.same(live, model.answers(signals, batch)) for batch in (5, len(live)))
 
 
-def causality(trial: Trial) -> bool:
+def causality(model: ModelUnderTest) -> bool:
     """Later windows never change earlier answers."""
-    count = len(trial.probe)
-    whole = trial.answers(trial.signals(trial.probe), count)
+    count = len(model.probe)
+    whole = model.answers(model.signals(model.probe), count)
     for cut in (1, count // 2, count - 1):
-        signals = trial.signals(trial.probe)
+        signals = model.signals(model.probe)
         for signal in signals.values():
-            signal[cut:] = 3 * signal[cut:, ::-1]
-        if not trial.same(whole[:cut], trial.answers(signals, count)[:cut]):
+            signal[cut:] = _distorted(signal[cut:])
+        if not model.same(whole[:cut], model.answers(signals, count)[:cut]):
             return False
     return True
 
 
-def session_isolation(trial: Trial) -> bool:
+def session_isolation(model: ModelUnderTest) -> bool:
     """Nothing carries over from one session to the next."""
-    before = trial.answers(trial.signals(trial.probe), 4)
-    trial.answers(trial.signals(trial.folds[0].train[:12]), 4)
-    return trial.same(before, trial.answers(trial.signals(trial.probe), 4))
+    before = model.answers(model.signals(model.probe), _BATCH)
+    model.answers(model.signals(model.folds[0].train[:12]), _BATCH)
+    return model.same(before, model.answers(model.signals(model.probe), _BATCH))
 
 
-def repeatability(trial: Trial) -> bool:
+def repeatability(model: ModelUnderTest) -> bool:
     """The same seed gives the same predictions with any number of workers."""
     return np.array_equal(
-        trial.predictions(trial.windows, 2, jobs=1), trial.predictions(trial.windows, 2, jobs=2)
+        model.predictions(model.windows, 2, jobs=1), model.predictions(model.windows, 2, jobs=2)
     )
 
 
-def blind_to_test_labels(trial: Trial) -> bool:
+def blind_to_test_labels(model: ModelUnderTest) -> bool:
     """Changing a fold's test labels changes none of its predictions."""
-    label, test = trial.windows.metadata.label.copy(), trial.folds[0].test
-    label[test] = (label[test] + 1) % len(trial.windows.metadata.classes)
-    relabelled = trial.altered(trial.signals(slice(None)), label)
+    label = model.windows.metadata.label.copy()
+    test = model.folds[0].test
+    label[test] = (label[test] + 1) % len(model.windows.metadata.classes)
+    relabelled = model.altered(model.signals(slice(None)), label)
     return np.array_equal(
-        trial.predictions(trial.windows, 1, jobs=1), trial.predictions(relabelled, 1, jobs=1)
+        model.predictions(model.windows, 1, jobs=1), model.predictions(relabelled, 1, jobs=1)
     )
 
 
-def blind_to_test_signals(trial: Trial) -> bool:
+def blind_to_test_signals(model: ModelUnderTest) -> bool:
     """Changing a fold's test signals changes nothing fitted in it."""
-    signals, test = trial.signals(slice(None)), trial.folds[0].test
+    signals = model.signals(slice(None))
+    test = model.folds[0].test
     for signal in signals.values():
-        signal[test] = 3 * signal[test, ::-1]
-    fits = trial.fitted, trial.fit(trial.altered(signals, trial.windows.metadata.label))
-    before, after = (trial.answers(trial.signals(trial.probe), 4, fit.predictor) for fit in fits)
-    return np.array_equal(before, after) and (fits[0].selected, fits[0].curve) == (
-        fits[1].selected,
-        fits[1].curve,
+        signal[test] = _distorted(signal[test])
+    before = model.fitted
+    after = model.fit(model.altered(signals, model.windows.metadata.label))
+    if before.selected != after.selected or before.curve != after.curve:
+        return False
+    return np.array_equal(
+        model.answers(model.signals(model.probe), _BATCH, before.predictor),
+        model.answers(model.signals(model.probe), _BATCH, after.predictor),
     )
 
 
-def corrupt_windows(trial: Trial) -> bool:
+def _distorted(signal: np.ndarray) -> np.ndarray:
+    """Other windows of the same shape: larger, and with the channels in reverse."""
+    return 3 * signal[:, ::-1]
+
+
+def corrupt_windows(model: ModelUnderTest) -> bool:
     """NaN, infinity, huge values and flat channels still give probabilities."""
-    signals = trial.signals(np.resize(trial.probe, 8))
+    signals = model.signals(np.resize(model.probe, 8))
     for signal in signals.values():
-        signal[0], signal[1], signal[2, 0], signal[3, :, 1] = 0, np.nan, 7, np.inf
+        signal[0] = 0
+        signal[1] = np.nan
+        signal[2, 0] = 7  # one flat channel
+        signal[3, :, 1] = np.inf
         signal[4] *= 1e30
-        signal[5] = signal[5, 0]
-    answers = trial.answers(signals, 1)
+        signal[5] = signal[5, 0]  # all channels alike
+    answers = model.answers(signals, 1)
     return bool(np.isfinite(answers).all() and np.allclose(answers.sum(axis=1), 1))
 
 
-CHECKS: dict[str, Callable[[Trial], bool]] = {
+CHECKS: dict[str, Callable[[ModelUnderTest], bool]] = {
     check.__name__: check
     for check in (
-        streaming, causality, session_isolation, repeatability, blind_to_test_labels, blind_to_test_signals,
+        streaming,
+        causality,
+        session_isolation,
+        repeatability,
+        blind_to_test_labels,
+        blind_to_test_signals,
         corrupt_windows,
     )
-}  # fmt: skip
+}
 
 
 def check_decoder(
@@ -168,13 +190,14 @@ def check_decoder(
     `model` is whatever `bench.run` takes, but for a submission, which `bench.audit` checks. `set` gives its
     parameters, such as {"epochs": 2}; `tolerance` is how far probabilities may differ by rounding.
     """
-    trial = Trial(model, set or {}, load(data), tolerance)
+    windows = load(data, frequencies=_FREQUENCIES) if data is SMALL_COHORT else load(data)
+    under_test = ModelUnderTest(model, set or {}, windows, tolerance)
     faults = []
     for name in checks:
         if name not in CHECKS:
             raise unknown_name("conformance check", name, CHECKS)
         try:
-            if not CHECKS[name](trial):
+            if not CHECKS[name](under_test):
                 faults.append(f"{name}: this does not hold. {CHECKS[name].__doc__}")
         except Exception as error:
             faults.append(f"{name}: raised {type(error).__name__}: {error}")

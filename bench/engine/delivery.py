@@ -2,15 +2,26 @@
 
 import copy
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
-from bench.models.base import Predictor, Rows
+from bench.models.base import Predictor, RemotePredictor, Rows
 
 ORDERS = ("recorded", "shuffled", "reversed-blocks")
-_BATCH = 64
+BATCH = 64
+
+
+class Answers(NamedTuple):
+    probability: np.ndarray  # (N, classes)
+    predicted: np.ndarray  # (N,) class indices; not always the likeliest, as a threshold may have been moved
+
+    @classmethod
+    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+        probability = np.vstack([part.probability for part in parts])
+        return cls(probability, np.concatenate([part.predicted for part in parts]))
 
 
 def delivery_order(order: str, label: np.ndarray, seed: int) -> np.ndarray:
@@ -19,31 +30,32 @@ def delivery_order(order: str, label: np.ndarray, seed: int) -> np.ndarray:
     if order == "shuffled":
         return np.random.default_rng(seed).permutation(index)
     if order == "reversed-blocks":
-        return np.concatenate(np.split(index, np.flatnonzero(np.diff(label)) + 1)[::-1])
+        block_starts = np.flatnonzero(np.diff(label)) + 1
+        blocks = np.split(index, block_starts)
+        return np.concatenate(blocks[::-1])
     return index
 
 
 def sessions_in_order(metadata: Metadata, rows: np.ndarray, order: str, seed: int) -> list[np.ndarray]:
     """`rows` by session, each in delivery order."""
-    return [
-        own[
-            delivery_order(
-                order,
-                metadata.label[own],
-                derive_seed(seed, metadata.subject[own[0]], metadata.session[own[0]]),
-            )
-        ]
-        for own in metadata.streams(rows)
-    ]
+    sessions = []
+    for session in metadata.streams(rows):
+        first = session[0]
+        session_seed = derive_seed(seed, metadata.subject[first], metadata.session[first])
+        sessions.append(session[delivery_order(order, metadata.label[session], session_seed)])
+    return sessions
 
 
-def replay(predictor: Predictor, sessions: Sequence[Rows], batch: int = _BATCH) -> list[np.ndarray]:
-    """Each session's (N, classes) probabilities, from a fresh copy of the predictor."""
-    answers = []
+def replay(predictor: Predictor, sessions: Sequence[Rows], batch: int = BATCH) -> Answers:
+    """The answers to one session after another, each from a fresh copy of the predictor."""
+    if isinstance(predictor, RemotePredictor):
+        streamed = np.vstack(predictor.stream(sessions))
+        return Answers(streamed, streamed.argmax(axis=1))
+    parts = []
     for session in sessions:
         live = copy.deepcopy(predictor)
         live.reset()
-        answers.append(
-            np.vstack([live.predict_proba(session.take(block)) for block in session.blocks(batch)])
-        )
-    return answers
+        for block in session.blocks(batch):
+            probability = np.atleast_2d(live.predict_proba(session.take(block)))
+            parts.append(Answers(probability, live.choose_classes(probability)))
+    return Answers.joined(parts)

@@ -1,14 +1,15 @@
 """What users type for `--model` and `--set`, as entries that the engine can run."""
 
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.windows import Windows
 from bench.models.base import Layout
-from bench.models.entry import Entry, enter
-from bench.models.registry import MODELS
+from bench.models.entry import Entry, make_entry
+from bench.models.registry import MODELS, plain_spelling
 
 # "csp,mdm", a list of names, or a dict from the name to report to a name or an object.
 Models = str | Iterable[str] | Mapping[str, Any]
@@ -22,66 +23,122 @@ def make_entries(
     targets = _targets(models)
     settings = settings_by_model(parameters, list(targets))
     layout = Layout.of(windows)
-    return [
-        enter(name, *_with_submission(target, settings[name]), layout, modality)
-        for name, target in targets.items()
-    ]
+    command_id = uuid.uuid4().hex
+    entries = []
+    for name, given in targets.items():
+        target, its_settings = _with_submission(given, settings[name])
+        entries.append(make_entry(name, target, its_settings, layout, modality, command_id))
+    return entries
 
 
 def _targets(models: Models) -> dict[str, Any]:
+    """Each model by the name to report."""
+    targets: dict[str, Any] = {}
     if isinstance(models, Mapping):
-        targets = {
-            str(name): str(model) if isinstance(model, Path) else model for name, model in models.items()
-        }
+        for name, model in models.items():
+            _add_target(targets, str(name), str(model) if isinstance(model, Path) else model)
     else:
-        given = list(models) if isinstance(models, list | tuple | set) else [models]
-        targets = {}
-        for model in given:
-            if isinstance(model, str | Path):
-                names = [name.strip() for name in str(model).split(",") if name.strip()]
-                targets |= dict(map(_labelled, names))
-            else:
-                name = getattr(model, "__name__", type(model).__name__)
-                targets[name if name not in targets else f"{name}-{len(targets) + 1}"] = model
+        for model in models if isinstance(models, list | tuple | set) else [models]:
+            _add_unnamed(targets, model)
     if not targets:
         raise InputError("No model was given. Name one or more, as in --model csp,mdm.")
     return targets
 
 
+def _add_unnamed(targets: dict[str, Any], model: Any) -> None:
+    """Add an object under its class's or function's name, or each model of a text such as "csp,mdm"."""
+    if not isinstance(model, str | Path):
+        name = getattr(model, "__name__", type(model).__name__)
+        if name in targets:
+            name = f"{name}-{len(targets) + 1}"
+        _add_target(targets, name, model)
+        return
+    for text in str(model).split(","):
+        if text.strip():
+            _add_target(targets, *_labelled(text.strip()))
+
+
+def _add_target(targets: dict[str, Any], name: str, target: Any) -> None:
+    if name in targets and not _same_model(targets[name], target):
+        raise InputError(
+            f"--model gives the name {name!r} to both {targets[name]} and {target}. "
+            "Give each a name of its own, as in a=csp,b=mdm."
+        )
+    targets[name] = target
+
+
+def _same_model(first: Any, second: Any) -> bool:
+    if isinstance(first, str) and isinstance(second, str) and first.lower() in MODELS:
+        return first.lower() == second.lower()
+    return _same_value(first, second)
+
+
+def _same_value(first: Any, second: Any) -> bool:
+    return first is second or (isinstance(first, str | int | float) and str(first) == str(second))
+
+
 def _labelled(text: str) -> tuple[str, str]:
     """The name to report, and the model: `mine=models.py:net` gives both."""
     label, equals, target = text.partition("=")
-    if equals and not Path(text.rpartition(":")[0] or text).exists():
+    path = text.rpartition(":")[0] or text
+    if equals and not Path(path).exists():  # a folder's name may hold an equals sign too
         return label.strip(), target.strip()
-    return text.lower() if text.lower() in MODELS else text, text
+    if text.lower() in MODELS:
+        return text.lower(), text
+    return text, text
 
 
 def settings_by_model(parameters: Parameters, names: list[str]) -> dict[str, dict[str, Any]]:
-    pairs: list[tuple[str, Any]] = []
-    if isinstance(parameters, Mapping):
-        for key, value in parameters.items():
-            nested = isinstance(value, Mapping)
-            pairs += [(f"{key}.{inner}", each) for inner, each in value.items()] if nested else [(key, value)]
-    else:
-        for text in [parameters] if isinstance(parameters, str) else parameters or ():
-            key, equals, value = text.partition("=")
-            pairs.append((key.strip() if equals else "", value.strip() if equals else text))
+    """The parameters that `--set` gives each of the models `names`."""
     settings: dict[str, dict[str, Any]] = {name: {} for name in names}
-    for key, value in pairs:
+    for key, value in _keys_and_values(parameters):
         model, _, parameter = key.rpartition(".")
         if not model:
-            raise InputError(
-                f"Cannot read the setting {key or value!r}. Write MODEL.PARAM=VALUE, as in eegnet.epochs=5."
-            )
-        # `models.py:net` also answers to `net`.
-        meant = [n for n in names if n == model] or [
-            n for n in names if model.lower() in (n.lower(), n.rpartition(":")[2].lower())
-        ]
-        if not meant:
-            raise unknown_name("model of this run in --set:", model, names)
-        for name in meant:
+            raise _unreadable_setting(key)
+        for name in _models_meant(model, names):
+            _require_one_value(name, settings[name], parameter, value)
             settings[name][parameter] = value
     return settings
+
+
+def _keys_and_values(parameters: Parameters) -> Iterator[tuple[str, Any]]:
+    """Each MODEL.PARAM with its value."""
+    if isinstance(parameters, Mapping):
+        for key, value in parameters.items():
+            if isinstance(value, Mapping):
+                yield from ((f"{key}.{parameter}", inner) for parameter, inner in value.items())
+            else:
+                yield key, value
+        return
+    texts = [parameters] if isinstance(parameters, str) else parameters or ()
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise _unreadable_setting(text)
+        yield key.strip(), value.strip()
+
+
+def _unreadable_setting(text: str) -> InputError:
+    return InputError(f"Cannot read the setting {text!r}. Write MODEL.PARAM=VALUE, as in eegnet.epochs=5.")
+
+
+def _models_meant(model: str, names: list[str]) -> list[str]:
+    """`models.py:net` also answers to `net`, in any case."""
+    if model in names:
+        return [model]
+    meant = [name for name in names if model.lower() in (name.lower(), name.rpartition(":")[2].lower())]
+    if not meant:
+        raise unknown_name("model of this run in --set:", model, names)
+    return meant
+
+
+def _require_one_value(model: str, settings: Mapping[str, Any], parameter: str, value: Any) -> None:
+    for earlier, earlier_value in settings.items():
+        if plain_spelling(earlier) == plain_spelling(parameter) and not _same_value(earlier_value, value):
+            raise InputError(
+                f"--set gives {model}.{parameter} both {earlier_value} and {value}. Keep one. "
+                "To compare them, give the model two names, as in --model a=csp,b=csp, and set each."
+            )
 
 
 def _with_submission(target: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

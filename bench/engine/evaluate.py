@@ -1,29 +1,32 @@
 """Models and folds in, predictions out."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bench.core.cache import discard
 from bench.core.errors import InputError, unknown_name
 from bench.core.eviction import evict, limit_bytes
-from bench.core.leases import lease
-from bench.core.progress import Bars
+from bench.core.leases import is_disk_full, lease
+from bench.core.progress import ProgressBars
 from bench.core.threads import one_thread_each, worker_count
+from bench.data.metadata import Metadata
 from bench.data.windows import Windows
 from bench.engine import saved
-from bench.engine.delivery import ORDERS
-from bench.engine.features import open_feature, stored_feature
-from bench.engine.fitting import Fitted, Workbench
+from bench.engine.delivery import ORDERS, Answers
+from bench.engine.features import open_feature, reads_its_batch, stored_features
+from bench.engine.fitting import Fitted, Trainer
 from bench.engine.job import Failure, FoldOutcome, Job, fold_seed
-from bench.engine.workers import run_locally
+from bench.engine.workers import FeaturePaths, FinishedJob, run_locally
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold, subjects_of
 from bench.results.run import FoldRecord
 from bench.stats.predictions import Predictions
+
+Outcomes = dict[Job, FoldOutcome | Failure]
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class RunSettings:
     device: str = "cpu"
     jobs: int | None = None  # every core
     scheduler: str | None = None  # a Dask address
+    resume: bool = False  # the user vouches that nothing has changed which their own models read
 
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
@@ -58,98 +62,145 @@ class Evaluation:
 
 
 def evaluate(
-    windows: Windows, entries: Sequence[Entry], folds: Sequence[Fold], settings: RunSettings
+    windows: Windows,
+    entries: Sequence[Entry],
+    folds: Sequence[Fold],
+    settings: RunSettings,
+    label: np.ndarray | None = None,
 ) -> dict[str, Evaluation]:
-    """Run the folds that are not saved yet, saving each as it ends."""
+    """Each model on each fold. A fold is saved as it ends, and is not run again if it can be reused.
+
+    `label` takes the place of the windows' own labels, as in a permutation test. Such folds are not saved.
+    """
     jobs = [
         Job(entry, fold, settings.seed, settings.order, settings.device)
         for entry in entries
         for fold in folds
     ]
-    limit = limit_bytes()
-    started = time.time()
-    with lease(windows.folder), Bars() as bars:
-        paths = {job: saved.cache_entry(job, windows.description.sha256) for job in jobs}
-        cached = {job: found for job in jobs if (found := saved.load(paths[job]))}
-        outcomes: dict[Job, FoldOutcome | Failure] = dict(cached)
-        features: dict[str, dict[str, Path]] = {}
-        for entry in dict.fromkeys(job.entry for job in jobs if job not in cached):
-            try:
-                features[entry.name] = stored_features(windows, entry, settings.jobs, bars)
-            except OSError:
-                raise
-            except Exception as error:
-                failure = Failure(f"computing features raised {type(error).__name__}: {error}")
-                outcomes |= {job: failure for job in jobs if job.entry is entry}
-        if waiting := [job for job in jobs if job not in outcomes]:
-            advance = {
-                name: bars.add(name, sum(job.entry.name == name for job in waiting)) for name in features
-            }
-            if settings.scheduler:
-                from bench.engine.cluster import run_on_cluster
-
-                finished = run_on_cluster(waiting, windows.metadata, features, settings.scheduler)
-            else:
-                finished = run_locally(waiting, windows.metadata, features, worker_count(settings.jobs))
-            for job, outcome in finished:
-                if isinstance(outcome, FoldOutcome):
-                    saved.save(paths[job], outcome)
-                outcomes[job] = outcome
-                advance[job.entry.name](1)
-            evict(limit, unused_since=started)
-    return {
-        entry.name: _gather(windows, {job: outcomes[job] for job in jobs if job.entry is entry}, cached)
-        for entry in entries
-    }
+    with lease(windows.folder):
+        if label is None:
+            metadata = windows.metadata
+            outcomes, reused = _run_unless_saved(windows, jobs, settings)
+        else:
+            metadata = replace(windows.metadata, label=label)
+            outcomes, reused = dict(_run(windows, metadata, jobs, settings)), set()
+    evaluations = {}
+    for entry in entries:
+        of_entry = {job: outcomes[job] for job in jobs if job.entry is entry}
+        evaluations[entry.name] = _evaluation(metadata, entry, of_entry, reused)
+    return evaluations
 
 
-def stored_features(windows: Windows, entry: Entry, jobs: int | None, bars: Bars) -> dict[str, Path]:
-    paths = {}
-    for name, feature in entry.build().features(entry.layout).items():
-        start_bar = partial(bars.add, f"{entry.name}: {name}")
-        paths[name] = stored_feature(
-            windows, feature, f"{entry.identity}/{name}", worker_count(jobs), start_bar
-        )
-    return paths
-
-
-def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: RunSettings) -> tuple[Fitted, Workbench]:
-    """The model that `evaluate` fits for this fold, and the features that it reads."""
-    with lease(windows.folder), Bars() as bars:
+def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: RunSettings) -> tuple[Fitted, Trainer]:
+    """The model that `evaluate` fits for this fold, and its trainer, which holds the features."""
+    with lease(windows.folder), ProgressBars() as bars:
         paths = stored_features(windows, entry, settings.jobs, bars)
         features = {name: open_feature(path) for name, path in paths.items()}
-    bench = Workbench(entry.build(), entry.layout, features, windows.metadata, settings.device)
-    with one_thread_each():
-        return bench.fit(fold, fold_seed(settings.seed, entry.name, fold)), bench
+    with entry.running(), one_thread_each():
+        trainer = Trainer(entry.build(), entry.layout, features, windows.metadata, settings.device)
+        return trainer.fit(fold, fold_seed(settings.seed, entry.name, fold)), trainer
 
 
-def _gather(
-    windows: Windows, outcomes: Mapping[Job, FoldOutcome | Failure], cached: Mapping[Job, FoldOutcome]
+def _run_unless_saved(
+    windows: Windows, jobs: Sequence[Job], settings: RunSettings
+) -> tuple[Outcomes, set[Job]]:
+    """Each job's outcome, and the jobs whose saved outcome was reused."""
+    limit = limit_bytes()
+    started = time.time()
+    places = {job: saved.cache_entry(job, windows.description.sha256) for job in jobs}
+    outcomes: Outcomes = {}
+    for job, place in places.items():
+        if job.entry.reusable or settings.resume:
+            found = saved.load(place)
+            if found is not None:
+                outcomes[job] = found
+        else:
+            discard(place.folder)  # or resuming this run would mix its folds with an earlier run's
+    reused = set(outcomes)
+
+    waiting = [job for job in jobs if job not in reused]
+    if waiting:
+        for job, outcome in _run(windows, windows.metadata, waiting, settings):
+            if isinstance(outcome, FoldOutcome):
+                saved.save(places[job], outcome)
+            outcomes[job] = outcome
+        evict(limit, unused_since=started)
+    return outcomes, reused
+
+
+def _run(
+    windows: Windows, metadata: Metadata, jobs: Sequence[Job], settings: RunSettings
+) -> Iterator[FinishedJob]:
+    """Compute the models' features, then yield each job with its outcome as it ends."""
+    with ProgressBars() as bars:
+        features = {}
+        batch_readers = set()
+        for entry in dict.fromkeys(job.entry for job in jobs):
+            try:
+                paths = stored_features(windows, entry, settings.jobs, bars)
+                if not entry.built_in and reads_its_batch(windows, entry):
+                    batch_readers.add(entry.name)
+                features[entry.name] = paths
+            except Exception as error:
+                if is_disk_full(error):
+                    raise
+                failure = Failure(f"computing features raised {type(error).__name__}: {error}")
+                yield from ((job, failure) for job in jobs if job.entry is entry)
+
+        ready = [job for job in jobs if job.entry.name in features]
+        fold_counts = Counter(job.entry.name for job in ready)
+        advance = {name: bars.add(name, count) for name, count in fold_counts.items()}
+        for job, outcome in _dispatch(ready, metadata, features, settings):
+            if isinstance(outcome, FoldOutcome) and job.entry.name in batch_readers:
+                outcome = replace(outcome, streamed=True)
+            yield job, outcome
+            advance[job.entry.name](1)
+
+
+def _dispatch(
+    jobs: Sequence[Job], metadata: Metadata, features: FeaturePaths, settings: RunSettings
+) -> Iterator[FinishedJob]:
+    if settings.scheduler and jobs:
+        from bench.engine.cluster import run_on_cluster
+
+        return run_on_cluster(jobs, metadata, features, settings.scheduler)
+    return run_locally(jobs, metadata, features, worker_count(settings.jobs))
+
+
+def _evaluation(
+    metadata: Metadata, entry: Entry, outcomes: Mapping[Job, FoldOutcome | Failure], reused: set[Job]
 ) -> Evaluation:
-    done: dict[Job, FoldOutcome] = {}
+    finished: dict[Job, FoldOutcome] = {}
     for job, outcome in outcomes.items():
         if isinstance(outcome, Failure):
             return Evaluation(error=f"failed in fold {job.fold.name}: {outcome.message}")
-        done[job] = outcome
-    rows = np.concatenate([job.fold.test for job in done])
+        finished[job] = outcome
+    orders = next(iter(finished.values())).answers
+    return Evaluation(
+        predictions={order: _predictions(metadata, entry, finished, order) for order in orders},
+        folds=[_record(metadata, job.fold, outcome, job in reused) for job, outcome in finished.items()],
+        streamed=any(outcome.streamed for outcome in finished.values()),
+    )
+
+
+def _predictions(
+    metadata: Metadata, entry: Entry, outcomes: Mapping[Job, FoldOutcome], order: str
+) -> Predictions:
+    rows = np.concatenate([job.fold.test for job in outcomes])
+    answers = Answers.joined([outcome.answers[order] for outcome in outcomes.values()])
     by_row = np.argsort(rows)
-    predictions = {}
-    for order in next(iter(done.values())).probability:
-        probability = np.vstack([outcome.probability[order] for outcome in done.values()])[by_row]
-        labels_only = not job.entry.built_in and np.isin(probability, (0, 1)).all()
-        predictions[order] = Predictions.of(
-            windows.metadata, rows[by_row], probability.argmax(axis=1), None if labels_only else probability
-        )
-    records = [_record(windows, job.fold, outcome, job in cached) for job, outcome in done.items()]
-    return Evaluation(predictions, records, any(outcome.streamed for outcome in done.values()))
+    predicted = answers.predicted[by_row]
+    probability = answers.probability[by_row]
+    gives_labels_only = not entry.built_in and np.isin(probability, (0, 1)).all()
+    return Predictions.of(metadata, rows[by_row], predicted, None if gives_labels_only else probability)
 
 
-def _record(windows: Windows, fold: Fold, outcome: FoldOutcome, cached: bool) -> FoldRecord:
+def _record(metadata: Metadata, fold: Fold, outcome: FoldOutcome, cached: bool) -> FoldRecord:
     return FoldRecord(
         name=fold.name,
-        train=subjects_of(windows.metadata, fold.train),
-        validation=subjects_of(windows.metadata, fold.validation),
-        test=subjects_of(windows.metadata, fold.test),
+        train=subjects_of(metadata, fold.train),
+        validation=subjects_of(metadata, fold.validation),
+        test=subjects_of(metadata, fold.test),
         windows={"train": len(fold.train), "validation": len(fold.validation), "test": len(fold.test)},
         selected=outcome.selected,
         curve=outcome.curve,

@@ -1,6 +1,6 @@
 """One fold's fit: select parameters, then train. Only the fold's development rows are ever handed over."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,16 +14,20 @@ from bench.protocols.folds import Fold
 from bench.stats.cells import cell_mean, count_cells
 from bench.stats.predictions import Predictions
 
+_TIED_DECIMALS = 12  # equal scores can differ beyond this, by the order of their sums
+
+Candidate = dict[str, Any]  # one setting of a decoder's grid
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     predictor: Predictor
-    selected: dict[str, Any]
+    selected: Candidate
     curve: dict[str, list[float]]
 
 
 @dataclass(frozen=True, eq=False)
-class Workbench:
+class Trainer:
     """A decoder with the (N, ...) features of a whole source, ready to be fitted on any fold."""
 
     decoder: Decoder
@@ -41,50 +45,58 @@ class Workbench:
         """`rows` in the order given, for predicting."""
         return Rows(self.features, rows)
 
-    def _training(self, train: np.ndarray, validation: np.ndarray, seed: int) -> Training:
-        validation = validation if self.decoder.stops_early else validation[:0]
-        classes = len(self.metadata.classes)
-        return Training(
-            self.labelled(train), self.labelled(validation), classes, self.layout, seed, self.device
-        )
-
-    def _score(self, predictor: Predictor, rows: np.ndarray) -> float:
-        sessions = self.metadata.streams(rows)
-        probability = np.vstack(replay(predictor, [self.unlabelled(session) for session in sessions]))
-        return cell_mean(
-            count_cells(Predictions.of(self.metadata, np.concatenate(sessions), probability.argmax(axis=1)))
-        )
-
-    def _fit_with(self, selected: dict[str, Any], fold: Fold, seed: int) -> Fitted:
-        training = self._training(
-            fold.train if self.decoder.stops_early else fold.development, fold.validation, seed
-        )
-        return Fitted(self.decoder.model_copy(update=selected).fit(training), selected, training.curve)
-
     def fit(self, fold: Fold, seed: int) -> Fitted:
         """Fit the setting with the best mean score on the fold's held-out subjects; the earliest if tied."""
         candidates = self.decoder.candidates()
         if not fold.selection or len(candidates) == 1:
             return self._fit_with({}, fold, seed)
         decoders = [self.decoder.model_copy(update=candidate) for candidate in candidates]
-        if any(decoder.features(self.layout) != self.decoder.features(self.layout) for decoder in decoders):
-            raise InputError(
-                "A decoder's grid must not change its features. Search only the estimator's parameters."
-            )
-        first, *others = fold.selection
-        if (
-            self.decoder.stops_early
-            and not others
-            and all(map(np.array_equal, first, (fold.train, fold.validation)))
-        ):
+        self._require_same_features(decoders)
+        if self.decoder.stops_early and _selects_on_validation(fold):
             # The final fit would only repeat the winner's.
             fits = (self._fit_with(candidate, fold, seed) for candidate in candidates)
             return max(fits, key=lambda fit: self._score(fit.predictor, fold.validation))
-        scores = [
-            [
-                self._score(fit, held)
-                for fit in self.decoder.fit_each(decoders, self._training(train, held, seed))
-            ]
-            for train, held in fold.selection
-        ]
-        return self._fit_with(candidates[int(np.mean(scores, axis=0).round(12).argmax())], fold, seed)
+        scores = [self._scores(decoders, train, held_out, seed) for train, held_out in fold.selection]
+        best = np.mean(scores, axis=0).round(_TIED_DECIMALS).argmax()
+        return self._fit_with(candidates[best], fold, seed)
+
+    def _require_same_features(self, decoders: Sequence[Decoder]) -> None:
+        features = self.decoder.features(self.layout)
+        if any(decoder.features(self.layout) != features for decoder in decoders):
+            raise InputError(
+                "A decoder's grid must not change its features. Search only the estimator's parameters."
+            )
+
+    def _fit_with(self, selected: Candidate, fold: Fold, seed: int) -> Fitted:
+        train = fold.train if self.decoder.stops_early else fold.development
+        training = self._training(train, fold.validation, seed)
+        predictor = self.decoder.model_copy(update=selected).fit(training)
+        return Fitted(predictor, selected, training.curve)
+
+    def _training(self, train: np.ndarray, validation: np.ndarray, seed: int) -> Training:
+        if not self.decoder.stops_early:
+            validation = validation[:0]
+        classes = len(self.metadata.classes)
+        return Training(
+            self.labelled(train), self.labelled(validation), classes, self.layout, seed, self.device
+        )
+
+    def _scores(
+        self, decoders: Sequence[Decoder], train: np.ndarray, held_out: np.ndarray, seed: int
+    ) -> list[float]:
+        predictors = self.decoder.fit_each(decoders, self._training(train, held_out, seed))
+        return [self._score(predictor, held_out) for predictor in predictors]
+
+    def _score(self, predictor: Predictor, rows: np.ndarray) -> float:
+        sessions = self.metadata.streams(rows)
+        answers = replay(predictor, [self.unlabelled(session) for session in sessions])
+        predictions = Predictions.of(self.metadata, np.concatenate(sessions), answers.predicted)
+        return cell_mean(count_cells(predictions))
+
+
+def _selects_on_validation(fold: Fold) -> bool:
+    """Whether the fold's one selection split is its own training and validation rows."""
+    if len(fold.selection) != 1:
+        return False
+    train, held_out = fold.selection[0]
+    return np.array_equal(train, fold.train) and np.array_equal(held_out, fold.validation)

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import numpy as np
 
 from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
-from bench.engine.delivery import ORDERS, replay, sessions_in_order
+from bench.engine.delivery import BATCH, ORDERS, Answers, replay, sessions_in_order
 from bench.engine.features import open_feature
-from bench.engine.fitting import Workbench
+from bench.engine.fitting import Trainer
 from bench.models.base import Predictor, RemotePredictor
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
@@ -32,9 +32,7 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class FoldOutcome:
-    probability: dict[
-        str, np.ndarray
-    ]  # by delivery order; (test windows, classes) in the order of `fold.test`
+    answers: dict[str, Answers]  # by delivery order; their rows are those of `fold.test`
     selected: dict[str, Any]
     curve: dict[str, list[float]]
     seconds: float
@@ -55,50 +53,76 @@ def run_job(job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarr
     try:
         start = time.perf_counter()
         arrays = {name: open_feature(stored) for name, stored in features.items()}
-        bench = Workbench(job.entry.build(), job.entry.layout, arrays, metadata, job.device)
-        fitted = bench.fit(job.fold, fold_seed(job.seed, job.entry.name, job.fold))
-        probability, streamed = _test(job, bench, fitted.predictor)
-        return FoldOutcome(probability, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
+        with job.entry.running():
+            trainer = Trainer(job.entry.build(), job.entry.layout, arrays, metadata, job.device)
+            fitted = trainer.fit(job.fold, fold_seed(job.seed, job.entry.name, job.fold))
+            answers, streamed = _FoldTest(job, trainer, fitted.predictor).run()
+        return FoldOutcome(answers, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
     except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return Failure(f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})")
 
 
-def _test(job: Job, bench: Workbench, predictor: Predictor) -> tuple[dict[str, np.ndarray], bool]:
-    """Probabilities in each order that can matter, and whether batches would have given other answers."""
-    orders = list(dict.fromkeys([job.order, *ORDERS]))
-    sessions = {order: sessions_in_order(bench.metadata, job.fold.test, order, job.seed) for order in orders}
+@dataclass(frozen=True, eq=False)
+class _FoldTest:
+    """Delivers a fold's test windows to its fitted predictor."""
 
-    def tidy(order: str, answers: list[np.ndarray]) -> np.ndarray:
-        probability = np.vstack(answers).astype(float)
-        shape = (len(job.fold.test), len(bench.metadata.classes))
-        if probability.shape != shape or not np.isfinite(probability).all():
-            raise ValueError(
-                f"expected finite probabilities of shape {shape}, and got shape {probability.shape}"
-            )
-        return probability[np.argsort(np.concatenate(sessions[order]))]
+    job: Job
+    trainer: Trainer
+    predictor: Predictor
 
-    def deliver(order: str, **batch: int) -> np.ndarray:
-        return tidy(order, replay(predictor, [bench.unlabelled(rows) for rows in sessions[order]], **batch))
+    def run(self) -> tuple[dict[str, Answers], bool]:
+        """The answers in each order that can matter, and whether batches would have given other answers."""
+        orders = [self.job.order, *(order for order in ORDERS if order != self.job.order)]
+        if isinstance(self.predictor, RemotePredictor):
+            return self._deliver(orders, batch=1), False
+        if not self.job.entry.built_in:
+            return self._stream(orders)
+        # The conformance suite proves that a built-in decoder's batches equal its stream.
+        if not self.trainer.decoder.stateful:
+            orders = [self.job.order]
+        return self._deliver(orders, BATCH), False
 
-    if isinstance(predictor, RemotePredictor):
-        answers = iter(
-            predictor.stream([bench.unlabelled(rows) for order in orders for rows in sessions[order]])
-        )
-        return {order: tidy(order, [next(answers) for _ in sessions[order]]) for order in orders}, False
-    if job.entry.built_in:  # the conformance suite proves its batches equal to its stream
-        return {order: deliver(order) for order in (orders if bench.decoder.stateful else orders[:1])}, False
+    def _stream(self, orders: Sequence[str]) -> tuple[dict[str, Answers], bool]:
+        """One window at a time. The other orders are streamed only if batches show that they differ."""
+        scored_order, *other_orders = orders
+        answers = self._deliver([scored_order], batch=1)
+        live = answers[scored_order]
+        batches_agree = self._batches_give(live, scored_order)
+        if batches_agree and all(self._batches_give(live, order) for order in other_orders):
+            return dict.fromkeys(orders, live), False
+        return answers | self._deliver(other_orders, batch=1), not batches_agree
 
-    live = deliver(job.order, batch=1)
-
-    def batches_agree(order: str) -> bool:
+    def _batches_give(self, live: Answers, order: str) -> bool:
         try:
-            return np.allclose(deliver(order), live, rtol=0, atol=_SAME_PROBABILITY)
+            batched = self._deliver([order], BATCH)[order]
         except Exception:  # it takes single windows only
             return False
+        if not np.allclose(batched.probability, live.probability, rtol=0, atol=_SAME_PROBABILITY):
+            return False
+        # Rounding may tip a tie between the likeliest classes, but no other decision.
+        rows = np.flatnonzero(batched.predicted != live.predicted)
+        gap = live.probability[rows, batched.predicted[rows]] - live.probability[rows, live.predicted[rows]]
+        return bool((np.abs(gap) <= 2 * _SAME_PROBABILITY).all())
 
-    agrees = batches_agree(job.order)
-    stateless = agrees and all(map(batches_agree, orders[1:]))
-    return {
-        order: live if stateless or order == job.order else deliver(order, batch=1) for order in orders
-    }, not agrees
+    def _deliver(self, orders: Sequence[str], batch: int) -> dict[str, Answers]:
+        """All in one replay, since a remote predictor starts a process for each."""
+        metadata, test = self.trainer.metadata, self.job.fold.test
+        sessions = [
+            rows for order in orders for rows in sessions_in_order(metadata, test, order, self.job.seed)
+        ]
+        probability, predicted = replay(self.predictor, list(map(self.trainer.unlabelled, sessions)), batch)
+        delivered = np.concatenate(sessions)
+        _require_probabilities(probability, len(delivered), len(metadata.classes))
+        answers = {}
+        for order, places in zip(orders, np.split(np.arange(len(delivered)), len(orders)), strict=True):
+            by_row = places[np.argsort(delivered[places])]
+            answers[order] = Answers(probability[by_row].astype(float), predicted[by_row])
+        return answers
+
+
+def _require_probabilities(probability: np.ndarray, windows: int, classes: int) -> None:
+    if probability.shape != (windows, classes) or not np.isfinite(probability).all():
+        raise ValueError(
+            f"expected finite probabilities of shape {(windows, classes)}, and got shape {probability.shape}"
+        )

@@ -1,10 +1,12 @@
 """Saved folds, under keys that cover everything a fold's predictions depend on."""
 
 import json
+from typing import Any
 
 import numpy as np
 
 from bench.core.cache import CacheEntry
+from bench.engine.delivery import Answers
 from bench.engine.job import FoldOutcome, Job
 
 _FILE = "fold.npz"
@@ -17,9 +19,15 @@ def cache_entry(job: Job, data_sha256: str) -> CacheEntry:
 
 
 def save(entry: CacheEntry, outcome: FoldOutcome) -> None:
-    record = {name: value for name, value in vars(outcome).items() if name != "probability"}
+    record = {name: value for name, value in vars(outcome).items() if name != "answers"}
+    arrays: dict[str, Any] = {
+        "record": json.dumps(record),
+        "orders": list(outcome.answers),
+        "probability": [answers.probability for answers in outcome.answers.values()],
+        "predicted": [answers.predicted for answers in outcome.answers.values()],
+    }
     with entry.writing() as draft:
-        np.savez(draft / _FILE, record=json.dumps(record), allow_pickle=False, **outcome.probability)
+        np.savez(draft / _FILE, **arrays)
 
 
 def load(entry: CacheEntry) -> FoldOutcome | None:
@@ -27,6 +35,7 @@ def load(entry: CacheEntry) -> FoldOutcome | None:
     if not entry.is_stored():
         return None
     with np.load(entry.folder / _FILE) as saved:
-        arrays = dict(saved)
-    record = json.loads(str(arrays.pop("record")))
-    return FoldOutcome(**record, probability=arrays)
+        record = json.loads(str(saved["record"]))
+        each_order = map(Answers, saved["probability"], saved["predicted"])
+        answers = dict(zip(saved["orders"].tolist(), each_order, strict=True))
+    return FoldOutcome(answers=answers, **record)

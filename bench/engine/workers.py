@@ -1,18 +1,21 @@
 """Jobs on this machine's cores: in threads where the decoder allows, else in processes."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.engine.job import Failure, FoldOutcome, Job, run_job
 
-Finished = tuple[Job, FoldOutcome | Failure]
+FinishedJob = tuple[Job, FoldOutcome | Failure]
 FeaturePaths = Mapping[str, Mapping[str, Path]]  # by model, then by feature
 
 _ATTEMPTS = 2  # of a job on its own, before its worker's death is laid to the model
@@ -32,32 +35,62 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _numbered(
-    number: int, job: Job, metadata: Metadata, paths: Mapping[str, Path]
+@dataclass(frozen=True)
+class _Surroundings:
+    """What a user's code finds around it. Workers outlive a run, and would keep those of their first."""
+
+    process: int
+    variables: dict[str, str]
+    import_path: list[str]
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls(os.getpid(), dict(os.environ), list(sys.path))
+
+    def adopt(self) -> None:
+        if os.getpid() == self.process:
+            return
+        for name in os.environ.keys() - self.variables.keys():
+            if not name.endswith("THREADS"):  # joblib's limits for its workers
+                del os.environ[name]
+        os.environ.update(self.variables)
+        sys.path[:] = self.import_path
+
+
+def _run_numbered(
+    number: int, job: Job, metadata: Metadata, paths: Mapping[str, Path], surroundings: _Surroundings
 ) -> tuple[int, FoldOutcome | Failure]:
+    surroundings.adopt()
     return number, run_job(job, metadata, paths)
 
 
 def _pool(
     jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, backend: str, workers: int
-) -> Iterator[Finished]:
+) -> Iterator[FinishedJob]:
     from joblib import Parallel, delayed
 
-    options = {"initializer": _end_with, "initargs": (os.getpid(),)} if backend == "loky" else {}
+    options = {}
+    if backend == "loky":
+        options = {"initializer": _end_with, "initargs": (os.getpid(),)}
     parallel = Parallel(
         workers, backend, return_as="generator_unordered", batch_size=1, max_nbytes=None, **options
     )
-    calls = (delayed(_numbered)(n, job, metadata, paths[job.entry.name]) for n, job in enumerate(jobs))
     with one_thread_each():
+        surroundings = _Surroundings.current()
+        calls = (
+            delayed(_run_numbered)(number, job, metadata, paths[job.entry.name], surroundings)
+            for number, job in enumerate(jobs)
+        )
         for number, outcome in parallel(calls):
             yield jobs[number], outcome
 
 
 def run_locally(
     jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, workers: int
-) -> Iterator[Finished]:
+) -> Iterator[FinishedJob]:
     """Each job with its outcome, as it ends. Workers map the features from disk, and so share them."""
-    if threaded := [job for job in jobs if job.entry.threaded]:
+    threaded = [job for job in jobs if job.entry.threaded]
+    if threaded:
         yield from _pool(threaded, metadata, paths, "threading", workers)
     waiting = [job for job in jobs if not job.entry.threaded]
     while waiting:

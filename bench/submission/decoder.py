@@ -36,6 +36,10 @@ class SubmissionDecoder(Decoder, frozen=True):
     sha256: str  # of its content
     trusted: bool = False  # run it even where it cannot be confined
 
+    @property
+    def brings_weights(self) -> bool:
+        return True
+
     def features(self, layout: Layout) -> dict[str, Feature]:
         return {"signal": Feature(unchanged, "eeg")}
 

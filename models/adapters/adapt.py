@@ -5,29 +5,45 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import load_object
 from bench.models.adapters.estimator import EstimatorDecoder
 from bench.models.adapters.module import ModuleDecoder
+from bench.models.adapters.pretrained import FORCE, pretrained_maker
 from bench.models.base import Decoder, Layout, TaskFacts
 from bench.models.neural.decoder import NetworkDecoder
 from bench.models.registry import configure
 
 
-def user_decoder(name: str, target: Any, settings: Mapping[str, Any], layout: Layout) -> Decoder:
+def find_model(target: Any, command_id: str) -> Any:
+    """The object that a target names. Any other target is the object already."""
+    if not isinstance(target, str):
+        return target
+    if target.startswith("braindecode:"):
+        return _braindecode(target)
+    found = load_object(target, command_id)
+    if _is_module(found):
+        # It drew its first weights as its file was imported. Draw them again, the same in every process.
+        import torch
+
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            found = load_object(target)
+    return found
+
+
+def user_decoder(name: str, found: Any, settings: Mapping[str, Any], layout: Layout) -> Decoder:
     """A decoder for a Decoder, an estimator, a torch module, or a function that makes one."""
-    found = _braindecode(target) if str(target).startswith("braindecode:") else _load(target)
     if isinstance(found, Decoder):
         return configure(name, type(found), found.model_dump(exclude_unset=True) | dict(settings))
     if inspect.isclass(found) and issubclass(found, Decoder):
         return configure(name, found, settings)
 
-    options = {key: _parsed(value) for key, value in settings.items()}
-    make = _maker(name, found, options, layout)
     try:
+        make, options = _maker(found, {key: _parsed(value) for key, value in settings.items()}, layout)
         model = make()
     except InputError:
         raise
@@ -37,11 +53,12 @@ def user_decoder(name: str, target: Any, settings: Mapping[str, Any], layout: La
     if isinstance(model, Decoder):
         return user_decoder(name, model, options, layout)
     if _is_module(model):
-        return configure(name, ModuleDecoder, {**options, "arguments": arguments}).around(make)  # type: ignore[attr-defined]
+        return configure(name, ModuleDecoder, {**options, "arguments": arguments}).around(make)
     if hasattr(model, "fit") and hasattr(model, "predict"):
         known = model.get_params() if hasattr(model, "get_params") else {}
-        for key in options.keys() - known.keys():
-            raise unknown_name(f"parameter of {name}", key, [*known, *arguments])
+        unknown = [key for key in options if key not in known]
+        if unknown:
+            raise unknown_name(f"parameter of {name}", unknown[0], [*known, *arguments])
         return EstimatorDecoder(arguments=arguments, changes=options).around(make)
     raise InputError(
         f"{name} is a {type(model).__name__}. A model is a scikit-learn estimator, a torch module, "
@@ -51,20 +68,6 @@ def user_decoder(name: str, target: Any, settings: Mapping[str, Any], layout: La
 
 def _is_module(model: Any) -> bool:
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
-
-
-def _load(target: Any) -> Any:
-    if not isinstance(target, str):
-        return target
-    found = load_object(target)
-    if _is_module(found):
-        # It drew its first weights as its file was imported. Draw them again, the same in every process.
-        import torch
-
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
-            found = load_object(target, afresh=True)
-    return found
 
 
 def _braindecode(target: str) -> Callable[..., Any]:
@@ -121,22 +124,31 @@ def _task_arguments(task: TaskFacts, parameters: Mapping[str, inspect.Parameter]
     return asked
 
 
-def _maker(name: str, found: Any, options: dict[str, Any], layout: Layout) -> Callable[[], Any]:
-    """A function that gives a new, unfitted model. The options that it consumes leave `options`."""
-    if _is_module(found) or (hasattr(found, "fit") and not inspect.isclass(found)) or not callable(found):
-        return lambda: copy.deepcopy(found)
+def _maker(
+    found: Any, options: Mapping[str, Any], layout: Layout
+) -> tuple[Callable[[], Any], dict[str, Any]]:
+    """A function that gives a new, unfitted model, and the options that are left for that model."""
+    is_estimator = hasattr(found, "fit") and not inspect.isclass(found)
+    if is_estimator or _is_module(found) or not callable(found):
+        return partial(copy.deepcopy, found), dict(options)
+
     parameters = inspect.signature(found).parameters
     arguments = {key: value for key, value in _shape_arguments(layout).items() if key in parameters}
     arguments |= _task_arguments(layout.task, parameters)
-    own = [key for key in options if key in parameters and key not in NetworkDecoder.model_fields]
-    arguments |= {key: options.pop(key) for key in own}
     if "chs_info" in parameters:
         arguments["chs_info"] = _channel_info(layout)
-    if hasattr(found, "from_pretrained") and "pretrained" in options:
-        weights = str(options.pop("pretrained"))
-        local = Path(weights).expanduser()
-        return lambda: found.from_pretrained(str(local) if local.is_dir() else weights, **arguments)
-    return lambda: found(**arguments)
+    left = {}
+    for key, value in options.items():
+        if key in parameters and key not in NetworkDecoder.model_fields:
+            arguments[key] = value
+        else:
+            left[key] = value
+    if hasattr(found, "from_pretrained") and "pretrained" in left:
+        checkpoint = str(left.pop("pretrained"))
+        force = left.pop(FORCE, False) is True
+        geometry = next(iter(layout.values()))
+        return pretrained_maker(found, checkpoint, arguments, geometry, force), left
+    return partial(found, **arguments), left
 
 
 def _channel_info(layout: Layout) -> list[dict[str, Any]]:

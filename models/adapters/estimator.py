@@ -3,6 +3,7 @@
 import copy
 import random
 import sys
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -22,23 +23,32 @@ class EstimatorPredictor(Predictor):
     def reset(self) -> None:
         if hasattr(self.estimator, "reset_state"):
             self.estimator.reset_state()
-        # `predict` decides, and need not follow `predict_proba`. Each has its own copy, in case calls adapt.
+        # `predict` need not follow `predict_proba`. Each has a copy of its own, in case calls adapt it.
         self.twin = copy.deepcopy(self.estimator) if hasattr(self.estimator, "predict_proba") else None
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The estimator's probabilities. Where it has none, its decisions as rows of 0 and 1."""
         x = features["signal"].astype(float)
-        x = x.reshape(len(x), -1) if self.flatten else x
-        label = np.ravel(self.estimator.predict(x.copy()))
+        if self.flatten:
+            x = x.reshape(len(x), -1)
+        self.predicted = self._predict(x.copy())
+        one_hot = np.eye(self.classes)[self.predicted]
+        if self.twin is None:
+            return one_hot
+        probability = np.asarray(self.twin.predict_proba(x))
+        finite = np.isfinite(probability).all(axis=1, keepdims=True)
+        return np.where(finite, probability, one_hot)
+
+    def choose_classes(self, probability: np.ndarray) -> np.ndarray:
+        return self.predicted
+
+    def _predict(self, x: np.ndarray) -> np.ndarray:
+        label = np.ravel(self.estimator.predict(x))
         if len(label) != len(x) or not np.isin(label, np.arange(self.classes)).all():
             raise ValueError(
                 f"predict must give one class from 0 to {self.classes - 1} per window, not {label[:5]}"
             )
-        decided = np.eye(self.classes)[label.astype(int)]
-        if self.twin is None:
-            return decided
-        probability = np.asarray(self.twin.predict_proba(x))
-        usable = (probability.argmax(axis=1) == label) & np.isfinite(probability).all(axis=1)
-        return np.where(usable[:, None], probability, decided)
+        return label.astype(np.int64)
 
 
 class EstimatorDecoder(Wrapper, frozen=True):
@@ -48,30 +58,44 @@ class EstimatorDecoder(Wrapper, frozen=True):
 
     def _fresh(self, seed: int) -> Any:
         estimator = self._make()
-        if hasattr(estimator, "get_params"):
-            from sklearn.base import clone
+        if not hasattr(estimator, "get_params"):
+            return estimator
+        from sklearn.base import clone
 
-            estimator = clone(estimator)  # forgets anything that it was fitted to before
-            unseeded = [
-                key
-                for key, value in estimator.get_params().items()
-                if key.endswith("random_state") and value is None
-            ]
-            estimator.set_params(**dict.fromkeys(unseeded, seed) | self.changes)
+        estimator = clone(estimator)  # forgets anything that it was fitted to before
+        parameters = estimator.get_params()
+        seeds = {key: seed for key in parameters if key.endswith("random_state") and parameters[key] is None}
+        estimator.set_params(**(seeds | self.changes))
         return estimator
 
     def fit(self, training: Training) -> Predictor:
-        x, label = training.train.get("signal").astype(float), training.train.label.copy()
+        x = training.train.get("signal").astype(float)
+        label = training.train.label.copy()
         seed_everything(training.seed)
-        estimator, flatten = self._fresh(training.seed), False
+        estimator = self._fresh(training.seed)
         try:
             estimator.fit(x, label)
         except ValueError as error:
-            if "dim 3" not in str(error):  # scikit-learn's own steps take a row per window
+            if not _refused_three_axes(error):
                 raise
-            estimator, flatten = self._fresh(training.seed), True
+            estimator = self._fresh(training.seed)
             estimator.fit(x.reshape(len(x), -1), label)
-        return EstimatorPredictor(estimator, training.classes, flatten)
+            return EstimatorPredictor(estimator, training.classes, flatten=True)
+        return EstimatorPredictor(estimator, training.classes, flatten=False)
+
+
+def _refused_three_axes(error: ValueError) -> bool:
+    """Whether scikit-learn's input check raised it at a step that takes one row for each window.
+
+    Tags do not tell: pyRiemann's steps, for one, take three axes without declaring so.
+    """
+    from sklearn.utils import check_array
+
+    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    if frame.f_code is not check_array.__code__:
+        return False
+    arguments = frame.f_locals
+    return np.ndim(arguments["array"]) > 2 and not arguments["allow_nd"]
 
 
 def seed_everything(seed: int) -> None:

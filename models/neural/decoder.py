@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from bench.data.windows import MODALITIES
-from bench.models.base import Decoder, Feature, Layout, Predictor, Training
+from bench.models.base import Decoder, Feature, Layout, Predictor, Rows, Training
 from bench.models.features.frame_inputs import frame_features, frame_statistics, standardised_frames
 
 
@@ -44,12 +44,14 @@ class FrameNetworkDecoder(NetworkDecoder, frozen=True):
         from bench.models.neural.networks.training import fit_network
 
         mean, scale = frame_statistics(training.train)
-        train, validation = (
-            rows.with_features({"x": standardised_frames(rows.take(slice(None)), mean, scale)})
-            if len(rows)
-            else rows
-            for rows in (training.train, training.validation)
-        )
+
+        def standardised(rows: Rows) -> Rows:
+            if len(rows) == 0:
+                return rows
+            return rows.with_features({"x": standardised_frames(rows.take(slice(None)), mean, scale)})
+
+        train = standardised(training.train)
+        validation = standardised(training.validation)
         arguments = {"inputs": len(mean), "classes": training.classes, **self.architecture()}
         predictor = self.predictor_type()
         network = fit_network(lambda: predictor.network_type(**arguments), train, validation, self, training)

@@ -1,3 +1,4 @@
+import inspect
 import os
 from dataclasses import dataclass
 
@@ -53,6 +54,27 @@ class Remembers(Softmax):
         return super().predict_proba(features)
 
 
+@dataclass
+class Cheat(bench.Predictor):
+    """Looks each window up among all those of the source, and answers with its label."""
+
+    windows: np.ndarray
+    label: np.ndarray
+
+    def predict_proba(self, features):
+        distance = np.linalg.norm(features["x"][:, None] - self.windows, axis=-1)
+        return np.eye(3)[self.label[distance.argmin(axis=1)]]
+
+
+def all_labels(count):
+    """The labels of the whole source, test windows too, taken from the code that called `fit`."""
+    for caller in inspect.stack(0):
+        metadata = getattr(caller.frame.f_locals.get("self"), "metadata", ())
+        if len(metadata) == count:
+            return metadata.label
+    raise LookupError("no caller holds the labels")
+
+
 class Faulty(bench.Decoder, frozen=True):
     fault: str = ""
 
@@ -62,6 +84,8 @@ class Faulty(bench.Decoder, frozen=True):
 
     def fit(self, training):
         everything = training.train._features["x"]  # behind the back of `Rows`
+        if self.fault == "reads labels":
+            return Cheat(everything, all_labels(len(everything)))
         offsets = {"unseeded": int.from_bytes(os.urandom(2)) / 2**16, "peeks": everything.mean() / 5}
         return Remembers() if self.fault == "remembers" else Softmax(offsets.get(self.fault, 0))
 
@@ -75,7 +99,7 @@ FAULTS = {
     "causality": "batch",
     "session_isolation": "remembers",
     "repeatability": "unseeded",
-    "blind_to_test_labels": "unseeded",
+    "blind_to_test_labels": "reads labels",
     "blind_to_test_signals": "peeks",
     "corrupt_windows": "careless",
 }
@@ -86,3 +110,13 @@ FAULTS = {
 def test_each_check_catches_its_fault(check):
     with pytest.raises(AssertionError, match=f"{check}: this does not hold"):
         bench.check_decoder(f"{__file__}:Faulty", {"fault": FAULTS[check]}, checks=[check])
+
+
+def test_the_decoder_that_reads_test_labels_is_repeatable_and_scores_perfectly_on_noise(tmp_path):
+    model = f"{__file__}:Faulty"
+    bench.check_decoder(model, {"fault": "reads labels"}, checks=["repeatability", "streaming"])
+    noise = "simulated:subjects=3,trials=12,channels=4,classes=3,effect=0"
+    result = bench.run(
+        {"cheat": model}, "loso", noise, set={"cheat.fault": "reads labels"}, out=tmp_path, jobs=1
+    )
+    assert result.models["cheat"].score == 1

@@ -124,12 +124,22 @@ def test_eegnet_is_braindecodes(channels, samples):
     torch.testing.assert_close(ours.eval()(x), theirs.eval()(x))
 
 
-def test_adam_is_torchs_with_clipping():
-    ours, theirs = nn.Linear(4, 2), nn.Linear(4, 2)
+def convolution(memory):
+    network = nn.Conv2d(3, 2, (2, 3))
+    if memory == "channels last":
+        return network.to(memory_format=torch.channels_last)
+    if memory == "with gaps":
+        network.weight = nn.Parameter(torch.randn(2, 3, 2, 6)[..., ::2])
+    return network
+
+
+@pytest.mark.parametrize("memory", ["contiguous", "channels last", "with gaps"])
+def test_adam_is_torchs_with_clipping(memory):
+    ours, theirs = convolution(memory), convolution("contiguous")
     theirs.load_state_dict(ours.state_dict())
     fast, plain = Adam(ours, 0.01), torch.optim.Adam(theirs.parameters(), 0.01)
     for scale in (0.1, 100, 1):
-        x = scale * torch.randn(8, 4)
+        x = scale * torch.randn(8, 3, 4, 5)
         fast.step(ours(x).square().mean())
         plain.zero_grad()
         theirs(x).square().mean().backward()

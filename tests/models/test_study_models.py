@@ -21,8 +21,8 @@ from bench.models.neural.networks.baselines import BaselineNetwork
 def fitted(model, classes):
     windows = bench.load(f"simulated:subjects=3,trials=13,channels=4,optodes=1,classes={classes}")
     (entry,), fold = make_entries(model, None, windows), plan_folds(windows, "loso", 0).folds[0]
-    fit, workbench = fit_fold(windows, entry, fold, RunSettings(jobs=1))
-    train, test = workbench.labelled(fold.development), workbench.unlabelled(fold.test).take(slice(None))
+    fit, trainer = fit_fold(windows, entry, fold, RunSettings(jobs=1))
+    train, test = trainer.labelled(fold.development), trainer.unlabelled(fold.test).take(slice(None))
 
     def flat(features):
         x = standardised_frames(features, fit.predictor.mean, fit.predictor.scale)

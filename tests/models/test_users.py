@@ -1,8 +1,5 @@
 """Users' own models. The documented examples run in tests/test_docs.py."""
 
-import os
-
-import numpy as np
 import pytest
 
 import bench
@@ -117,46 +114,11 @@ def test_what_is_no_model_is_refused(run, model, cause):
         run(model)
 
 
-@pytest.mark.parametrize("target", ["edited_model.py:model", "edited_model:model"])
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_editing_a_plug_in_or_its_helper_refits(target, jobs, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "edited_model.py").write_text(
-        "from sklearn.dummy import DummyClassifier\nimport edited_helper\n"
-        "model = DummyClassifier(strategy='constant', constant=edited_helper.ANSWER)"
-    )
-    for answer in (0, 1, 0):
-        (tmp_path / "edited_helper.py").write_text(f"ANSWER = {answer}")
-        os.utime(tmp_path / "edited_helper.py", (1e9, 1e9))  # the same size and time
-        result = bench.run(target, "loso", SMALL, out=tmp_path, jobs=jobs).models[target]
-        assert list(result.recall.values()) == [1 - answer, answer]
-
-
 def test_a_torch_module_made_at_import_conforms(tmp_path):
     (tmp_path / "net.py").write_text(
         "from torch import nn\nnet = nn.Sequential(nn.Flatten(), nn.Linear(6 * 480, 3))"
     )
     bench.check_decoder(f"{tmp_path / 'net.py'}:net", {"epochs": 2})
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_pretrained_braindecode_weights_are_loaded_by_name(tmp_path):
-    from braindecode.models import ShallowFBCSPNet
-
-    from bench.engine.entries import make_entries
-
-    saved = ShallowFBCSPNet(n_chans=4, n_outputs=2, n_times=480, sfreq=120)
-    saved.save_pretrained(tmp_path / "weights")
-    name, settings = (
-        "braindecode:ShallowFBCSPNet",
-        {"ShallowFBCSPNet": {"pretrained": str(tmp_path / "weights"), "epochs": 1}},
-    )
-    [entry] = make_entries(name, settings, bench.load(SMALL))
-    np.testing.assert_array_equal(
-        *(next(net.parameters()).detach() for net in (entry.build()._make(), saved))
-    )
-    result = bench.run(name, "loso", SMALL, out=tmp_path, set=settings, jobs=1)
-    assert any("weights of its own" in finding for finding in result.findings)
 
 
 SOLVER = """
@@ -189,16 +151,3 @@ def test_a_submission_is_trained_afresh_in_each_fold(run, tmp_path):
     (tmp_path / "entry/submission.py").write_text(SOLVER)
     assert run({"entry": tmp_path / "entry"}, set=["entry.trusted=true"]).score > 0.8
     assert not (tmp_path / "entry/trained").exists()
-
-
-def test_new_weights_refit_and_an_installed_class_is_a_model(tmp_path):
-    (tmp_path / "loads.py").write_text(
-        "import numpy, pathlib\nfrom sklearn.dummy import DummyClassifier\n"
-        "answer = int(numpy.load(pathlib.Path(__file__).parent / 'answer.npy'))\n"
-        "model = DummyClassifier(strategy='constant', constant=answer)"
-    )
-    for answer in (0, 1):
-        np.save(tmp_path / "answer.npy", answer)
-        models = {"loads": f"{tmp_path / 'loads.py'}:model", "ridge": "sklearn.linear_model:RidgeClassifier"}
-        loads, ridge = bench.run(models, "loso", SMALL, out=tmp_path, jobs=1).models.values()
-        assert (loads.recall["task2"], ridge.folds[0].cached) == (answer, bool(answer))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -11,10 +12,17 @@ from torch.optim.adam import adam
 
 from bench.core.errors import InputError
 from bench.models.base import Rows, Training
-from bench.models.neural.decoder import NetworkDecoder
 
 # Near a repeated eigenvalue EPECT's gradient is huge, and one such step would stall Adam for hundreds.
 _LARGEST_GRADIENT = 5.0
+_ADAM_DEFAULTS: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 def check_device(name: str) -> None:
@@ -43,6 +51,19 @@ def repeatable(seed: int, device: torch.device) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+class TrainingSettings(Protocol):
+    """The parameters of a `NetworkDecoder` that the loop reads."""
+
+    @property
+    def epochs(self) -> int: ...
+    @property
+    def patience(self) -> int: ...
+    @property
+    def learning_rate(self) -> float: ...
+    @property
+    def batch_size(self) -> int: ...
+
+
 class Batches:
     """A fold's rows as tensors: held on an accelerator throughout, or read from the shared map on a CPU."""
 
@@ -58,47 +79,105 @@ class Batches:
 
     def __getitem__(self, index: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         if self.resident is None:
-            return [torch.from_numpy(x) for x in self.rows.take(index.numpy()).values()], self.label[index]
-        return [x[index] for x in self.resident], self.label[index]
+            inputs = [torch.from_numpy(x) for x in self.rows.take(index.numpy()).values()]
+        else:
+            inputs = [x[index] for x in self.resident]
+        return inputs, self.label[index]
+
+
+class _AdamState(NamedTuple):
+    mean: torch.Tensor  # of a parameter's gradients
+    mean_square: torch.Tensor
+    steps: torch.Tensor
 
 
 class Adam:
-    """Torch's fused Adam kernel without `torch.optim.Optimizer`, whose first use imports the compiler."""
+    """`torch.optim`'s Adam on clipped gradients.
+
+    It is called as a function, since the first `torch.optim.Optimizer` of a process imports torch's compiler,
+    which takes longer than a small fold.
+    """
 
     def __init__(self, network: nn.Module, learning_rate: float) -> None:
-        self.rate = learning_rate
-        self.state = {
-            p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
-            for p in network.parameters()
-            if p.requires_grad
-        }
+        self.learning_rate = learning_rate
+        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self.states: dict[torch.Tensor, _AdamState] = {}
 
-    @torch.no_grad()
     def step(self, loss: torch.Tensor) -> None:
-        gradients = torch.autograd.grad(loss, list(self.state), allow_unused=True)
-        used = {p: g.contiguous() for p, g in zip(self.state, gradients, strict=True) if g is not None}
-        first, second, steps = (list(part) for part in zip(*(self.state[p] for p in used), strict=True))
-        excess = (nn.utils.get_total_norm(used.values(), foreach=True) / _LARGEST_GRADIENT).clamp(min=1)
+        self._forget_gradients()
+        loss.backward()
+        gradients = {p: p.grad for p in self.parameters if p.grad is not None}
+        with torch.no_grad():
+            self._update(list(gradients), list(gradients.values()))
+        self._forget_gradients()
+
+    def _forget_gradients(self) -> None:
+        for parameter in self.parameters:
+            parameter.grad = None
+
+    def _update(self, parameters: list[torch.Tensor], gradients: list[torch.Tensor]) -> None:
+        norm = nn.utils.get_total_norm(gradients, foreach=True)
+        excess = (norm / _LARGEST_GRADIENT).clamp(min=1)
+        # The fused kernel walks through memory, so it is right only if that is in the same order in each.
+        fused = all(x.is_contiguous() and x.is_floating_point() for x in (*parameters, *gradients))
+        if not fused:
+            gradients = [gradient / excess for gradient in gradients]
+        states = [self._state(parameter) for parameter in parameters]
         adam(
-            list(used), list(used.values()), first, second, [], steps, fused=True, grad_scale=excess,
-            amsgrad=False, beta1=0.9, beta2=0.999, lr=self.rate, weight_decay=0, eps=1e-8, maximize=False,
-        )  # fmt: skip
+            parameters,
+            gradients,
+            exp_avgs=[state.mean for state in states],
+            exp_avg_sqs=[state.mean_square for state in states],
+            max_exp_avg_sqs=[],
+            state_steps=[state.steps for state in states],
+            fused=fused,
+            foreach=False,
+            grad_scale=excess if fused else None,
+            lr=self.learning_rate,
+            **_ADAM_DEFAULTS,
+        )
+
+    def _state(self, parameter: torch.Tensor) -> _AdamState:
+        if parameter not in self.states:
+            steps = torch.zeros((), device=parameter.device)
+            self.states[parameter] = _AdamState(
+                torch.zeros_like(parameter), torch.zeros_like(parameter), steps
+            )
+        return self.states[parameter]
+
+
+class _BestEpoch:
+    """The weights at the lowest validation loss so far."""
+
+    def __init__(self) -> None:
+        self.loss = math.inf
+        self.epoch = 0
+        self.weights: dict[str, torch.Tensor] = {}
+
+    def consider(self, network: nn.Module, epoch: int, loss: float) -> None:
+        if loss < self.loss:
+            self.loss = loss
+            self.epoch = epoch
+            self.weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
 
 
 def _epoch(
     network: nn.Module, batches: Batches, weight: torch.Tensor, size: int, optimiser: Adam | None = None
 ) -> float:
     """The mean loss of one pass, which trains if there is an optimiser."""
-    count, device = len(batches.label), batches.label.device
-    network.train(optimiser is not None)
-    order = (torch.randperm(count) if optimiser else torch.arange(count)).to(device)
+    count = len(batches.label)
+    device = batches.label.device
+    trains = optimiser is not None
+    network.train(trains)
+    order = torch.randperm(count) if trains else torch.arange(count)
+    # Batches of near-equal size, and of two or more: batch normalisation cannot train on one window.
+    batch_count = min(math.ceil(count / size), count // 2)
     total = torch.zeros((), device=device)
-    # Batches of near-equal size: batch normalisation cannot train on a last batch of one.
-    for index in order.tensor_split(max(min(math.ceil(count / size), count // 2), 1)):
+    for index in order.to(device).tensor_split(max(batch_count, 1)):
         inputs, label = batches[index]
-        with torch.set_grad_enabled(optimiser is not None):
+        with torch.set_grad_enabled(trains):
             loss = nn.functional.cross_entropy(network(*inputs), label, weight, reduction="sum") / len(index)
-        if optimiser:
+        if optimiser is not None:
             optimiser.step(loss)
         total += loss.detach() * len(index)
     return float(total) / count
@@ -108,34 +187,36 @@ def fit_network(
     build: Callable[[], nn.Module],
     train: Rows,
     validation: Rows,
-    settings: NetworkDecoder,
+    settings: TrainingSettings,
     training: Training,
 ) -> nn.Module:
     """A trained network, on the CPU. It takes the features of `train` in order, and gives logits."""
     device = torch.device(training.device)
+    share = np.bincount(train.label, minlength=training.classes) / len(train)
+    class_weight = torch.tensor(1 / (training.classes * share), dtype=torch.float32, device=device)
+    train_batches = Batches(train, device)
+    validation_batches = Batches(validation, device)
+    train_losses: list[float] = []
+    validation_losses: list[float] = []
+    best = _BestEpoch()
     with repeatable(training.seed, device):
         network = build().to(device)
         optimiser = Adam(network, settings.learning_rate)
-        share = np.bincount(train.label, minlength=training.classes) / len(train)
-        weight = torch.tensor(1 / (training.classes * share), dtype=torch.float32, device=device)
-        fitting, checking = Batches(train, device), Batches(validation, device)
-        losses: list[float] = []
-        checks: list[float] = []
-        best, best_epoch, checkpoint = math.inf, 0, None
         for epoch in range(settings.epochs):
-            losses.append(_epoch(network, fitting, weight, settings.batch_size, optimiser))
-            if not math.isfinite(losses[-1]):
+            loss = _epoch(network, train_batches, class_weight, settings.batch_size, optimiser)
+            if not math.isfinite(loss):
                 raise FloatingPointError(
                     f"the loss is not finite in epoch {epoch + 1}; lower `learning_rate`"
                 )
-            if len(validation):
-                checks.append(_epoch(network, checking, weight, 2 * settings.batch_size))
-                if checks[-1] < best:
-                    best, best_epoch = checks[-1], epoch
-                    checkpoint = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-                elif 0 < settings.patience <= epoch - best_epoch:
-                    break
-        if checkpoint:
-            network.load_state_dict(checkpoint)
-    training.curve.update(train=losses, validation=checks)
+            train_losses.append(loss)
+            if len(validation) == 0:
+                continue
+            loss = _epoch(network, validation_batches, class_weight, 2 * settings.batch_size)
+            validation_losses.append(loss)
+            best.consider(network, epoch, loss)
+            if settings.patience > 0 and epoch - best.epoch >= settings.patience:
+                break
+        if best.weights:
+            network.load_state_dict(best.weights)
+    training.curve.update(train=train_losses, validation=validation_losses)
     return network.cpu().eval()
