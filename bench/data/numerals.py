@@ -34,12 +34,12 @@ def parse_numbers(cells: Sequence[str]) -> list[float]:
 
 
 def _local_numbers(cells: Sequence[str]) -> list[float]:
-    decimal_comma = any(_has_decimal_comma(cell) for cell in cells)
+    decimal_comma = any(has_decimal_comma(cell) for cell in cells)
     decimal_mark = "," if decimal_comma else "."
     return [_number(cell, row, decimal_mark) for row, cell in enumerate(cells)]
 
 
-def _has_decimal_comma(cell: str) -> bool:
+def has_decimal_comma(cell: str) -> bool:
     if AMBIGUOUS.fullmatch(cell):
         return False
     return bool(re.fullmatch(r"[-+]?[\d.]*,\d+([eE][-+]?\d+)?", cell))

@@ -89,9 +89,10 @@ def read_table(
     return Table(path, columns, headers, list(rows))
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, encoding: str | None = None, most_characters: int | None = None) -> str:
     try:
-        return path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+        with path.open(encoding=encoding or "utf-8") as file:
+            return file.read(most_characters).removeprefix("\ufeff")
     except UnicodeError:
         raise InputError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8, "
@@ -110,7 +111,7 @@ def find_header(
         keys = _keys(header.cells, aliases or {})
         return [name for name in required if name not in keys]
 
-    candidates = list(_possible_headers(text))
+    candidates = list(possible_headers(text))
     if not candidates:
         raise InputError(
             f"{path} has no table. It is empty, and needs a header row with {', '.join(required)}."
@@ -126,11 +127,15 @@ def find_header(
     )
 
 
-def _possible_headers(text: str) -> Iterator[TableHeader]:
+def split_row(line: str, separator: str) -> list[str]:
+    return _csv_row([line[: csv.field_size_limit()]], separator)[0]  # the line may be no text at all
+
+
+def possible_headers(text: str) -> Iterator[TableHeader]:
+    """Each of the first lines under each separator, the one that gives the most cells first."""
     first_lines = text.split("\n", _MOST_LINES_ABOVE_HEADER)[:_MOST_LINES_ABOVE_HEADER]
     for above, line in enumerate(first_lines):
-        line = line[: csv.field_size_limit()]  # it may be no text at all
-        readings = [TableHeader(mark, above, _csv_row([line], mark)[0]) for mark in _SEPARATORS]
+        readings = [TableHeader(mark, above, split_row(line, mark)) for mark in _SEPARATORS]
         for header in sorted(readings, key=lambda header: len(header.cells), reverse=True):
             if any(header.cells):
                 yield header

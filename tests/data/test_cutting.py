@@ -135,7 +135,7 @@ def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "rec2.edf").write_bytes(whole[: len(whole) // 2])
     assert any("rec2.edf looks cut short" in note for note in bench.load(manifest).description.notes)
     (tmp_path / "rec2.edf").write_bytes(b"not a recording")
-    with pytest.raises(bench.InputError, match=r"rec2.edf cannot be read"):
+    with pytest.raises(bench.InputError, match=r"rec2.edf: it does not begin with an EDF"):
         bench.load(manifest)
 
 

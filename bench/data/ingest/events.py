@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -61,6 +62,14 @@ def annotation_markers(raw: Any) -> list[Marker]:
             aliases = tuple(filter(None, [without_type, *_BRAINVISION_CODE.findall(text)]))
             markers.append(Marker(float(onset), text, float(duration), aliases))
     return markers
+
+
+def annotate(raw: Any, markers: Sequence[Marker]) -> None:
+    """Add annotations. Unlike `set_annotations`, this keeps those outside the recording, to be counted."""
+    if markers:
+        onsets = [marker.onset + raw.first_time for marker in markers]
+        durations = [marker.duration for marker in markers]
+        raw.annotations.append(onsets, durations, [marker.name for marker in markers])
 
 
 def _combined(markers: list[Marker], codes: list[Marker], rate: float) -> list[Marker]:

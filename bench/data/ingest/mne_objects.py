@@ -6,7 +6,7 @@ import numpy as np
 
 
 def is_epoched(signal: Any) -> bool:
-    return hasattr(signal, "event_id")
+    return hasattr(signal, "drop_log")  # not `event_id`, which a continuous EGI recording has too
 
 
 def kinds_of(signal: Any) -> dict[str, str]:

@@ -26,11 +26,27 @@ def reading(recording: Recording) -> Iterator[None]:
         raise InputError(f"{recording.name}: {error}") from error
     except MemoryError:
         raise
-    except Exception as error:  # a damaged file can raise anything from inside a reader
-        cause = " ".join(str(error).split()).rstrip(".") or "the file is damaged"
-        raise InputError(
-            f"{recording.name} cannot be read ({type(error).__name__}: {cause}). Repair it or leave it out."
-        ) from error
+    except Exception as error:  # a reader can raise anything
+        raise InputError(f"{recording.name} cannot be read{_cause_and_remedy(error)}") from error
+
+
+def _cause_and_remedy(error: Exception) -> str:
+    """MNE often wraps the error that says what is wrong in one of its own."""
+    for cause in (error, error.__cause__, error.__context__):
+        if isinstance(cause, UnicodeError):
+            return (
+                f": its text is not in {getattr(cause, 'encoding', 'this encoding')}. "
+                "Name its encoding with --encoding, such as latin-1."
+            )
+        if isinstance(cause, ModuleNotFoundError):
+            return f" without the package {cause.name}. Install it with pip."
+        if isinstance(cause, OSError) and cause.filename:
+            return f": {cause.filename}: {cause.strerror}. Check that it was copied with its side files."
+    said = " ".join(str(error).split()).rstrip(".") or "no reason given"
+    return (
+        f" ({type(error).__name__}: {said}). If its own program opens it, export it from there as EDF or "
+        "BrainVision. If not, copy it again or leave it out."
+    )
 
 
 def open_tracks(recording: Recording, options: Options) -> dict[str, Track]:

@@ -11,7 +11,7 @@ REAL_FILES = {
     "S032R03.edf": ("eeg", 64, {"T0": 15, "T1": 8, "T2": 7}),
     "record-[2012.07.06-19.02.16].gdf": ("eeg", 8, dict.fromkeys(["33024", "33025", "33026", "33027"], 8)),
     "test_bdf_stim_channel.bdf": ("eeg", 3, {"1": 4, "2": 1, "4": 1}),
-    "test_epochs_onefile.set": ("eeg", 2, {"S255/S 8": 1, "S255/S 9": 2, "S 8": 1}),
+    "test_epochs_onefile.set": ("eeg", 2, {"S255": 2, "S 8": 1, "S 9": 1}),
     "test_raw.set": ("eeg", 32, {"rt": 73, "square": 79}),
     "2021-10-01_002.snirf": ("fnirs", 44, {"1": 5, "2": 5}),
     "20220217_nirx_15_3_recording.snirf": ("fnirs", 26, {"1": 1, "2": 1, "4": 1}),
