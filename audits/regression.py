@@ -4,10 +4,12 @@ from pathlib import Path
 
 from bench.audits.gate import GateResult
 from bench.core.errors import InputError
-from bench.results.pairing import Side, measured_pair, read_run, require_same_windows
+from bench.results.pairing import Side, measured_pair, read_run, require_same_windows, unlikenesses
 from bench.results.run import RunResult
 from bench.stats.intervals import ROUNDING
-from bench.stats.paired import measured_difference
+from bench.stats.paired import difference_counting_error, measured_difference
+
+_BEYOND_LUCK = 1.96  # counting errors; the normal distribution's 95% limit
 
 
 def judge_against_baseline(result: Path, baseline: Path, margin: float | None = None) -> GateResult:
@@ -16,11 +18,20 @@ def judge_against_baseline(result: Path, baseline: Path, margin: float | None = 
     if not 0 <= margin < 1:
         raise InputError(f"The margin is {margin:g}, but must be at least 0 and under 1. Write 2% as 0.02.")
     files = [read_run(result), read_run(baseline)]
-    require_same_windows(files)
     new, old = (file.result for file in files)
+    findings = require_same_windows(files) + unlikenesses([new, old])
+    reasons = [finding.sentence for finding in findings if finding.severity == "warning"]
+    notes = [finding.sentence for finding in findings if finding.severity == "note"]
+    if new.metric != old.metric:
+        reasons.append(f"The runs differ in metric ({new.metric}, {old.metric}).")
+    if reasons:
+        reasons.append("A change of score would say nothing of the models. Make both runs alike.")
+        return GateResult(passed=False, reasons=reasons, notes=notes)
 
-    reasons: list[str] = []
-    notes: list[str] = []
+    reasons += [f"The result is incomplete: {name} {cause}" for name, cause in new.failed.items()]
+    reasons += [f"The baseline is incomplete: {name} {cause}" for name, cause in old.failed.items()]
+    if files[0].path.samefile(files[1].path):
+        notes.append("The result and the baseline are the same file.")
     successors = _successors(new, old)
     for name in old.models:
         if name not in successors:
@@ -39,7 +50,8 @@ def judge_against_baseline(result: Path, baseline: Path, margin: float | None = 
 
 def _successors(new: RunResult, old: RunResult) -> dict[str, str]:
     """For each model of the baseline, the model of the result that is held to it."""
-    if len(new.models) == 1 and len(old.models) == 1:  # meant to be compared, whatever they are called
+    one_each = len(new.models) + len(new.failed) == 1 and len(old.models) + len(old.failed) == 1
+    if one_each:  # they are meant to be compared, whatever they are called
         return dict(zip(old.models, new.models, strict=True))
     return {name: name for name in old.models if name in new.models}
 
@@ -63,6 +75,13 @@ def _judge(new: Side, old: Side, margin: float) -> tuple[bool, str]:
         return True, f"{changed}: a regression beyond the margin of {margin:g}."
     if low >= -margin:
         return False, f"{changed}: no regression beyond the margin of {margin:g}."
+    could_miss_a_collapse = (high - low) / 2 + margin >= before.value - before.chance
+    fell_beyond_luck = change.difference + _BEYOND_LUCK * difference_counting_error(after, before) < -margin
+    if could_miss_a_collapse and fell_beyond_luck:
+        return True, (
+            f"{changed}. That interval is too wide to reveal even a fall to chance, and on these windows "
+            f"the score fell beyond the margin of {margin:g}."
+        )
     return False, (
         f"{changed}: a regression is neither shown nor ruled out. "
         f"These subjects reliably reveal a fall of {min(margin + change.detectable, 1):.3f} or more."

@@ -19,6 +19,7 @@ def compare_runs(files: Sequence[RunFile], against: str | None, metric: Metric |
         raise unknown_name("decoder in --against:", against, decoders)
     runs = [file.result for file in files]
     findings = require_same_windows(files) + unlikenesses(runs)
+    findings += [finding for run in runs for finding in run.coded_findings if finding.severity == "warning"]
     metric = metric or _shared_metric(files)
 
     models = {name: _compared(file, model, metric) for name, (file, model) in decoders.items()}

@@ -7,6 +7,7 @@ ways, which a comparison reports and the gate refuses.
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -194,10 +195,45 @@ def _windows(table: Predictions, numbered: bool) -> list[tuple[object, ...]]:
 
 
 def unlikenesses(runs: Sequence[RunResult]) -> list[Finding]:
-    """The ways in which runs on the same test windows differ, apart from their models."""
+    """The ways in which runs on the same test windows were made differently, apart from their models."""
     findings = []
-    protocols = list(dict.fromkeys(run.protocol for run in runs if run.protocol != UNKNOWN_PROTOCOL))
+    known = [run for run in runs if run.protocol != UNKNOWN_PROTOCOL]
+    protocols = list(dict.fromkeys(run.protocol for run in known))
     if len(protocols) > 1:
         sentence = f"The runs differ in protocol ({', '.join(protocols)}), so in what they trained on."
         findings.append(Finding("protocols-differ", "warning", sentence))
+    elif any(_folds_differ(first, second) for first, second in combinations(known, 2)):
+        sentence = (
+            f"The runs share the protocol {protocols[0]}, but their folds trained on different windows."
+        )
+        findings.append(Finding("folds-differ", "warning", sentence))
+    if known and len(known) < len(runs):
+        sentence = (
+            "Some predictions come from a file that does not say how they were made, so nothing shows that "
+            f"they followed {', '.join(protocols)}."
+        )
+        findings.append(Finding("protocol-unknown", "note", sentence))
+
+    orders = list(dict.fromkeys(run.order for run in known))
+    if len(orders) > 1:
+        sentence = f"The runs differ in the order in which test windows were delivered ({', '.join(orders)})."
+        findings.append(Finding("orders-differ", "warning", sentence))
     return findings
+
+
+def _folds_differ(first: RunResult, second: RunResult) -> bool:
+    """A seed may move windows between training and validation, or change which fold tests whom."""
+    if not first.folds or not second.folds:
+        return False
+    if len(first.folds) != len(second.folds):
+        return True
+    return first.seed == second.seed and _fold_outlines(first) != _fold_outlines(second)
+
+
+def _fold_outlines(run: RunResult) -> list[tuple[list[str], list[str], int]]:
+    """For each fold: its test subjects, and the subjects and the number of windows that it was fitted on."""
+    outlines = []
+    for fold in run.folds:
+        fitted_subjects = sorted({*fold.train, *fold.validation})
+        outlines.append((fold.test, fitted_subjects, fold.windows["train"] + fold.windows["validation"]))
+    return sorted(outlines)

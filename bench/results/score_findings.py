@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from bench.core.text import abridged
 from bench.results.finding import Finding
 from bench.stats.cells import by_subject, chance_level
-from bench.stats.measurement import measure
-from bench.stats.summary import Scores, subjects_below_chance
+from bench.stats.intervals import estimate_score
+from bench.stats.outliers import reversed_subjects
+from bench.stats.summary import Scores
+
+_MOST_MODELS_NAMED = 4
 
 
 def score_findings(models: Mapping[str, Scores], refitted: bool) -> list[Finding]:
     """The models share their test windows."""
-    if not models:
-        return []
     first = next(iter(models.values()))
-    return _test_window_findings(first) + _below_chance_findings(models, refitted)
+    return [*_test_window_findings(first), *_below_chance(models, refitted), *_swapped_labels(models)]
 
 
 def _test_window_findings(scores: Scores) -> list[Finding]:
@@ -26,36 +27,48 @@ def _test_window_findings(scores: Scores) -> list[Finding]:
         )
         findings.append(Finding("merged-cells", "note", sentence))
 
-    lacking = [
-        name
-        for name, cells in by_subject(scores.cells).items()
-        if chance_level(cells) != chance_level(scores.cells)
-    ]
+    subjects = by_subject(scores.cells)
+    unscored = [name for name in subjects if name not in scores.subjects]
+    if unscored:
+        sentence = f"These subjects have one class only, so no score in this metric: {', '.join(unscored)}."
+        findings.append(Finding("unscored-subjects", "warning", sentence))
+
+    chance = chance_level(scores.cells)
+    lacking = [name for name in scores.subjects if chance_level(subjects[name]) != chance]
     if lacking:
         sentence = f"These subjects lack a class, and count only toward the others: {', '.join(lacking)}."
         findings.append(Finding("missing-class", "note", sentence))
 
     if len(scores.subjects) == 1:
-        sentence = "One test subject says nothing of how people differ, so the interval is 0 to 1."
+        sentence = "One test subject says nothing of how people differ, so the interval holds every score."
         findings.append(Finding("one-subject", "warning", sentence))
     return findings
 
 
-def _below_chance_findings(models: Mapping[str, Scores], refitted: bool) -> list[Finding]:
-    findings = []
-    low_models: dict[str, list[str]] = {}  # by subject
-    for name, scores in models.items():
-        if measure(scores.cells).interval(refitted)[1] < chance_level(scores.cells):
-            sentence = f"{name} is significantly below chance. Check the labels and the order of the classes."
-            findings.append(Finding("below-chance", "warning", sentence))
-            continue
-        for subject in subjects_below_chance(scores):
-            low_models.setdefault(subject, []).append(name)
-    if low_models:
-        cases = [f"subject {subject} with {abridged(names, 4)}" for subject, names in low_models.items()]
-        sentence = (
-            f"Significantly below chance: {'; '.join(cases)}. "
-            "Their labels may be swapped, or their effect reversed."
-        )
-        findings.append(Finding("swapped-labels", "warning", sentence))
-    return findings
+def _below_chance(models: Mapping[str, Scores], refitted: bool) -> list[Finding]:
+    """Judged by balanced accuracy, whatever the metric, as only there do all guessers score alike."""
+    chance = chance_level(next(iter(models.values())).cells)
+    intervals = {name: estimate_score(scores.cells, refitted).interval() for name, scores in models.items()}
+    if any(low > chance for low, _ in intervals.values()):
+        advice = "Another decoder is above it, so check the order of this one's classes."
+    else:
+        advice = "Check the labels and the order of the classes."
+    return [
+        Finding("below-chance", "warning", f"{name} is significantly below chance. {advice}")
+        for name, (_, high) in intervals.items()
+        if high < chance
+    ]
+
+
+def _swapped_labels(models: Mapping[str, Scores]) -> list[Finding]:
+    found = reversed_subjects({name: scores.cells for name, scores in models.items()})
+    if not found:
+        return []
+    cases = [
+        f"subject {subject} with {abridged(names, _MOST_MODELS_NAMED)}" for subject, names in found.items()
+    ]
+    sentence = (
+        f"Significantly below chance: {'; '.join(cases)}. Their labels may be swapped, or their effect "
+        "reversed: the other subjects score far higher."
+    )
+    return [Finding("swapped-labels", "warning", sentence)]

@@ -59,6 +59,7 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
         test_windows_sha256=windows_digest(first) if file.numbered else None,
         refitted=refitted,
         models=models,
+        failed=origin.failed if origin else {},
         differences=all_differences({name: model.cells for name, model in models.items()}, refitted, metric),
         **finding_fields(_findings(file, models, refitted, origin) + findings),
     )

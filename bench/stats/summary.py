@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import ndtr
 
 from bench.stats.calibration import Calibration, calibration
-from bench.stats.cells import Cell, by_subject, cell_mean, chance_level, count_cells, counting_error
+from bench.stats.cells import Cell, cell_mean, count_cells
 from bench.stats.intervals import cell_bootstrap
 from bench.stats.measurement import METRICS, USUAL_METRIC, Metric, measure, obstacle
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
@@ -65,14 +64,3 @@ def recalls(confusion: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
     """Of each class that occurs."""
     actual = confusion.sum(axis=1)
     return {name: confusion[code, code] / actual[code] for code, name in enumerate(classes) if actual[code]}
-
-
-def subjects_below_chance(scores: Scores) -> list[str]:
-    """Subjects who score too low for luck, at 5% over all subjects."""
-    return [
-        name
-        for name, own in by_subject(scores.cells).items()
-        if ndtr((cell_mean(own) - chance_level(scores.cells)) / counting_error(own))
-        < 0.05 / len(scores.subjects)
-        and chance_level(own) == chance_level(scores.cells)
-    ]

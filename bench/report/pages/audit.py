@@ -6,11 +6,13 @@ from typing import Any
 
 from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult, CheckResult, Status
 from bench.core.text import counted
+from bench.data.windows import Description
 from bench.report.page import Block, Card, Figure, Gallery, Page, ReportTable, Section, Tone
-from bench.report.pages.blocks import scores_figure, subjects_table
+from bench.report.pages.blocks import finding_cards, scores_figure, subjects_table
 from bench.report.render.figures import MOST_CLASSES, confusion
 from bench.report.render.forest import ForestRow
 from bench.report.wording import INTERVAL, figure_footer, listed, numbers
+from bench.results.data_findings import data_findings
 
 _MOST_EVIDENCE = 20_000  # characters; audit.json has the rest
 # The parts of the data that the score check may have scored apart, by their key in its evidence.
@@ -41,6 +43,7 @@ def page(audit: AuditResult) -> Page:
         sections=[
             *failures,
             Section("Warnings", [_card(check) for check in _with_status(audit, "warn")]),
+            Section("The data", data_cards(audit.data)),
             Section("Score", _score(audit, simulated)),
             Section(others_title, [*map(_card, others), _checks_table(audit)]),
         ],
@@ -60,6 +63,13 @@ def outcome_line(audit: AuditResult) -> str:
     if audit.failed:
         return f"FAILED: {audit.name} fails {', '.join(check.id for check in audit.failed)}"
     return f"FAILED: {audit.name} has no verdict from {', '.join(_unsettled(audit))}"
+
+
+def data_cards(data: dict[str, Any] | None) -> list[Card]:
+    """The findings about the windows that an audit used, if it used any."""
+    if data is None:
+        return []
+    return finding_cards(data_findings(Description.model_validate(data)))
 
 
 def _with_status(audit: AuditResult, status: Status) -> list[CheckResult]:

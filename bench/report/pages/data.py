@@ -7,7 +7,7 @@ from bench.data.windows import DataSummary, Drop
 from bench.report.page import MOST_CLASS_COLUMNS, Block, Card, Excerpt, Page, ReportTable, Section
 from bench.report.pages.blocks import finding_cards
 from bench.report.wording import MODALITY_NAMES
-from bench.results.data_findings import data_findings
+from bench.results.data_findings import DROPPED_WINDOWS, RESCALED, data_findings
 
 _MOST_RECORDINGS_NAMED = 40
 
@@ -82,7 +82,9 @@ def _drops(summary: DataSummary) -> list[Block]:
 
 
 def _findings(summary: DataSummary) -> list[Card]:
-    cards = finding_cards(data_findings(summary))
+    # Here dropped windows have a table of their own, and each rescaling has its note.
+    shown_in_full = (DROPPED_WINDOWS, RESCALED)
+    cards = finding_cards(finding for finding in data_findings(summary) if finding.code not in shown_in_full)
     if summary.lookahead_seconds:
         sentence = (
             f"Preprocessing looks up to {summary.lookahead_seconds:.4g} s past a window's end, "

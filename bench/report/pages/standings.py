@@ -5,6 +5,7 @@ from urllib.parse import quote
 from bench.audits.standings import Standing, Standings
 from bench.core.text import counted
 from bench.report.page import Block, Card, CardStatus, Excerpt, Page, ReportTable, Section
+from bench.report.pages.audit import data_cards
 from bench.report.pages.blocks import scores_figure
 from bench.report.render.forest import ForestRow
 from bench.report.wording import INTERVAL, ended, listed, number, numbers, sentences
@@ -30,6 +31,7 @@ def page(standings: Standings) -> Page:
         facts=facts | {"Seed": str(standings.seed)},
         sections=[
             Section("Standings", [*_figure(standings, simulated), _table(entries)]),
+            Section("The data", data_cards(data)),
             Section("Audits", [_card(entry) for entry in entries]),
         ],
         simulated=simulated,
