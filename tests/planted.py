@@ -51,7 +51,7 @@ def with_blinks(arrays, blinking, microvolts=120):
     time = times(arrays)
     moments = np.random.default_rng(2).uniform(0, time[-1], (2, len(blinking), 1))
     courses = microvolts * np.exp(-0.5 * ((time - moments) / 0.08) ** 2).sum(axis=0) * blinking[:, None]
-    return planted(arrays, field(arrays["ch_names"], 0, 1.1), courses)
+    return planted(arrays, field(arrays["ch_names"], 0, 1.1, reach=0.35), courses)
 
 
 def with_broadband(arrays, x, y, microvolts=8):

@@ -19,6 +19,7 @@ CHECKS = {
     "order-confound": "bench.audits.leakage.order_confound:check",
     "permutation": "bench.audits.leakage.permutation:check",
     "inflation": "bench.audits.leakage.inflation:check",
+    "artefacts": "bench.audits.leakage.artefacts:check",
 }
 
 

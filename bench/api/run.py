@@ -9,13 +9,14 @@ from bench.engine.entries import Models, Parameters, make_entries
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike, plan_folds
 from bench.engine.run import run_models
+from bench.engine.usual_models import usual_entries
 from bench.report.files import write_run
 from bench.results.run import RunResult
 from bench.stats.measurement import parse_metric
 
 
 def run(
-    model: Models,
+    model: Models | None = None,
     protocol: ProtocolLike = "loso",
     data: Data = DEFAULT_SOURCE,
     *,
@@ -35,12 +36,17 @@ def run(
     The arguments are the command's flags; `options` shape the source, as for `bench.load`. A model that
     raises is listed in the result's `failed`, and the others finish. If all fail, InputError is raised.
     `metric` is that of the scores and their tests: by default AUC for `erp`, and else balanced accuracy.
+    Without a `model`, the baselines of the data's paradigm run, with `adaptive`.
     """
     settings = RunSettings(seed, order, device, jobs, scheduler)
     chosen_metric = parse_metric(metric)
     windows = load(data, **options)
     plan = plan_folds(windows, protocol, seed)
-    entries = make_entries(model, set, windows, modality)
+    if model is None:
+        entries, left_out = usual_entries(windows, set, modality)
+        plan.findings.extend(left_out)
+    else:
+        entries = make_entries(model, set, windows, modality)
     with output_folder(out, "run") as folder:
         finished = run_models(windows, entries, plan, settings, chosen_metric)
         write_run(finished.result, finished.predictions, folder)

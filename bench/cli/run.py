@@ -16,7 +16,10 @@ def command(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="M[,M...]", help="Names from `bench list`, file.py:name, or a ZIP."),
+        typer.Option(
+            metavar="M[,M...]",
+            help="Names from `bench list`, file.py:name, or a ZIP.  [default: the paradigm's]",
+        ),
     ] = None,
     protocol: Annotated[
         str | None,
@@ -57,15 +60,13 @@ def command(
 
 
 def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) -> None:
-    if not model:
-        raise InputError("No model was given. Name one or more, as in --model csp,mdm, or give a study file.")
     if len(data) > 1:
         raise InputError("--data was given more than once. For several datasets, write a study file.")
     from bench.api.run import run
     from bench.engine.run import failure_error
     from bench.report.render.terminal import print_report
 
-    result = run(model, protocol, *data, **flags)
+    result = run(model or None, protocol, *data, **flags)
     print_report(result)
     if result.failed:
         raise failure_error(result.failed)

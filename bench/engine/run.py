@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from bench.core.errors import InputError
 from bench.data.windows import Windows
+from bench.engine.artefacts.check import check_artefacts
+from bench.engine.artefacts.findings import artefact_findings
 from bench.engine.evaluate import Evaluation, RunSettings, evaluate
 from bench.engine.plan import Plan
 from bench.models.entry import Entry
+from bench.results.controls import Controls
 from bench.results.data_findings import data_findings
 from bench.results.finding import Finding, finding_fields
 from bench.results.pairing import windows_digest
@@ -56,7 +59,10 @@ def run_models(
 
     predictions = {name: evaluations[name].predictions[settings.order] for name in models}
     cells = {name: model.cells for name, model in models.items()}
+    eeg_cells = {name: model.cells for name, model in models.items() if "eeg" in model.modalities}
+    controls = check_artefacts(windows, plan, eeg_cells, metric) if eeg_cells else Controls()
     findings = [
+        *artefact_findings(controls),
         *plan.findings,
         *data_findings(windows.description),
         *score_findings(models, plan.refitted),
@@ -75,6 +81,8 @@ def run_models(
         models=models,
         failed=failed,
         differences=all_differences(cells, plan.refitted, metric),
+        controls=controls.scores,
+        skipped_controls=controls.skipped,
         **finding_fields(findings),
     )
     return FinishedRun(result, predictions)

@@ -1,14 +1,22 @@
-"""What the data's paradigm decides about a result: its metric, and whether it has a transfer rate."""
+"""What the data's paradigm decides about a result: its models, its metric and its transfer rate."""
 
 from collections.abc import Sequence
 
-from bench.data.windows import Description
+from bench.data.windows import Description, Paradigm
 from bench.results.run import ScoredFile
 from bench.stats.cells import Cell
 from bench.stats.measurement import USUAL_METRIC, Metric
 from bench.stats.transfer_rate import TransferRate, transfer_rate
 
 GAZE_SHIFT_SECONDS = 0.5  # between selections, as studies of spellers commonly allow
+# When no model is named: the baselines that a reviewer asks for, and the decoder to beat.
+USUAL_MODELS: dict[Paradigm, tuple[str, ...]] = {
+    "imagery": ("csp", "riemann", "adaptive"),
+    "erp": ("erp-lda", "xdawn", "adaptive"),
+    "ssvep": ("cca", "trca", "adaptive"),
+    "cvep": ("trca", "adaptive"),
+    "workload": ("spectral", "riemann", "adaptive"),
+}
 
 
 def paradigm_metric(data: Description) -> Metric:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from bench.data.windows import Description
+from bench.results.controls import ControlScore
 from bench.results.finding import HasFindings
 from bench.stats.intervals import ALPHA
 from bench.stats.measurement import USUAL_METRIC, Metric
@@ -77,6 +78,9 @@ class RunResult(HasFindings):
     models: dict[str, ModelResult] = Field(min_length=1)
     failed: dict[str, str] = {}  # models that have no score, with the cause
     differences: list[Difference] = []
+    # The artefact controls, by the code of their finding: their scores, or why the data cannot tell.
+    controls: dict[str, ControlScore] = {}
+    skipped_controls: dict[str, str] = {}
     versions: dict[str, str] = Field(default_factory=versions)
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     folder: Path | None = Field(default=None, exclude=True)  # where the files were written

@@ -5,6 +5,7 @@ from functools import partial
 
 from bench.report.page import Card, Figure, ReportTable
 from bench.report.render.forest import ForestRow, forest
+from bench.report.render.svg import ORANGE
 from bench.report.wording import marked, numbers
 from bench.results.finding import Finding
 
@@ -33,6 +34,8 @@ def scores_figure(
         caption += " Each small point is a subject."
     if not all(row.significant for row in rows):
         caption += " Grey rows are not shown to be above chance."
+    if any(row.colour == ORANGE for row in rows):
+        caption += " An orange row is a control, which reads an artefact alone."
     draw = partial(forest, rows, chance_line(chance), marked(axis, simulated))
     return Figure.responsive("scores", draw, caption)
 

@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from bench.core.text import counted
 from bench.data.windows import Description
 from bench.report.wording import MODALITY_NAMES, listed, sentences
-from bench.results.paradigm import GAZE_SHIFT_SECONDS, paradigm_metric
+from bench.results.controls import CONTROL_TITLES
+from bench.results.paradigm import GAZE_SHIFT_SECONDS, USUAL_MODELS, paradigm_metric
 from bench.results.run import ModelResult, RunResult
 from bench.stats.measurement import Metric
 
@@ -38,6 +39,7 @@ def run_methods(result: RunResult) -> str:
         _paradigm_methods(result),
         statistics_methods(result.metric, subjects, result.refitted, len(result.differences)),
         transfer_rate_methods(result),
+        _controls_methods(result),
     )
 
 
@@ -130,9 +132,22 @@ def parameters_text(model: ModelResult) -> str:
 def _paradigm_methods(result: RunResult) -> str:
     """The data's notes say which window, band and rate the paradigm chose."""
     data = result.data
-    if not isinstance(data, Description) or data.paradigm is None or result.metric != paradigm_metric(data):
+    if not isinstance(data, Description) or data.paradigm is None:
         return ""
-    return f"The metric is the usual one for the paradigm {data.paradigm}."
+    said = []
+    usual = [name for name in USUAL_MODELS[data.paradigm] if name in result.models]
+    if len(usual) > 1:
+        said.append(f"The usual decoders for the paradigm {data.paradigm} were run: {listed(usual)}.")
+    if result.metric == paradigm_metric(data):
+        said.append(f"The metric is the usual one for the paradigm {data.paradigm}.")
+    return sentences(*said)
+
+
+def _controls_methods(result: RunResult) -> str:
+    if not result.controls:
+        return ""
+    scores = [f"{CONTROL_TITLES[code]} ({control.score:.3f})" for code, control in result.controls.items()]
+    return f"As a check for artefacts, shrinkage LDA was scored under the same folds on {listed(scores)}."
 
 
 def transfer_rate_methods(result: RunResult) -> str:

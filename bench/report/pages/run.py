@@ -5,7 +5,7 @@ from functools import partial
 
 from bench.core.text import counted
 from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, ReportTable, Section, Tone
-from bench.report.pages import diagnostics, differences, methods
+from bench.report.pages import controls, diagnostics, differences, methods
 from bench.report.pages.blocks import chance_line, failure_cards, finding_cards, scores_figure, subjects_table
 from bench.report.render.forest import ForestRow, forest
 from bench.report.wording import (
@@ -21,7 +21,7 @@ from bench.report.wording import (
     with_interval,
 )
 from bench.results.run import UNKNOWN_PROTOCOL, ModelResult, RunResult
-from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC, Metric
+from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC
 
 Ranked = Mapping[str, ModelResult]  # best first
 _MOST_RECALLS_IN_A_CELL = 4  # with more classes, the table of scores gives their range
@@ -31,7 +31,7 @@ def page(result: RunResult) -> Page:
     models = dict(sorted(result.models.items(), key=lambda item: -item[1].score))
     best = next(iter(models.values()))
     simulated = result.simulated
-    verdict, tone = _verdict(models)
+    verdict, tone = _verdict(result, models)
     versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     return Page(
         command="run" if result.folds else "score",
@@ -50,6 +50,7 @@ def page(result: RunResult) -> Page:
         sections=[
             Section("Scores", _scores(result, models)),
             Section("Leakage and other findings", _findings(result)),
+            Section("Artefact controls", controls.blocks(result)),
             Section("Delivery order", _orders(result, models)),
             Section("Differences", _differences(result, models)),
             Section("Errors", diagnostics.errors(models, result.classes, simulated)),
@@ -63,9 +64,11 @@ def page(result: RunResult) -> Page:
     )
 
 
-def _verdict(models: Ranked) -> tuple[str, Tone]:
+def _verdict(result: RunResult, models: Ranked) -> tuple[str, Tone]:
     name, best = next(iter(models.items()))
     score = f"{best.score:.3f}"
+    if controls.rivals(result):
+        return f"{name} scores {score}, but {controls.headline_clause(result)}", "warn"
     if len(best.subjects) < 2:
         return f"{name} scores {score}, in a single test subject", "warn"
     above = sum(model.beats_chance for model in models.values())
@@ -98,6 +101,7 @@ def _scores(result: RunResult, models: Ranked) -> list[Block]:
         ForestRow(name, model.score, model.ci95, model.subjects, significant=model.beats_chance)
         for name, model in models.items()
     ]
+    estimates += controls.forest_rows(result)
     best = next(iter(models.values()))
     return [
         scores_figure(estimates, best.chance, result.simulated, METRIC_NAMES[result.metric]),
@@ -108,9 +112,10 @@ def _scores(result: RunResult, models: Ranked) -> list[Block]:
 
 def _scores_table(result: RunResult, models: Ranked) -> ReportTable:
     best = next(iter(models.values()))
-    cells = [_score_cells(name, model, result.metric) for name, model in models.items()]
+    cells = [_score_cells(name, model, result) for name, model in models.items()]
 
-    in_terminal = ["Decoder", "Score", *INTERVAL, "p (Holm)", "Balanced accuracy", "ITR", "Recall"]
+    in_terminal = ["Decoder", "Score", *INTERVAL, "Artefact", "p (Holm)"]
+    in_terminal += ["Balanced accuracy", "ITR", "Recall"]
     if result.metric == USUAL_METRIC:
         in_terminal += ["AUC"] if best.transfer_rate else ["Kappa", "AUC"]
     if len(best.recall) <= _MOST_RECALLS_IN_A_CELL:
@@ -132,12 +137,14 @@ def _scores_table(result: RunResult, models: Ranked) -> ReportTable:
     )
 
 
-def _score_cells(name: str, model: ModelResult, metric: Metric) -> dict[str, str]:
+def _score_cells(name: str, model: ModelResult, result: RunResult) -> dict[str, str]:
     """A row of the table of scores, by the head of each column."""
     cells = {"Decoder": f"{name} (streamed)" if model.streamed else name, "Score": number(model.score)}
     cells |= dict(zip(INTERVAL, numbers(*model.ci95), strict=True))
+    if controls.rivals(result):
+        cells["Artefact"] = ", ".join(controls.rivals(result, name))
     cells |= {"p": p_text(model.p_chance), "p (Holm)": p_text(model.p_chance_holm)}
-    if metric != USUAL_METRIC:
+    if result.metric != USUAL_METRIC:
         cells["Balanced accuracy"] = number(model.by_metric.get(USUAL_METRIC))
     if model.transfer_rate is not None:
         cells["ITR"] = f"{model.transfer_rate.bits_per_minute:.1f}"

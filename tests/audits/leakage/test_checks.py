@@ -31,7 +31,7 @@ def alarms(result):
 
 
 def test_the_command_writes_an_audit_that_the_gate_accepts(tmp_path, arrays):
-    assert tuple(CHECKS) == REQUIRED["leakage"]
+    assert tuple(CHECKS) == (*REQUIRED["leakage"], "artefacts")
     for status in (0, 1):
         np.savez(tmp_path / "cohort.npz", **arrays)
         flags = [
@@ -47,7 +47,7 @@ def test_the_command_writes_an_audit_that_the_gate_accepts(tmp_path, arrays):
         shown = CliRunner().invoke(app, ["leakage", *map(str, flags)])
         assert shown.exit_code == status, shown.output
         assert json.loads((tmp_path / "audit.json").read_text())["data"]["windows"] == 72
-        assert len(list(ElementTree.parse(tmp_path / "junit.xml").iter("testcase"))) == 7
+        assert len(list(ElementTree.parse(tmp_path / "junit.xml").iter("testcase"))) == 8
         assert bench.gate(tmp_path / "audit.json").passed == (status == 0)
         arrays["X"][30] = arrays["X"][0]
 
