@@ -10,11 +10,17 @@ from numpy.lib import format as npy
 from bench.core.files import atomic
 from bench.data.metadata import ID_COLUMNS
 from bench.data.side_signals import samples_path, side_geometry
-from bench.data.windows import Geometry, Windows
+from bench.data.windows import Facts, Geometry, Windows
 
 # What ends a modality's keys: X, sfreq and ch_names hold EEG, and X_fnirs and its like hold fNIRS.
 KEY_SUFFIXES = {"eeg": "", "fnirs": "_fnirs"}
 _COPY_BYTES = 4_000_000
+
+
+class FileFacts(Facts):
+    """What the key `facts` holds, as JSON."""
+
+    classes: tuple[str, ...] = ()  # their order, which `y` does not show
 
 
 def write_windows_file(windows: Windows, path: Path) -> None:
@@ -45,7 +51,8 @@ def _small_arrays(windows: Windows) -> dict[str, np.ndarray]:
         column = getattr(metadata, name)
         if (column != "").any():
             arrays[name] = column
-    arrays["facts"] = np.array(windows.description.facts().model_dump_json())
+    facts = FileFacts(**dict(windows.description.facts()), classes=metadata.classes)
+    arrays["facts"] = np.array(facts.model_dump_json())
     for modality, geometry in windows.geometry.items():
         arrays[f"sfreq{KEY_SUFFIXES[modality]}"] = np.array(geometry.sfreq)
         arrays[f"ch_names{KEY_SUFFIXES[modality]}"] = np.array(geometry.channels)

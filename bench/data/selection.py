@@ -8,7 +8,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.data.eyes import eye_channels
 from bench.data.ingest import channels
-from bench.data.labels import check_events, class_map, event_key
+from bench.data.labels import ClassMap, class_order
 from bench.data.metadata import ID_COLUMNS, natural_sorted
 from bench.data.options import SELECTING, TASK_FACTS, Options, check_ids, parse_options
 from bench.data.paradigms import mapped_frequencies
@@ -51,7 +51,7 @@ def selected(windows: Windows, options: Options) -> Source:
                 yield Chunk(drop.recording, {}, {}, {drop.reason: drop.windows})
         yield from _copies(windows, rows, labels, picks, _eye_picks(windows, options, picks))
 
-    classes = tuple(class_map(options.events).values()) if options.events else windows.metadata.classes
+    classes = class_order(options.events) if options.events else windows.metadata.classes
     settings = [windows.folder.name, windows.description.facts().model_dump(), options.given()]
     return Source(name, read, settings=settings, classes=classes)
 
@@ -72,10 +72,9 @@ def _new_classes(windows: Windows, options: Options) -> dict[str, str]:
     names = windows.metadata.classes
     if not options.events:
         return {name: name for name in names}
-    keys = {event_key(name) for name in names}
-    check_events(options.events, windows.description.classes, keys, windows.description.source)
-    table = class_map(options.events)
-    return {name: table.get(event_key(name), "") for name in names}
+    class_map = ClassMap.typed(options.events, names, already_classes=True)
+    class_map.check_all_occur(windows.description.classes, windows.description.source)
+    return {name: class_map.class_of(name) for name in names}
 
 
 def _new_facts(
@@ -84,6 +83,8 @@ def _new_facts(
     """The source's facts, under the new names of its classes and channels."""
     facts = windows.description.facts()
     facts.frequencies = mapped_frequencies(facts.frequencies, new_classes)
+    if options.events:
+        facts.warnings += ClassMap.typed(options.events, ()).merged_spellings({})
     if options.subjects:
         facts.lost_subjects = {}  # those who were asked for all have windows
     old_positions, facts.positions = facts.positions, {}
@@ -150,16 +151,10 @@ def _channel_picks(windows: Windows, options: Options) -> dict[str, dict[str, in
         names = channels.renamed(geometry.channels, options)
         if len(set(names)) < len(names):
             raise InputError(f"After rename, two channels of {source} share a name. Change the map.")
-        kinds = {name: _kind(name, modality) for name in names}
+        kinds = {name: channels.kind_in_array(name, modality) for name in names}
         all_kinds |= kinds
         kept = channels.chosen(kinds, options) if options.channels else names
         if kept:
             picks[modality] = {name: names.index(name) for name in kept}
     channels.check_asked(all_kinds, options, source)
     return picks
-
-
-def _kind(name: str, modality: str) -> str:
-    if modality == "eeg":
-        return channels.kind_of(name, "eeg")
-    return "hbr" if "hbr" in name.casefold() else "hbo"

@@ -14,7 +14,8 @@ from bench.core.cache import CacheEntry, content_digests
 from bench.core.errors import InputError
 from bench.core.hashing import digest
 from bench.core.text import abridged
-from bench.data.labels import likely_slips
+from bench.data.identifiers import check_spellings
+from bench.data.labels import CLASSES_MERGED, class_notes
 from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
 from bench.data.paradigms import suggested_paradigm
 from bench.data.positions import positions_of
@@ -37,6 +38,7 @@ class Chunk:
     dropped: Mapping[str, int] = field(default_factory=dict)  # windows by reason
     facts: Facts = field(default_factory=Facts)
     side_signals: Mapping[str, Signal] = field(default_factory=dict)  # of the same rows; see side_signals.py
+    classes: tuple[str, ...] = ()  # the class order, from a source that learns it only as it reads
 
     @property
     def windows(self) -> int:
@@ -131,10 +133,13 @@ class _Ledger:
         self.parts: dict[str, list[np.ndarray]] = defaultdict(list)  # by column
         self.dropped: list[Drop] = []
         self.facts: list[Facts] = []
+        self.classes: tuple[str, ...] = ()
         self.empty_chunks: dict[str, list[Chunk]] = defaultdict(list)  # by subject
 
     def append(self, chunk: Chunk) -> None:
         self.facts.append(chunk.facts)
+        if chunk.classes:
+            self.classes = chunk.classes
         for reason, count in chunk.dropped.items():
             if count:
                 self.dropped.append(Drop(recording=chunk.name, reason=reason, windows=count))
@@ -179,7 +184,7 @@ def _write(source: Source, folder: Path) -> None:
             f"{source.name} gives no windows ({reasons or 'no event matched a class'}). "
             "Check its events and window length."
         )
-    classes = _counts(columns["label"], source.classes)
+    classes = _counts(columns["label"], source.classes or ledger.classes)
     code = {name: index for index, name in enumerate(classes)}
     columns["label"] = np.array([code[name] for name in columns["label"].tolist()], dtype=np.int64)
     np.savez(folder / "metadata.npz", **columns)
@@ -193,9 +198,14 @@ def _write(source: Source, folder: Path) -> None:
 def _describe(
     name: str, classes: dict[str, int], columns: Mapping[str, Any], signals: _SignalWriter, ledger: _Ledger
 ) -> Description:
+    sessions = dict.fromkeys(zip(columns["subject"].tolist(), columns["session"].tolist(), strict=True))
+    check_spellings(sessions, name)
     subjects = _counts(columns["subject"])
-    found = Facts(notes=likely_slips(classes), lost_subjects=ledger.lost_subjects(subjects))
+    found = Facts(notes=class_notes(classes), lost_subjects=ledger.lost_subjects(subjects))
     facts = Facts.merged([*ledger.facts, found])
+    # A merge is part of the method too.
+    merges = [warning.sentence for warning in facts.warnings if warning.code == CLASSES_MERGED]
+    facts = Facts.merged([facts, Facts(notes=merges)])
     facts.frequencies = {label: facts.frequencies[label] for label in classes if label in facts.frequencies}
     eeg = signals.geometry.get("eeg")
     facts.positions = positions_of(eeg.channels, facts.positions) if eeg else {}
@@ -207,7 +217,7 @@ def _describe(
         windows=len(columns["label"]),
         classes=classes,
         subjects=subjects,
-        sessions=len(set(zip(columns["subject"], columns["session"], strict=True))),
+        sessions=len(sessions),
         modalities=signals.geometry,
         dropped=ledger.dropped,
         non_finite_windows=signals.non_finite_windows,

@@ -70,12 +70,22 @@ def column_key(header: str) -> str:
 
 
 def read_table(
-    path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None, encoding: str | None = None
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    name_prefix: str = "",
 ) -> Table:
-    """The table under the first line that names every `required` column. `aliases`: header to key."""
+    """The table under the first line that names every `required` column. `aliases`: header to key.
+
+    What follows `name_prefix` in a header is a name, and keeps its spelling, so that `p_a` is not `p_A`.
+    """
     text = read_text(path, encoding)
     header = find_header(path, text, required, aliases)
     keys = _keys(header.cells, aliases or {})
+    for index, typed in enumerate(header.cells):
+        if name_prefix and keys[index].startswith(name_prefix):
+            keys[index] = name_prefix + typed[len(name_prefix) :]
     for key in keys:
         if key and keys.count(key) > 1:
             raise InputError(f"{path} has two columns called `{key}`. Rename or delete one.")

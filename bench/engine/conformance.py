@@ -69,7 +69,9 @@ class ModelUnderTest:
             key = SIGNAL_KEYS[modality]
             arrays |= {key: signals[modality], key.replace("X", "sfreq"): geometry.sfreq}
             arrays[key.replace("X", "ch_names")] = geometry.channels
-        return from_arrays(y=label, **arrays)
+        # With the facts of its source, the copy keeps that source's channels.
+        facts = self.windows.description.facts().model_dump_json()
+        return from_arrays(y=label, facts=facts, rescale=False, **arrays)
 
     def predictions(self, windows: Windows, folds: int, jobs: int) -> np.ndarray:
         """The engine's answers, fitted anew whatever is saved."""

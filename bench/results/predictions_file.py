@@ -1,7 +1,7 @@
 """Reading predictions.csv, whether bench or any other tool wrote it."""
 
-import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
+from bench.data.identifiers import check_spellings
+from bench.data.labels import RENAME_ONE, class_keys, merge_warnings
 from bench.data.metadata import ID_COLUMNS, natural_sorted
 from bench.data.table import Table, read_table
+from bench.data.windows import DataWarning
 from bench.results.spreadsheet import unguard
 from bench.stats.predictions import Predictions
 
@@ -34,6 +37,7 @@ class PredictionsFile:
     classes: tuple[str, ...]
     models: dict[str, Predictions]
     numbered: bool  # it has a `row` column; without one, windows are numbered as they come
+    warnings: list[DataWarning]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +48,18 @@ class _Answers:
     label: np.ndarray  # index into `classes`, as is the next
     predicted: np.ndarray
     probability: np.ndarray | None  # (N, classes); NaN where a model gives none
+    warnings: list[DataWarning]
 
 
 def read_predictions(path: Path) -> PredictionsFile:
     """Each model's predictions, sorted by row. Without a `model` column, the model is named as the file."""
-    table = read_table(path, ("subject", "label"), _ALIASES)
+    table = read_table(path, ("subject", "label"), _ALIASES, name_prefix=_PROBABILITY)
     if not len(table):
         raise InputError(f"{path} has a header but no predictions. Give one row per test window.")
     answers = _read_answers(table)
     table.filled("subject")
     ids = {column: _text(table.columns.get(column, [""] * len(table))) for column in ID_COLUMNS}
+    check_spellings(zip(ids["subject"].tolist(), ids["session"].tolist(), strict=True), str(path))
     names = _text(table.filled("model") if "model" in table.columns else [path.stem] * len(table))
     rows = _read_rows(table)
 
@@ -70,7 +76,7 @@ def read_predictions(path: Path) -> PredictionsFile:
             probability=_probability_of(table, lines, answers),
             **{column: values[lines] for column, values in ids.items()},
         )
-    return PredictionsFile(answers.classes, models, numbered=rows is not None)
+    return PredictionsFile(answers.classes, models, numbered=rows is not None, warnings=answers.warnings)
 
 
 def _text(cells: list[str]) -> np.ndarray:
@@ -78,17 +84,20 @@ def _text(cells: list[str]) -> np.ndarray:
     return np.array([plain[cell] for cell in cells])
 
 
-def _class_key(name: str) -> str:
-    """Equal for `Left` and `left`, and for `1` and the `1.0` of a column of floats."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name).casefold()
-
-
-def _spellings(names: Iterable[str]) -> dict[str, str]:
+def _spellings(names: Iterable[str], keys: Mapping[str, str]) -> dict[str, str]:
     """Each class's first spelling, by its key."""
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        spellings.setdefault(_class_key(name), name)
+        spellings.setdefault(keys[name], name)
     return spellings
+
+
+def _merged(names: list[str], keys: Mapping[str, str]) -> list[DataWarning]:
+    counts = Counter(names)
+    groups = defaultdict(list)
+    for name in counts:
+        groups[keys[name]].append(name)
+    return merge_warnings(groups.values(), counts, RENAME_ONE)
 
 
 def _class_names(table: Table, column: str) -> list[str]:
@@ -103,34 +112,38 @@ def _class_names(table: Table, column: str) -> list[str]:
 def _read_answers(table: Table) -> _Answers:
     labels = _class_names(table, "label")
     predictions = _class_names(table, "predicted") if "predicted" in table.columns else []
-    true, answered = _spellings(labels), _spellings(predictions)
-    columns = _probability_columns(table, true, answered)
+    named = {
+        typed[len(_PROBABILITY) :]: column
+        for column, typed in table.headers.items()
+        if column.startswith(_PROBABILITY)
+    }
+    keys = class_keys(set(labels), set(predictions), keep_apart=named)
+    true, answered = _spellings(labels, keys), _spellings(predictions, keys)
+    columns = _probability_columns(table, {keys[name]: named[name] for name in named}, true, answered)
+    warnings = _merged(labels + predictions, keys)
     _check_classes(table.path, true, answered, has_probabilities=bool(columns))
 
     # A class is spelled as its labels are, else as its predictions, else as its column.
     spellings = {key: table.headers[column][len(_PROBABILITY) :] for key, column in columns.items()}
     spellings |= answered | true
     classes = tuple(spellings.values() if columns else natural_sorted(spellings.values()))
-    codes = {name: classes.index(spellings[_class_key(name)]) for name in {*labels, *predictions}}
+    codes = {name: classes.index(spellings[keys[name]]) for name in {*labels, *predictions}}
     label = np.array([codes[name] for name in labels])
     predicted = np.array([codes[name] for name in predictions])
     if not columns:
-        return _Answers(classes, label, predicted, None)
+        return _Answers(classes, label, predicted, None, warnings)
 
     missing = np.nan if predictions else None  # without `predicted`, no probability may be missing
     probability = np.column_stack([table.numbers(column, missing) for column in columns.values()])
     if not predictions:
         predicted = probability.argmax(axis=1)
-    return _Answers(classes, label, predicted, probability)
+    return _Answers(classes, label, predicted, probability, warnings)
 
 
-def _probability_columns(table: Table, true: dict[str, str], answered: dict[str, str]) -> dict[str, str]:
-    """The column of each class, by the class's key; none if the file has no probabilities."""
-    columns = {
-        _class_key(typed[len(_PROBABILITY) :]): column
-        for column, typed in table.headers.items()
-        if column.startswith(_PROBABILITY)
-    }
+def _probability_columns(
+    table: Table, columns: dict[str, str], true: dict[str, str], answered: dict[str, str]
+) -> dict[str, str]:
+    """`columns`, the p_ columns by their class's key, or none if they hold no probabilities."""
     if columns.keys().isdisjoint(true):
         return {}  # they are something else, such as p_value
     for key, name in (answered | true).items():

@@ -69,6 +69,7 @@ def _findings(
     file: PredictionsFile, models: dict[str, ModelResult], refitted: bool, origin: RunResult | None
 ) -> list[Finding]:
     findings = score_findings(models, refitted)
+    findings += [Finding(warning.code, "warning", warning.sentence) for warning in file.warnings]
     tested = next(iter(models.values())).recall
     for name in file.classes:
         if name not in tested:

@@ -57,7 +57,7 @@ def test_each_kind_of_unusable_window_has_its_reason(tmp_path):
     events = [
         (0.2, "a"),
         (2, "a"),
-        (2, "A"),
+        (2, "a"),
         (5, "a"),
         (5, "b"),
         (8, "a"),

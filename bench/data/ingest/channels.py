@@ -155,11 +155,20 @@ def is_digital(samples: np.ndarray) -> bool:
 
 def renamed(names: Sequence[str], options: Options, subject: str = "") -> list[str]:
     """`names` after the user's map. A subject's table comes before the general entries."""
-    new_names = {channel_key(old): new for old, new in options.rename.items() if isinstance(new, str)}
+    new_names = _by_key({old: new for old, new in options.rename.items() if isinstance(new, str)})
     for_subject = options.rename.get(subject)
     if isinstance(for_subject, dict):
-        new_names |= {channel_key(old): new for old, new in for_subject.items()}
+        new_names |= _by_key(for_subject)
     return [new_names.get(channel_key(name), name) for name in names]
+
+
+def _by_key(rename: Mapping[str, str]) -> dict[str, str]:
+    new_names: dict[str, str] = {}
+    for old, new in rename.items():
+        first = new_names.setdefault(channel_key(old), new)
+        if first != new:
+            raise InputError(f"The option rename gives {old} twice, as {first} and as {new}. Keep one.")
+    return new_names
 
 
 def bad_everywhere(options: Options) -> list[str]:

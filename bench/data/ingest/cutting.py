@@ -121,7 +121,7 @@ def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iter
     plan = survey(source, options, asked)
     _check_modalities(plan, asked, source.name)
     notes = [*source.notes, *_option_notes(asked), *plan.notes]
-    yield Chunk(source.name, {}, {}, facts=Facts(notes=notes))
+    yield Chunk(source.name, {}, {}, facts=Facts(notes=notes, warnings=plan.warnings))
     settled = {*source.defaults, *asked.model_fields_set}
     yield Chunk(source.name, {}, {}, facts=paradigm_facts(asked.paradigm, settled, "eeg" in plan.channels))
     for recording in progress(source.recordings, f"Reading {source.name}"):

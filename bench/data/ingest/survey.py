@@ -12,9 +12,10 @@ from bench.data.ingest import channels
 from bench.data.ingest.mne_objects import kinds_of
 from bench.data.ingest.opening import open_tracks, reading
 from bench.data.ingest.trials import WindowTiming, class_of, find_trials, window_timings, windows_per_trial
-from bench.data.labels import check_events, class_map, event_key, spellings, tally
+from bench.data.labels import ClassMap, tally
 from bench.data.options import Options
 from bench.data.recordings import Marker, Recording, Recordings, Track
+from bench.data.windows import DataWarning
 
 GIGABYTE = 1e9
 MOST_BYTES = 64 * GIGABYTE  # of stored windows
@@ -28,8 +29,9 @@ class CuttingPlan:
 
     channels: dict[str, tuple[str, ...]]  # by modality
     timings: dict[str, WindowTiming]  # by modality
-    classes: dict[str, str]  # by event key
+    classes: ClassMap
     notes: list[str]
+    warnings: list[DataWarning]
 
     @property
     def bytes_per_window(self) -> int:
@@ -62,7 +64,10 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     headers = [_header(recording, options) for recording in inspected]
     kinds = {name: kind for header in headers for name, kind in header.kinds.items()}
     channels.check_asked(kinds, options, source.name)
-    classes, notes = _vocabulary(headers, options, asked, source.name)
+    events: Counter[Marker] = Counter()
+    for header in headers:
+        events.update(header.events)
+    classes, notes = _vocabulary(events, options, asked, source.name)
     modalities = {modality for header in headers for modality in header.chosen}
     if not modalities:
         raise InputError(
@@ -83,7 +88,7 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     if left_out and not options.channels:
         notes.append(f"Channels left out: {abridged([f'{name} ({kinds[name]})' for name in left_out])}.")
     timings = {modality: used[0].timings[modality] for modality in shared}
-    plan = CuttingPlan(shared, timings, classes, notes)
+    plan = CuttingPlan(shared, timings, classes, notes, classes.merged_spellings(_by_name(events)))
     _check_size(used, plan, recordings_per_header=len(source.recordings) / len(headers))
     return plan
 
@@ -102,7 +107,8 @@ def _header(recording: Recording, options: Options) -> _Header:
         if chosen:
             tracks = {modality: tracks[modality] for modality in chosen}
         events = _event_counts(recording, list(tracks.values()), options)
-        classes = class_map(options.events or {marker.name: marker.name for marker in events})
+        found = _by_name(events)
+        classes = ClassMap.typed(options.events, found) if options.events else ClassMap.found(found)
         modality, lead = next(iter(tracks.items()))
         trials = find_trials(recording, {modality: lead}, classes)
         timings = window_timings(tracks, options)
@@ -119,39 +125,33 @@ def _event_counts(recording: Recording, tracks: Sequence[Track], options: Option
     return Counter(replace(marker, onset=0, duration=0) for track in counted for marker in track.markers)
 
 
-def _vocabulary(
-    headers: Sequence[_Header], options: Options, asked: Options, source: str
-) -> tuple[dict[str, str], list[str]]:
-    """The class of each event key, and notes on the events that were respelled or ignored."""
-    events: Counter[Marker] = Counter()
-    for header in headers:
-        events.update(header.events)
+def _by_name(events: Mapping[Marker, int]) -> Counter[str]:
     found: Counter[str] = Counter()
     for marker, count in events.items():
         found[marker.name] += count
+    return found
+
+
+def _vocabulary(
+    events: Mapping[Marker, int], options: Options, asked: Options, source: str
+) -> tuple[ClassMap, list[str]]:
+    """The class of each event, and notes on the events that have none."""
+    found = _by_name(events)
     notes = []
     if options.events:
-        keys = {event_key(name) for marker in events for name in (marker.name, *marker.aliases)}
-        check_events(asked.events or {}, found, keys, source)
-        classes = class_map(options.events)
-        ignored = {marker.name: found[marker.name] for marker in events if not class_of(marker, classes)}
-        if ignored and asked.events:
-            notes.append(f"Events without a class were not cut: {tally(ignored)}.")
+        aliases = [alias for marker in events for alias in marker.aliases]
+        classes = ClassMap.typed(options.events, [*found, *aliases])
+        if asked.events:
+            classes.check_all_occur(found, source, aliases)
+            ignored = {marker.name: found[marker.name] for marker in events if not class_of(marker, classes)}
+            if ignored:
+                notes.append(f"Events without a class were not cut: {tally(ignored)}.")
         return classes, notes
     named_by_events = {marker.name for marker in events if not marker.is_remark}
     remarks = {name: count for name, count in found.items() if name not in named_by_events}
     if remarks:
         notes.append(f"Comments that are cut only if --events names them: {tally(remarks)}.")
-    found -= Counter(remarks)
-    classes = spellings(found)
-    respelled = {}
-    for name, count in found.items():
-        label = classes[event_key(name)]
-        if label != name and label in found:
-            respelled[name] = count
-    if respelled:
-        notes.append(f"Respelled to match their class: {tally(respelled)}.")
-    return classes, notes
+    return ClassMap.found(found - Counter(remarks)), notes
 
 
 def _shared_channels(headers: Sequence[_Header], options: Options) -> dict[str, tuple[str, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.ingest.marker_pairing import UNPAIRED, pair
-from bench.data.labels import event_key
+from bench.data.labels import ClassMap, event_key
 from bench.data.options import DEFAULT_RATE, DEFAULT_WINDOW, Options
 from bench.data.recordings import Marker, Recording, Track
 
@@ -85,15 +85,12 @@ def _timing(track: Track, modality: str, with_eeg: bool, options: Options) -> Wi
     return timing
 
 
-def class_of(marker: Marker, classes: Mapping[str, str]) -> str:
-    """The marker's class, or "" if it has none. `classes` is by event key."""
-    for name in (marker.name, *marker.aliases):
-        if event_key(name) in classes:
-            return classes[event_key(name)]
-    return ""
+def class_of(marker: Marker, classes: ClassMap) -> str:
+    """The marker's class, or "" if it has none."""
+    return classes.class_of(marker.name, *marker.aliases)
 
 
-def find_trials(recording: Recording, tracks: Mapping[str, Track], classes: Mapping[str, str]) -> Trials:
+def find_trials(recording: Recording, tracks: Mapping[str, Track], classes: ClassMap) -> Trials:
     """The events of the first track that have a class, each with its time in every track."""
     modality, lead = next(iter(tracks.items()))
     whole_recording = bool(recording.label) and not lead.epoched
@@ -111,7 +108,7 @@ def find_trials(recording: Recording, tracks: Mapping[str, Track], classes: Mapp
         times={modality: np.array([marker.onset for marker in markers], float)[kept]},
         markers={modality: kept},
         whole_recording=whole_recording,
-        dropped=Counter(reason for name, reason in lead.lost if not name or event_key(name) in classes),
+        dropped=Counter(reason for name, reason in lead.lost if not name or classes.class_of(name)),
     )
     if not lead.epoched:
         _drop_simultaneous(trials, modality)
@@ -138,14 +135,14 @@ def _drop_simultaneous(trials: Trials, modality: str) -> None:
     trials.keep(events_at_moment[moment] == 1, "events of two classes at the same time")
 
 
-def _timeline(track: Track, classes: Mapping[str, str]) -> tuple[np.ndarray, list[str]]:
+def _timeline(track: Track, classes: ClassMap) -> tuple[np.ndarray, list[str]]:
     """Each marker's time, and its class or else its event key."""
     times = np.array([marker.onset for marker in track.markers], float)
     names = [class_of(marker, classes) or event_key(marker.name) for marker in track.markers]
     return times, names
 
 
-def _align_trials(trials: Trials, fnirs: Track, classes: Mapping[str, str]) -> None:
+def _align_trials(trials: Trials, fnirs: Track, classes: ClassMap) -> None:
     """Give each trial its fNIRS marker."""
     times, names = _timeline(fnirs, classes)
     if fnirs.paired:
@@ -163,12 +160,12 @@ def _align_trials(trials: Trials, fnirs: Track, classes: Mapping[str, str]) -> N
     trials.keep(partners != UNPAIRED, "no fNIRS marker at the same moment")
 
     partner_names = np.array(names)[trials.markers["fnirs"]]
-    names_a_class = np.isin(partner_names, list(classes.values()))
+    names_a_class = np.isin(partner_names, classes.classes)
     contradicts = names_a_class & (partner_names != trials.labels)
     trials.keep(~contradicts, "EEG and fNIRS markers name different classes")
 
 
-def _align_whole_recording(trials: Trials, tracks: Mapping[str, Track], classes: Mapping[str, str]) -> None:
+def _align_whole_recording(trials: Trials, tracks: Mapping[str, Track], classes: ClassMap) -> None:
     """Place a labelled recording's start on the fNIRS clock."""
     eeg_times, eeg_names = _timeline(tracks["eeg"], classes)
     fnirs_times, fnirs_names = _timeline(tracks["fnirs"], classes)

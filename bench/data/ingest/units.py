@@ -23,7 +23,7 @@ _LEAST_HAEMOGLOBIN, _USUAL_HAEMOGLOBIN, _MOST_HAEMOGLOBIN = 1e-3, 0.3, 40.0
 _LEAST_DISTANCE, _USUAL_DISTANCE, _MOST_DISTANCE = 0.007, 0.03, 0.12
 
 _SAMPLES_JUDGED = 2000  # of each channel
-_KINDS_BY_MODALITY = {"eeg": ("eeg", "eog", "ecg", "emg"), "fnirs": ("hbo", "hbr")}  # that share a unit
+KINDS_BY_MODALITY = {"eeg": ("eeg", "eog", "ecg", "emg"), "fnirs": ("hbo", "hbr")}  # that share a unit
 
 
 def unit_factor(samples: np.ndarray, rate: float, modality: str) -> float:
@@ -33,7 +33,7 @@ def unit_factor(samples: np.ndarray, rate: float, modality: str) -> float:
 
 def repair_unit(signal: Any, modality: str, recording: str) -> list[Rescaling]:
     """Scale a loaded MNE signal in place if it cannot be in volts or mol/L."""
-    channels = np.flatnonzero(np.isin(signal.get_channel_types(), _KINDS_BY_MODALITY[modality]))
+    channels = np.flatnonzero(np.isin(signal.get_channel_types(), KINDS_BY_MODALITY[modality]))
     samples = loaded_samples(signal)
     factor = _factor(samples, channels, signal.info["sfreq"], modality, MICRO)
     if factor == 1:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from bench.core.errors import InputError
+from bench.data.identifiers import check_spellings
+from bench.data.labels import class_order
 from bench.data.metadata import natural_sorted
 from bench.data.options import DEFAULT_RATE, Options, check_ids, parse_options
 from bench.data.paradigms import usual_options
@@ -32,7 +34,7 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
         numbers = [file_numbers[path] for path in recording.files]
         listing.append([recording.name, recording.columns(), recording.label, numbers])
     # An event map's order is the class order, which sorted JSON keys would lose.
-    classes = tuple(dict.fromkeys(asked.events.values())) if asked.events else source.classes
+    classes = class_order(asked.events) if asked.events else source.classes
     return Source(
         name=source.name,
         read=read,
@@ -58,6 +60,7 @@ def _with_defaults(asked: Options, source: Recordings) -> Options:
 def _selected(source: Recordings, options: Options) -> list[Recording]:
     """The recordings of the subjects and sessions that were asked for."""
     recordings = list(source.recordings)
+    check_spellings([(recording.subject, recording.session) for recording in recordings], source.name)
     subjects = natural_sorted(recording.subject for recording in recordings)
     check_ids("subject", _subjects_with_tables(options), subjects, source.name)
     check_ids("subject", options.subjects, subjects, source.name)

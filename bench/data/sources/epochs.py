@@ -10,6 +10,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.hashing import digest
+from bench.data.identifiers import plain_id
 from bench.data.ingest.tracks import tracks
 from bench.data.ingest.windowing import windowed
 from bench.data.metadata import ID_COLUMNS
@@ -115,7 +116,7 @@ def _per_epoch(name: str, given: Any, parts: Sequence[Any]) -> list[list[str]]:
 def _metadata_column(epochs: Any, name: str) -> list[str]:
     if epochs.metadata is None or name not in epochs.metadata:
         return [""] * len(epochs)
-    return [str(value) for value in epochs.metadata[name]]
+    return [plain_id(str(value)) for value in epochs.metadata[name]]
 
 
 def _content(epochs: Any) -> str:

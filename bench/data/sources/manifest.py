@@ -1,5 +1,6 @@
 """Manifests: a table with one row per signal file."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -10,13 +11,15 @@ from bench.data.identifiers import misspelt, plain_id
 from bench.data.ingest.readers import FNIRS_SUFFIXES
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import ID_COLUMNS, split_name
+from bench.data.numerals import NumberError, parse_numbers
 from bench.data.recordings import Recording, Recordings, with_distinct_runs
 from bench.data.sources.signal_files import file_recording, is_unfetched
 from bench.data.table import read_table
 from bench.data.windows import MODALITIES
 
 RUN_COLUMNS = ("subject", "session", "run", "context", "split", "label")  # what the files of one run share
-COLUMNS = ("path", *RUN_COLUMNS, "events", "modality")
+_MAIN_COLUMNS = ("path", *RUN_COLUMNS, "events", "modality")
+COLUMNS = (*_MAIN_COLUMNS, "sfreq", "stream")  # a reader that needs these two asks for them
 _ALIASES = {
     **dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path"), "path"),
     **dict.fromkeys(("participant", "participant_id", "subject_id", "sub"), "subject"),
@@ -29,7 +32,7 @@ def manifest(path: Path, *, event_column: str = "", encoding: str | None = None)
     """Recordings listed in a table, with their subjects."""
     table = read_table(path, ("path", "subject"), _ALIASES, encoding)
     for key in table.columns:
-        meant = misspelt(key, COLUMNS, table.columns)
+        meant = misspelt(key, _MAIN_COLUMNS, table.columns)
         if meant:
             raise InputError(
                 f"{path} has the column `{table.headers[key]}`. If it means `{meant}`, rename it."
@@ -53,7 +56,12 @@ def listed(
         row = _checked(place, given, has_splits)
         events = _existing(place, base, row["events"]) if row["events"] else None
         file = SignalFile(
-            _existing(place, base, row["path"]), events, event_column=event_column, encoding=encoding
+            _existing(place, base, row["path"]),
+            events,
+            event_column=event_column,
+            encoding=encoding,
+            sfreq=_sampling_rate(place, row["sfreq"]),
+            stream=row["stream"],
         )
         # The k-th EEG file and the k-th fNIRS file with the same ids are one run.
         ids = tuple(row[column] for column in RUN_COLUMNS)
@@ -63,8 +71,9 @@ def listed(
     recordings = [
         file_recording(" + ".join(files), list(files.values()), *ids) for (ids, _), files in runs.items()
     ]
-    _check_ids(name, recordings)
-    return Recordings(name, with_distinct_runs(recordings), settings=[event_column, encoding])
+    _check_sessions(name, recordings)
+    hints = [[file.sfreq, file.stream] for files in runs.values() for file in files.values()]
+    return Recordings(name, with_distinct_runs(recordings), settings=[event_column, encoding, hints])
 
 
 def _checked(place: str, given: Mapping[str, str], has_splits: bool) -> dict[str, str]:
@@ -96,6 +105,16 @@ def _modality(place: str, typed: str, path: str) -> str:
     return typed
 
 
+def _sampling_rate(place: str, cell: str) -> float | None:
+    try:
+        (rate,) = parse_numbers([cell.lower().removesuffix("hz").strip()])
+    except NumberError as error:
+        raise InputError(f"{place}: `sfreq` is {cell!r}. {error.remedy}") from None
+    if rate <= 0:
+        raise InputError(f"{place}: `sfreq` is {cell!r}. Write the sampling rate in Hz.")
+    return None if math.isnan(rate) else rate
+
+
 def _existing(place: str, base: Path, cell: str) -> Path:
     path = base / Path(cell.replace("\\", "/")).expanduser()
     if not path.exists() and not is_unfetched(path):
@@ -106,18 +125,11 @@ def _existing(place: str, base: Path, cell: str) -> Path:
     return path
 
 
-def _check_ids(name: str, recordings: list[Recording]) -> None:
-    """One person or session under two ids would be on both sides of a split that should separate them."""
-    spelled: dict[str, str] = {}
-    lacking_a_session = {recording.subject for recording in recordings if not recording.session}
+def _check_sessions(name: str, recordings: list[Recording]) -> None:
+    """A row without a session would pass for a session of its own."""
+    lacking_one = {recording.subject for recording in recordings if not recording.session}
     for recording in recordings:
-        subject = recording.subject
-        first = spelled.setdefault(subject.casefold(), subject)
-        if first != subject:
+        if recording.session and recording.subject in lacking_one:
             raise InputError(
-                f"{name} has the subjects {first!r} and {subject!r}. Spell one person's id one way."
-            )
-        if recording.session and subject in lacking_a_session:
-            raise InputError(
-                f"{name} gives a session for only some rows of subject {subject}. Fill in the rest."
+                f"{name} gives a session for only some rows of subject {recording.subject}. Fill in the rest."
             )

@@ -3,8 +3,9 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,18 @@ import numpy as np
 from numpy.lib import format as npy
 
 from bench.core.errors import InputError
+from bench.data.options import Options
 from bench.data.side_signals import SIDE_SIGNALS
-from bench.data.sources.arrays import SIGNAL_KEYS, array_chunks
-from bench.data.store import Chunk, Source
+from bench.data.sources.arrays import SIGNAL_KEYS, array_chunks, array_windows
+from bench.data.store import Chunk
+from bench.data.windows import Windows
 
 _READ_BY_ROWS = (*SIGNAL_KEYS.values(), *(f"X_{name}" for name in SIDE_SIGNALS))
 
 
-def windows_file(path: Path) -> Source:
+def windows_file(path: Path, *, options: Mapping[str, Any]) -> Windows:
     """Windows and their labels in one NumPy file."""
-    return Source(path.name, lambda: _chunks(path), files=[path])
+    return array_windows(path.name, partial(_chunks, path), options, files=[path])
 
 
 @dataclass
@@ -56,12 +59,12 @@ def _open(archive: zipfile.ZipFile, name: str, path: Path) -> Any:
     return npy.read_array(file)
 
 
-def _chunks(path: Path) -> Iterator[Chunk]:
+def _chunks(path: Path, options: Options) -> Iterator[Chunk]:
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             arrays = {Path(name).stem: _open(archive, name, path) for name in names}
-            yield from array_chunks(path.name, arrays)
+            yield from array_chunks(path.name, arrays, options)
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:

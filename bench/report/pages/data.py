@@ -42,6 +42,12 @@ def _facts(summary: DataSummary) -> dict[str, str]:
             f"{len(geometry.channels)} channels x {geometry.samples} samples, "
             f"{geometry.seconds:.4g} s at {geometry.sfreq:g} Hz ({', '.join(geometry.channels)})"
         )
+    if summary.paradigm:
+        facts["Paradigm"] = summary.paradigm
+    if summary.frequencies:
+        facts["Frequencies"] = ", ".join(
+            f"{name}: {hertz:g} Hz" for name, hertz in summary.frequencies.items()
+        )
     return facts
 
 
@@ -84,6 +90,7 @@ def _drops(summary: DataSummary) -> list[Block]:
 def _findings(summary: DataSummary) -> list[Card]:
     # Here dropped windows have a table of their own, and each rescaling has its note.
     shown_in_full = (DROPPED_WINDOWS, RESCALED)
+    warned = {warning.sentence for warning in summary.warnings}
     cards = finding_cards(finding for finding in data_findings(summary) if finding.code not in shown_in_full)
     if summary.lookahead_seconds:
         sentence = (
@@ -91,4 +98,4 @@ def _findings(summary: DataSummary) -> list[Card]:
             "which a live system could not."
         )
         cards.append(Card(sentence, "note"))
-    return cards + [Card(note, "note") for note in summary.notes]
+    return cards + [Card(note, "note") for note in summary.notes if note not in warned]

@@ -1,5 +1,8 @@
 """Any dataset of MOABB, which finds and downloads its own files."""
 
+import ast
+import inspect
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -7,81 +10,222 @@ from importlib import metadata
 from typing import Any
 
 from bench.core.errors import InputError, unknown_name
+from bench.core.text import abridged
+from bench.data.ingest import channels
+from bench.data.ingest.mne_objects import kinds_of
 from bench.data.ingest.tracks import tracks
 from bench.data.ingest.windowing import windowed
-from bench.data.labels import check_events, event_key
+from bench.data.labels import ClassMap, class_order
 from bench.data.options import Options, check_ids, parse_options
-from bench.data.recordings import Recording, Recordings, Track
+from bench.data.paradigms import USUAL_OPTIONS, frequencies_in_names, mapped_frequencies
+from bench.data.recordings import Marker, Recording, Recordings, Track
 from bench.data.store import Chunk, Source
+from bench.data.windows import Facts, Paradigm
+
+_PARADIGMS: dict[str, Paradigm] = {
+    "imagery": "imagery",
+    "p300": "erp",
+    "ssvep": "ssvep",
+    "cvep": "cvep",
+    "rstate": "workload",
+}
+_WORDS = {"true": True, "false": False, "none": None}
 
 
 def moabb(argument: str, *, options: Mapping[str, Any]) -> Source:
-    """A dataset of MOABB, as in moabb:BNCI2014_001. Needs the `moabb` extra."""
+    """A dataset of MOABB, as in moabb:BNCI2014_001 or moabb:Shin2017A,accept=true. Needs that extra."""
     try:
-        version = metadata.version("moabb")
+        metadata.version("moabb")
     except metadata.PackageNotFoundError:
         raise InputError("MOABB is not installed. Run: pip install 'bci-bench[moabb]'") from None
-    asked = parse_options(options)
-    classes = tuple(dict.fromkeys((asked.events or {}).values()))
+    name, arguments = _name_and_arguments(argument)
+    arguments |= {key: value for key, value in options.items() if key not in Options.model_fields}
+    asked = parse_options({key: value for key, value in options.items() if key in Options.model_fields})
+    classes = class_order(asked.events or {})
     # A dataset's runs are known only once it is loaded, so the store goes by its name and MOABB's version.
-    settings = ["moabb", version, argument.casefold(), asked.given()]
-    return Source(f"moabb:{argument}", lambda: _chunks(argument, asked), settings=settings, classes=classes)
+    settings = ["moabb", name.casefold(), repr(sorted(arguments.items())), asked.given()]
+    return Source(
+        f"moabb:{argument}", lambda: _chunks(name, arguments, asked), settings=settings, classes=classes
+    )
 
 
-def _dataset(name: str) -> Any:
+def _name_and_arguments(text: str) -> tuple[str, dict[str, Any]]:
+    """The parts of `Name,key=value,...`. A colon, or Python's brackets, may take the first comma's place."""
+    name = re.split(r"[,:(]", text)[0]
+    listing = text.removeprefix(name)
+    in_brackets = listing if listing.startswith("(") else f"({listing[1:]})"
+    try:
+        call = ast.parse(f"dataset{in_brackets}", mode="eval").body
+        if not isinstance(call, ast.Call) or call.args:
+            raise ValueError
+        arguments = {str(keyword.arg): _value(keyword.value) for keyword in call.keywords}
+        if len(arguments) < len(call.keywords):
+            raise ValueError
+    except (SyntaxError, ValueError):
+        raise InputError(
+            f"Cannot read the arguments in moabb:{text}. Give each once, as in moabb:Shin2017A,accept=true."
+        ) from None
+    return name.strip(), arguments
+
+
+def _value(node: ast.expr) -> Any:
+    """A Python literal. A bare word is true, false, none or text."""
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id.lower(), node.id)
+    return ast.literal_eval(node)
+
+
+def _dataset(name: str, arguments: Mapping[str, Any]) -> Any:
     from moabb.datasets.utils import dataset_dict
 
     spelled = {known.casefold(): known for known in dataset_dict}
     if name.casefold() not in spelled:
         raise unknown_name("MOABB dataset", name, sorted(dataset_dict))
-    return dataset_dict[spelled[name.casefold()]]()
+    make = dataset_dict[spelled[name.casefold()]]
+    parameters = inspect.signature(make.__init__ if inspect.isclass(make) else make).parameters
+    takes = [key for key in parameters if key not in ("self", "kwargs")]
+    unknown = arguments.keys() - takes
+    if unknown:
+        raise unknown_name(
+            f"argument or option of moabb:{name}:", min(unknown), [*takes, *Options.model_fields]
+        )
+    try:
+        return make(**arguments)
+    except Exception as error:  # each dataset checks its arguments in its own way
+        raise InputError(f"MOABB cannot set up {name} ({type(error).__name__}: {error}).") from error
 
 
-def _open(raw: Any) -> dict[str, Track]:
-    return tracks(raw.copy())
+def _chunks(name: str, arguments: Mapping[str, Any], asked: Options) -> Iterator[Chunk]:
+    dataset, title = _dataset(name, arguments), f"moabb:{name}"
+    subjects = [str(subject) for subject in dataset.subject_list]
+    check_ids("subject", asked.subjects, subjects, title)
+    if asked.subjects:
+        subjects = [subject for subject in subjects if subject in asked.subjects]
+    facts = _facts(dataset, asked, title)
+    yield Chunk(title, {}, {}, facts=facts)
+
+    defaults = _defaults(dataset, asked, facts.paradigm)
+    keep_shared = channels.SHARED in [entry.casefold() for entry in asked.channels or ()]
+    names = _shared_channels(dataset, name, subjects, asked) if keep_shared else None
+    for subject in subjects:
+        recordings = _recordings(dataset, name, subject)
+        options = _for_subject(asked, subject)
+        found = _channels(recordings[0], options)
+        if names is None:
+            names = found
+        elif not keep_shared:
+            _check_channels(found, names, subject, title)
+        # The first subject's channels set the order and spelling for all.
+        source = Recordings(
+            f"subject {subject} of {title}", recordings, defaults | {"channels": names or None}
+        )
+        given = {key: value for key, value in options.given().items() if key not in ("events", "channels")}
+        for chunk in windowed(source, given).read():
+            # The trial's interval has a start of its own, so the recording cannot tell the window's.
+            yield replace(chunk, facts=chunk.facts.model_copy(update={"window_start": None}))
 
 
-def _chunks(name: str, asked: Options) -> Iterator[Chunk]:
-    dataset, title = _dataset(name), f"moabb:{name}"
-    subjects = {str(subject): subject for subject in dataset.subject_list}
-    check_ids("subject", asked.subjects, list(subjects), title)
-    check_events(
-        asked.events or {}, dict.fromkeys(dataset.event_id, 0), set(map(event_key, dataset.event_id)), title
-    )
-    # MOABB moves each annotation to the start of the dataset's interval.
-    options = {"window": dataset.interval[1] - dataset.interval[0], "events": list(dataset.event_id)}
-    options |= asked.given() | {"subjects": None}
-    for subject in [subject for subject in subjects if subject in (asked.subjects or subjects)]:
-        try:
-            sessions = dataset.get_data([subjects[subject]])[subjects[subject]]
-        except Exception as error:  # each dataset has its own reader and host
-            raise InputError(
-                f"MOABB cannot load subject {subject} of {name} ({type(error).__name__}: {error}). "
-                "Try again, or leave it out with --subjects."
-            ) from error
-        recordings = [
-            Recording(
-                f"subject {subject}, session {session}, run {run}",
-                partial(_open, raw),
-                (),
-                subject,
-                session,
-                run,
-            )
-            for session, runs in sessions.items()
-            for run, raw in runs.items()
-        ]
-        own = {key: _for_subject(key, value, subject) for key, value in options.items()}
-        for chunk in windowed(Recordings(f"subject {subject} of {title}", recordings, own), {}).read():
-            if chunk.signals:  # later subjects are matched to these channels by name
-                options["channels"] = [name for signal in chunk.signals.values() for name in signal.channels]
-            yield replace(
-                chunk, facts=chunk.facts.model_copy(update={"simulated": name.lower().startswith("fake")})
-            )
+def _defaults(dataset: Any, asked: Options, paradigm: Paradigm | None) -> dict[str, Any]:
+    """MOABB moves each annotation to the start of the dataset's interval, so windows start there."""
+    first, last = dataset.interval
+    defaults = {"start": 0.0, "window": last - first, "events": asked.events or list(dataset.event_id)}
+    if paradigm and not asked.paradigm:
+        defaults["rate"] = USUAL_OPTIONS[paradigm]["rate"]
+    return defaults
 
 
-def _for_subject(option: str, value: Any, subject: str) -> Any:
-    """An option without the tables of other subjects."""
-    if option not in ("rename", "bad_channels") or not isinstance(value, dict):
-        return value
-    return {key: entry for key, entry in value.items() if isinstance(entry, str) or key == subject}
+def _facts(dataset: Any, asked: Options, title: str) -> Facts:
+    events = list(dataset.event_id)
+    facts = Facts(simulated=type(dataset).__name__.startswith("Fake"))
+    facts.paradigm = asked.paradigm or _PARADIGMS.get(dataset.paradigm)
+    if not (asked.span or asked.step):
+        facts.window_start = float(dataset.interval[0] + (asked.start or 0))
+    new_classes = {event: event for event in events}
+    if asked.events:
+        class_map = ClassMap.typed(asked.events, events)
+        class_map.check_all_occur(dict.fromkeys(events, 0), title)
+        new_classes = {event: class_map.class_of(event) for event in events}
+    if dataset.paradigm == "ssvep":
+        facts.frequencies = mapped_frequencies(frequencies_in_names(events), new_classes)
+    first, last = dataset.interval
+    facts.notes = [f"MOABB gives the paradigm {dataset.paradigm}, with trials from {first:g} to {last:g} s."]
+    return facts
+
+
+def _recordings(dataset: Any, name: str, subject: str) -> list[Recording]:
+    """A subject's runs, which MOABB loads all at once."""
+    key = next(key for key in dataset.subject_list if str(key) == subject)
+    try:
+        sessions = dataset.get_data([key])[key]
+    except Exception as error:  # each dataset has its own reader and host
+        remedy = "Try again, or leave it out with --subjects."
+        if getattr(dataset, "accept", True) is False:
+            remedy = f"If you accept the dataset's licence, say so as in moabb:{name},accept=true."
+        raise InputError(
+            f"MOABB cannot load subject {subject} of {name} ({type(error).__name__}: {error}). {remedy}"
+        ) from error
+    recordings = []
+    for session, runs in sessions.items():
+        for run, raw in runs.items():
+            opener = partial(_open, raw, dataset.event_id)
+            title = f"subject {subject}, session {session}, run {run}"
+            recordings.append(Recording(title, opener, (), subject, session, run))
+    if not recordings:
+        raise InputError(f"MOABB has no run of subject {subject} of {name}. Leave it out with --subjects.")
+    return recordings
+
+
+def _open(raw: Any, events: Mapping[str, Any]) -> dict[str, Track]:
+    """Only MOABB's annotations count. The trigger pulses that they came from lie at other times."""
+    markers = [
+        Marker(annotation["onset"] - raw.first_time, annotation["description"], annotation["duration"])
+        for annotation in raw.annotations
+        if annotation["description"] in events
+    ]
+    return tracks(raw.copy(), markers)
+
+
+def _for_subject(asked: Options, subject: str) -> Options:
+    """The user's options, without the choice of subjects and the tables of other subjects."""
+    rename = {key: entry for key, entry in asked.rename.items() if isinstance(entry, str) or key == subject}
+    bad = asked.bad_channels
+    if isinstance(bad, dict):
+        bad = {subject: bad[subject]} if subject in bad else []
+    return asked.model_copy(update={"subjects": None, "rename": rename, "bad_channels": bad})
+
+
+def _channels(recording: Recording, options: Options) -> list[str]:
+    """The channels that the options choose from a recording."""
+    # This imports MNE, which a stored source never needs.
+    from bench.data.ingest.opening import open_tracks, reading
+
+    kinds = {}
+    with reading(recording):
+        for track in open_tracks(recording, options).values():
+            kinds |= kinds_of(track.signal)
+        channels.check_asked(kinds, options, "it")
+    return channels.chosen(kinds, options)
+
+
+def _shared_channels(dataset: Any, name: str, subjects: list[str], asked: Options) -> list[str]:
+    """The channels that every run has. To find them, every subject is loaded one more time."""
+    shared = None
+    for subject in subjects:
+        for recording in _recordings(dataset, name, subject):
+            found = _channels(recording, _for_subject(asked, subject))
+            if shared is None:
+                shared = found
+            lacking = channels.absent_from(found, shared)
+            shared = [channel for channel in shared if channel not in lacking]
+    if not shared:
+        raise InputError(f"No channel is in every run of moabb:{name}. Map their names with --rename.")
+    return shared
+
+
+def _check_channels(found: list[str], expected: list[str], subject: str, title: str) -> None:
+    differing = channels.absent_from(found, expected) + channels.absent_from(expected, found)
+    if differing:
+        raise InputError(
+            f"Subject {subject} of {title} differs from the first subject in {abridged(differing)}. "
+            "Keep the channels that all have with --channels shared, or map their names with --rename."
+        )
