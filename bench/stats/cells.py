@@ -198,11 +198,12 @@ def binomial_error(share: float, windows: float) -> float:
     """Standard error of a share of independent windows.
 
     Two hits and two misses are added, after Agresti and Coull, so that a share of 0 or 1 has an error too.
+    A count is whole, so half a window is added as well, as a correction for continuity.
     """
     adjusted = (share * windows + 2) / (windows + 4)
-    return float(np.sqrt(adjusted * (1 - adjusted) / windows))
+    return float(np.sqrt(adjusted * (1 - adjusted) / windows) + 0.5 / windows)
 
 
 def counting_error(cells: Sequence[Cell]) -> float:
     """Standard error of the usual score if subjects were all alike, and windows independent."""
-    return binomial_error(0.5, effective_windows(cells))
+    return binomial_error(cell_mean(cells), effective_windows(cells))

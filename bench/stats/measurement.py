@@ -111,6 +111,7 @@ def measure_seeds(cells_by_seed: Sequence[Sequence[Cell]], metric: Metric) -> Me
 
 def _averaged_over_cells(cells_by_seed: Sequence[Sequence[Cell]]) -> Measurement:
     summed = sum_over_seeds(cells_by_seed)
+    tested_once = {cell.place: cell for cells in cells_by_seed for cell in cells}
     value = cell_mean(summed)
     return Measurement(
         "balanced-accuracy",
@@ -118,7 +119,7 @@ def _averaged_over_cells(cells_by_seed: Sequence[Sequence[Cell]]) -> Measurement
         subjects=subject_scores(summed),
         left_out=without_each_subject(summed),
         chance=chance_level(summed),
-        counting_error=binomial_error(0.5, effective_windows(summed)),
+        counting_error=binomial_error(value, effective_windows(list(tested_once.values()))),
         cells_by_seed=cells_by_seed,
     )
 

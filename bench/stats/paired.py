@@ -70,12 +70,12 @@ def difference_counting_error(first: Measurement, second: Measurement) -> float:
     """
     if_independent = np.hypot(first.counting_error, second.counting_error)
     seeds = zip(first.cells_by_seed, second.cells_by_seed, strict=False)
-    disagreement = fmean(_disagreement(one, other, first.metric) for one, other in seeds)
-    return float(if_independent * np.sqrt(disagreement))
+    share = fmean(_share_of_independent_error(one, other, first.metric) for one, other in seeds)
+    return float(if_independent * share)
 
 
-def _disagreement(first: Sequence[Cell], second: Sequence[Cell], metric: Metric) -> float:
-    """How often just one of two models is right, over how often independent ones of their skill would be."""
+def _share_of_independent_error(first: Sequence[Cell], second: Sequence[Cell], metric: Metric) -> float:
+    """Near 0 for two models that are right on the same windows, and 1 if they err independently."""
     if list(first) == list(second):
         return 0.0
     first_masks, second_masks = _masks(first, metric), _masks(second, metric)
@@ -90,8 +90,10 @@ def _disagreement(first: Sequence[Cell], second: Sequence[Cell], metric: Metric)
         for masks in (first_masks, second_masks)
     )
     expected = per_class @ (first_recall * (1 - second_recall) + second_recall * (1 - first_recall))
-    # The models differ, so they count as disputing at least one window.
-    return float(max(disputed, 1) / max(expected, 1))
+    # The models differ, so they dispute at least one window. A count is whole, so its error gains a half.
+    error_of_count = np.sqrt(max(disputed, 1)) + 0.5
+    error_if_independent = np.sqrt(max(expected, 1))
+    return float(error_of_count / error_if_independent)
 
 
 def _masks(cells: Sequence[Cell], metric: Metric) -> list[int] | None:

@@ -24,11 +24,13 @@ def scored(tmp_path):
     return write
 
 
-def table(accuracies, subjects=12, seed=0, first_row=0):
-    """Predictions of models, by name, that are right about this often."""
+def table(accuracies, subjects=12, seed=0, first_row=0, spread=0.0):
+    """Predictions of models, by name, that are right about this often, give or take `spread` by subject."""
     random, lines = np.random.default_rng(seed), ["model,row,subject,label,predicted"]
-    for name, accuracy in accuracies.items():
+    for name, usual in accuracies.items():
+        by_subject = usual + spread * random.permutation(np.linspace(-1, 1, subjects)) if spread else None
         for row in range(100 * subjects):
+            accuracy = by_subject[row // 100] if spread else usual
             lines.append(
                 f"{name},{first_row + row},S{row // 100},{row % 2},{(row + (random.random() > accuracy)) % 2}"
             )
@@ -51,7 +53,7 @@ def test_scoring_a_runs_predictions_gives_the_runs_statistics(protocol, tmp_path
 
 
 def test_a_foreign_file_is_scored_as_scikit_learn_and_scipy_do(scored):
-    text = table({"m": 0.7})
+    text = table({"m": 0.7}, spread=0.15)
     rows = np.array([line.split(",") for line in text.splitlines()[1:]])
     each = [balanced_accuracy_score(*part[:, 3:].T) for part in np.split(rows, 12)]
     fixed, unknown = scored(text, refitted=False).models["m"], scored(text).models["m"]
@@ -107,8 +109,8 @@ def test_scoring_into_the_files_own_folder_leaves_the_file_alone(tmp_path):
 
 def test_compare_is_the_paired_t_test_with_holms_correction(scored, tmp_path):
     runs = [
-        scored(table({"a": 0.8, "b": 0.72}), "x", refitted=False),
-        scored(table({"c": 0.71}, seed=1), "y", refitted=False),
+        scored(table({"a": 0.8, "b": 0.72}, spread=0.15), "x", refitted=False),
+        scored(table({"c": 0.71}, seed=1, spread=0.15), "y", refitted=False),
     ]
     result = bench.compare(tmp_path / "x", tmp_path / "y" / "result.json", out=tmp_path / "out")
     scores = {name: np.array([*m.subjects.values()]) for run in runs for name, m in run.models.items()}

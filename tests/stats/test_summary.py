@@ -25,10 +25,11 @@ def table(label, predicted, subject, session=None, context=None, probability=Non
     )
 
 
-def noisy(seed, subjects=6, skill=1.0):
+def noisy(seed, subjects=6, skill=1.0, spread=0.0):
     random = np.random.default_rng(seed)
     label = np.tile([0, 0, 1, 2, 2, 2], 5 * subjects)
-    odds = np.exp((random.standard_normal((len(label), 3)) + skill * np.eye(3)[label]).round(1))
+    skills = skill + spread * np.repeat(np.linspace(-1, 1, subjects), 30)[:, None]
+    odds = np.exp((random.standard_normal((len(label), 3)) + skills * np.eye(3)[label]).round(1))
     probability = odds / odds.sum(axis=1, keepdims=True)
     return table(label, probability.argmax(axis=1), np.arange(len(label)) // 30, probability=probability)
 
@@ -64,10 +65,10 @@ def test_metrics_are_scikit_learns(seed):
 
 
 @given(st.integers(0, 999))
-def test_with_one_cell_each_the_tests_are_students(seed):
+def test_with_one_cell_each_and_people_who_differ_the_tests_are_students(seed):
     first, second = (
-        summarise(noisy(seed), refitted=False),
-        summarise(noisy(seed + 1, skill=0.5), refitted=False),
+        summarise(noisy(seed, spread=1), refitted=False),
+        summarise(noisy(seed + 1, skill=0.5, spread=-1), refitted=False),
     )
     a, b = list(first.subjects.values()), list(second.subjects.values())
     plain = stats.ttest_1samp(a, 1 / 3)
