@@ -18,6 +18,21 @@ EYES = "eyes"
 BEFORE_CUE = "before_cue"
 SIDE_SIGNALS = (EYES, BEFORE_CUE)
 
+CUE_MARGIN_SECONDS = 0.05  # left before the cue, for a marker that comes late and for the resampling filter
+RESPONSE_SECONDS = 1.0  # by which the response to the previous stimulus has died away
+# Long enough to measure the alpha rhythm, and short enough to fit a pause of one second between trials.
+_LONGEST_BEFORE_CUE = 0.75  # seconds
+_SHORTEST_BEFORE_CUE = 0.1
+_LEAST_SAMPLES_BEFORE_CUE = 8
+
+
+def before_cue_samples(room: float, sfreq: float) -> int:
+    """The length of the stretch before the cue, given `room` seconds for it; 0 if that is too little."""
+    samples = int(min(room, _LONGEST_BEFORE_CUE) * sfreq)
+    if room < _SHORTEST_BEFORE_CUE or samples < _LEAST_SAMPLES_BEFORE_CUE:
+        return 0
+    return samples
+
 
 class SideSignalWriter:
     """Writes each side signal as a raw float32 file with a row per window, zero where a chunk lacks it."""

@@ -141,6 +141,12 @@ def test_an_effect_that_begins_before_the_cue_is_found(tmp_path):
     assert not on_time.scores["before-cue"].above_chance
 
 
+def test_windows_that_start_before_the_cue_serve_unless_they_follow_closely():
+    early = cohort("effect=3") | {"tmin": -1.0}
+    assert found(early) == {"before-cue"}
+    assert "previous trial" in controls_of(early | {"onset": early["onset"] / 10}).skipped["before-cue"]
+
+
 def test_the_baseline_of_epochs_serves_as_the_time_before_the_cue():
     epochs = {}
     for seed in range(3):

@@ -10,13 +10,7 @@ from bench.data.ingest.trials import Trials, WindowTiming
 from bench.data.options import Options
 from bench.data.positions import positions_in
 from bench.data.recordings import Track
-
-# Long enough to measure the alpha rhythm, and short enough to fit a pause of one second between trials.
-_LONGEST_BEFORE_CUE = 0.75  # seconds
-_SHORTEST_BEFORE_CUE = 0.1
-_LEAST_SAMPLES = 8
-_MARGIN_SECONDS = 0.05  # left before the cue, for a marker that comes late and for the resampling filter
-_RESPONSE_SECONDS = 1.0  # by which the response to the previous stimulus has died away
+from bench.data.side_signals import CUE_MARGIN_SECONDS, RESPONSE_SECONDS, before_cue_samples
 
 
 def declared_eog(track: Track) -> list[str]:
@@ -37,12 +31,12 @@ def left_out_eye_channels(track: Track, kept: Sequence[str], options: Options) -
 
 def before_cue_timing(track: Track, windows: WindowTiming, lookahead: float) -> WindowTiming | None:
     """The stretch before each event, which is at most half as long as a window. None if there is no room."""
-    margin = _MARGIN_SECONDS + lookahead
-    seconds = min(_LONGEST_BEFORE_CUE, windows.seconds / 2)
+    margin = CUE_MARGIN_SECONDS + lookahead
+    room = windows.seconds / 2
     if track.epoched:
-        seconds = min(seconds, -track.signal.tmin - margin)
-    samples = int(seconds * windows.rate)
-    if seconds < _SHORTEST_BEFORE_CUE or samples < _LEAST_SAMPLES:
+        room = min(room, -track.signal.tmin - margin)
+    samples = before_cue_samples(room, windows.rate)
+    if not samples:
         return None
     return WindowTiming(windows.rate, -margin - samples / windows.rate, samples)
 
@@ -55,7 +49,7 @@ def is_clear_before_cue(trials: Trials, last_window_ends: np.ndarray, before: Wi
     events = trials.times["eeg"]
     if trials.whole_recording:
         return np.zeros(len(events), bool)
-    lasts = np.maximum(np.maximum(trials.durations, last_window_ends), _RESPONSE_SECONDS)
+    lasts = np.maximum(np.maximum(trials.durations, last_window_ends), RESPONSE_SECONDS)
     earlier_trials_end = np.maximum.accumulate(events + lasts)[:-1]
     one_sample = 1 / before.rate  # of slack, for epochs that are laid end to end
     is_clear = events[1:] + before.start + one_sample >= earlier_trials_end
