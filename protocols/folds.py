@@ -1,6 +1,6 @@
-"""Folds, and the pieces from which protocols build them."""
+"""Folds, and the functions from which protocols build them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,9 +8,12 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.hashing import derive_seed
-from bench.data.metadata import Metadata, natural_sorted
+from bench.data.metadata import Metadata, natural_sorted, split_by
+from bench.results.finding import Finding
 
 VALIDATION_SHARE = 0.1
+
+Split = tuple[np.ndarray, np.ndarray]  # rows to train on, and rows held out
 
 
 def _no_rows() -> np.ndarray:
@@ -26,7 +29,7 @@ class Fold:
     validation: np.ndarray = field(default_factory=_no_rows)
     name: str = ""
     # (train, held-out) pairs within `development` on which to choose parameters; none keeps the defaults.
-    selection: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
+    selection: tuple[Split, ...] = ()
 
     @property
     def development(self) -> np.ndarray:
@@ -39,7 +42,10 @@ class Fold:
             self,
             train=np.setdiff1d(self.train, rows),
             validation=np.setdiff1d(self.validation, rows),
-            selection=tuple((np.setdiff1d(a, rows), np.setdiff1d(b, rows)) for a, b in self.selection),
+            selection=tuple(
+                (np.setdiff1d(train, rows), np.setdiff1d(held_out, rows))
+                for train, held_out in self.selection
+            ),
         )
 
 
@@ -48,6 +54,10 @@ class Protocol:
     split: Callable[[Metadata, int], list[Fold]]  # (metadata, seed) -> folds
     # What the protocol promises never to put on both sides of a split.
     separates: Literal["subject", "session", "sample"] = "sample"
+    # It trains on the people whom it tests by design, as its name says, so no finding need say it.
+    within_subjects: bool = False
+    # What to say beside the score about these folds.
+    findings: Callable[[Metadata, Sequence[Fold]], list[Finding]] | None = None
 
     @property
     def summary(self) -> str:
@@ -70,21 +80,39 @@ def subjects_of(metadata: Metadata, rows: np.ndarray) -> list[str]:
     return natural_sorted(np.unique(metadata.subject[rows]))
 
 
+def contiguous_splits(metadata: Metadata, rows: np.ndarray, blocks: int) -> Iterator[Split]:
+    """Each contiguous block of `rows` held out in turn, from the rows that share no sample with it."""
+    rows = metadata.in_time_order(rows)
+    # Each class is cut on its own, so that a design in long blocks keeps every class in training.
+    by_class = [np.array_split(of_class, blocks) for of_class in split_by(rows, metadata.label[rows])]
+    for parts in zip(*by_class, strict=True):
+        held_out = np.sort(np.concatenate(parts))
+        if len(held_out):
+            yield np.sort(rows[~metadata.overlaps(rows, held_out)]), held_out
+
+
 def fold_with_validation(
     metadata: Metadata, name: str, development: np.ndarray, test: np.ndarray, seed: int
 ) -> Fold:
     """A fold that holds a stratified tenth of `development` back, sharing no sample with the rest."""
-    random = np.random.default_rng(derive_seed(seed, "validation", name))
-    ordered = metadata.in_time_order(development)
-    # Windows that overlap in a chain are drawn together, so that few others need to be dropped.
-    gap = np.diff(metadata.onset[ordered], prepend=-np.inf)
-    chain = np.cumsum((np.diff(metadata.recording[ordered], prepend=-1) != 0) | (gap >= metadata.reach))
-    draw = random.random(len(ordered) + 1)[chain]
-    shuffled = ordered[np.argsort(draw, kind="stable")]
-    by_class = [shuffled[metadata.label[shuffled] == code] for code in range(len(metadata.classes))]
-    held = np.sort(np.concatenate([rows[: round(VALIDATION_SHARE * len(rows))] for rows in by_class]))
-    train = np.setdiff1d(development, held)
-    train = train[~metadata.overlaps(train, held)]
+    shuffled = _shuffled_in_chains(metadata, development, derive_seed(seed, "validation", name))
+    tenths = []
+    for code in range(len(metadata.classes)):
+        of_class = shuffled[metadata.label[shuffled] == code]
+        tenths.append(of_class[: round(VALIDATION_SHARE * len(of_class))])
+    validation = np.sort(np.concatenate(tenths))
+    train = np.setdiff1d(development, validation)
+    train = train[~metadata.overlaps(train, validation)]
     if len(np.unique(metadata.label[train])) < len(np.unique(metadata.label[development])):
         return Fold(name=name, train=development, test=test)  # too few windows to spare any
-    return Fold(name=name, train=train, validation=held, test=test)
+    return Fold(name=name, train=train, validation=validation, test=test)
+
+
+def _shuffled_in_chains(metadata: Metadata, rows: np.ndarray, seed: int) -> np.ndarray:
+    """Windows that overlap in a chain stay together, so that holding them out costs few of the others."""
+    ordered = metadata.in_time_order(rows)
+    new_recording = np.diff(metadata.recording[ordered], prepend=-1) != 0
+    after_gap = np.diff(metadata.onset[ordered], prepend=-np.inf) >= metadata.reach
+    chain = np.cumsum(new_recording | after_gap)  # 1, 2, ...
+    draw_of_chain = np.random.default_rng(seed).random(len(ordered) + 1)
+    return ordered[np.argsort(draw_of_chain[chain], kind="stable")]

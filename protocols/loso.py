@@ -9,12 +9,11 @@ from bench.protocols.folds import Fold, Protocol, fold_with_validation, require_
 def leave_one_subject_out(metadata: Metadata, seed: int) -> list[Fold]:
     """Leave one subject out, with default parameters."""
     require_subjects(metadata, 2, "loso")
-    return [
-        fold_with_validation(
-            metadata, name, np.flatnonzero(metadata.subject != name), rows_of(metadata, name), seed
-        )
-        for name in metadata.subjects
-    ]
+    folds = []
+    for subject in metadata.subjects:
+        others = np.flatnonzero(metadata.subject != subject)
+        folds.append(fold_with_validation(metadata, subject, others, rows_of(metadata, subject), seed))
+    return folds
 
 
 PROTOCOL = Protocol(leave_one_subject_out, separates="subject")

@@ -9,6 +9,8 @@ from bench.data.metadata import SPLITS, Metadata
 from bench.protocols.folds import Fold, Protocol, fold_with_validation, require_subjects, rows_of
 
 SPLIT_SEED = 33  # the competition's; the run's seed has no effect on the split
+_TEST_SHARE = 0.2
+_VALIDATION_SHARE_OF_REST = 0.25
 
 
 def _hold_out(subjects: list[str], share: float) -> tuple[list[str], list[str]]:
@@ -20,8 +22,9 @@ def _hold_out(subjects: list[str], share: float) -> tuple[list[str], list[str]]:
 
 def split_subjects(subjects: list[str]) -> tuple[list[str], list[str], list[str]]:
     """The competition's 60/20/20 split into training, validation and test subjects."""
-    rest, test = _hold_out(subjects, 0.2)
-    return *_hold_out(rest, 0.25), test
+    rest, test = _hold_out(subjects, _TEST_SHARE)
+    train, validation = _hold_out(rest, _VALIDATION_SHARE_OF_REST)
+    return train, validation, test
 
 
 def organiser(metadata: Metadata, seed: int) -> list[Fold]:

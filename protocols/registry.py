@@ -1,6 +1,5 @@
 """Protocols by name, and the checks that every protocol's folds must pass."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +9,16 @@ from bench.core.errors import InputError
 from bench.core.plugins import resolve
 from bench.data.metadata import Metadata
 from bench.protocols.folds import Fold, Protocol, subjects_of
+from bench.protocols.splitters import is_splitter, splitter_protocol
 
 PROTOCOLS = {
     "organiser": "bench.protocols.organiser:PROTOCOL",
     "loso": "bench.protocols.loso:PROTOCOL",
     "nested": "bench.protocols.nested:PROTOCOL",
     "cross-session": "bench.protocols.cross_session:PROTOCOL",
-    "within-subject": "bench.protocols.within_subject:PROTOCOL",
+    "leave-one-session-out": "bench.protocols.leave_one_session_out:PROTOCOL",
+    "within-subject": "bench.protocols.within_subject:WITHIN_SUBJECT",
+    "within-session": "bench.protocols.within_subject:WITHIN_SESSION",
 }
 
 
@@ -25,16 +27,30 @@ def canonical_name(name: str) -> str:
     return spelling if spelling in PROTOCOLS else name
 
 
-def protocol_name(protocol: str | Protocol | Callable[..., Any]) -> str:
-    return canonical_name(protocol) if isinstance(protocol, str) else get_protocol(protocol).split.__name__
+def protocol_name(protocol: Any) -> str:
+    """What a result calls it. A user's function never passes for the built-in protocol of its name."""
+    if isinstance(protocol, str):
+        return canonical_name(protocol)
+    split = get_protocol(protocol).split
+    name = getattr(split, "__name__", type(split).__name__)
+    return f"own {name}" if canonical_name(name) in PROTOCOLS else name
 
 
-def get_protocol(name: str | Protocol | Callable[..., Any]) -> Protocol:
-    """A built-in protocol, or a user's function of (metadata, seed) that gives folds."""
-    found = resolve("protocol", canonical_name(name), PROTOCOLS) if isinstance(name, str) else name
-    if not (isinstance(found, Protocol) or callable(found)):
-        raise InputError(f"Protocol {name} must be a function of (metadata, seed) that returns folds.")
-    return found if isinstance(found, Protocol) else Protocol(found)
+def get_protocol(protocol: Any) -> Protocol:
+    """A `Protocol`, a function of (metadata, seed) that gives folds, a splitter, or the name of one."""
+    found = protocol
+    if isinstance(protocol, str):
+        found = resolve("protocol", canonical_name(protocol), PROTOCOLS)
+    if isinstance(found, Protocol):
+        return found
+    if is_splitter(found):
+        return splitter_protocol(found)
+    if callable(found):
+        return Protocol(found)
+    raise InputError(
+        f"Protocol {protocol} must be a scikit-learn splitter, "
+        "or a function of (metadata, seed) that returns folds."
+    )
 
 
 def make_folds(protocol: Protocol, metadata: Metadata, seed: int) -> list[Fold]:
@@ -58,7 +74,10 @@ def make_folds(protocol: Protocol, metadata: Metadata, seed: int) -> list[Fold]:
 
 def _tidy(fold: Fold | tuple[np.ndarray, np.ndarray], number: int, count: int) -> Fold:
     def rows(chosen: np.ndarray) -> np.ndarray:
-        return np.unique(np.arange(count)[np.asarray(chosen)]) if len(chosen) else np.arange(0)
+        """Sorted indices, from indices or a mask."""
+        if len(chosen) == 0:
+            return np.arange(0)
+        return np.unique(np.arange(count)[np.asarray(chosen)])
 
     if not isinstance(fold, Fold):
         train, test = fold
@@ -77,25 +96,36 @@ def check_folds(folds: list[Fold], metadata: Metadata) -> None:
     """Refuse folds on which no honest score can be had."""
     if len(metadata.classes) < 2:
         raise InputError(f"The data has only the class {metadata.classes[0]!r}. Decoding needs two or more.")
-    if np.bincount(np.concatenate([fold.test for fold in folds])).max() > 1:
-        raise InputError("The protocol tests some windows in several folds. Each may be tested only once.")
+    times_tested = np.bincount(np.concatenate([fold.test for fold in folds]))
+    if times_tested.max() > 1:
+        raise InputError(
+            "The protocol tests some windows in several folds. Each may be tested only once, "
+            "as under KFold, but not under ShuffleSplit or a repeated splitter."
+        )
     for fold in folds:
-        selecting = [rows for pair in fold.selection for rows in pair]
-        if np.isin(np.concatenate([fold.train, fold.validation, *selecting]), fold.test).any():
+        selecting = [rows for split in fold.selection for rows in split]
+        fitted = np.concatenate([fold.train, fold.validation, *selecting])
+        if np.isin(fitted, fold.test).any():
             raise InputError(f"Fold {fold.name} has windows in both training and test. Mend the protocol.")
-        for train in (fold.train, *selecting[::2]):
-            missing = np.setdiff1d(np.arange(len(metadata.classes)), metadata.label[train])
-            if len(missing):
-                raise InputError(
-                    f"Class {metadata.classes[missing[0]]!r} is missing from the training windows of fold "
-                    f"{fold.name}. Record it in more subjects or blocks, or leave the class out."
-                )
+        _require_every_class(metadata, fold.name, fold.train)
+        for train, _ in fold.selection:
+            _require_every_class(metadata, fold.name, train)
+
+
+def _require_every_class(metadata: Metadata, fold_name: str, train: np.ndarray) -> None:
+    missing = np.setdiff1d(np.arange(len(metadata.classes)), metadata.label[train])
+    if len(missing):
+        raise InputError(
+            f"Class {metadata.classes[missing[0]]!r} is missing from the training windows of fold "
+            f"{fold_name}. Record it in more subjects or blocks, or leave the class out."
+        )
 
 
 def shares_training_data(folds: list[Fold], metadata: Metadata) -> bool:
     """Whether one fold's test subjects train another's model, which makes subjects' scores dependent."""
-    tested = set(subjects_of(metadata, np.concatenate([fold.test for fold in folds])))
-    return any(
-        tested.intersection(subjects_of(metadata, fold.train)).difference(subjects_of(metadata, fold.test))
-        for fold in folds
-    )
+    ever_tested = set(subjects_of(metadata, np.concatenate([fold.test for fold in folds])))
+    for fold in folds:
+        tested_elsewhere = ever_tested - set(subjects_of(metadata, fold.test))
+        if tested_elsewhere & set(subjects_of(metadata, fold.train)):
+            return True
+    return False

@@ -1,26 +1,36 @@
-"""Cross-validation inside each subject, in contiguous blocks."""
+"""Cross-validation inside each subject, or each session, in contiguous blocks."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from bench.data.metadata import Metadata, split_by
-from bench.protocols.folds import Fold, Protocol, fold_with_validation, rows_of
+from bench.data.metadata import Metadata
+from bench.protocols.folds import Fold, Protocol, contiguous_splits, fold_with_validation, rows_of
 
 BLOCKS = 5
 
 
 def within_subject(metadata: Metadata, seed: int) -> list[Fold]:
     """Five contiguous blocks of each subject's windows, with no sample on both sides of a split."""
-    folds = []
+    folds: list[Fold] = []
     for subject in metadata.subjects:
-        rows = metadata.in_time_order(rows_of(metadata, subject))
-        # Each class is cut on its own, so that a design in long blocks keeps every class in training.
-        blocks = [np.array_split(own, BLOCKS) for own in split_by(rows, metadata.label[rows])]
-        for number, parts in enumerate(zip(*blocks, strict=True), start=1):
-            test = np.sort(np.concatenate(parts))
-            if len(test):
-                rest = np.sort(rows[~metadata.overlaps(rows, test)])
-                folds.append(fold_with_validation(metadata, f"{subject}/{number}", rest, test, seed))
+        folds += _block_folds(metadata, subject, rows_of(metadata, subject), seed)
     return folds
 
 
-PROTOCOL = Protocol(within_subject)
+def within_session(metadata: Metadata, seed: int) -> list[Fold]:
+    """Five contiguous blocks of each session's windows, with no sample on both sides of a split."""
+    folds: list[Fold] = []
+    for rows in metadata.streams(np.arange(len(metadata))):
+        subject, session = metadata.subject[rows[0]], metadata.session[rows[0]]
+        folds += _block_folds(metadata, f"{subject}/{session}" if session else subject, rows, seed)
+    return folds
+
+
+def _block_folds(metadata: Metadata, name: str, rows: np.ndarray, seed: int) -> Iterator[Fold]:
+    for number, (rest, test) in enumerate(contiguous_splits(metadata, rows, BLOCKS), start=1):
+        yield fold_with_validation(metadata, f"{name}/{number}", rest, test, seed)
+
+
+WITHIN_SUBJECT = Protocol(within_subject, within_subjects=True)
+WITHIN_SESSION = Protocol(within_session, within_subjects=True)

@@ -10,7 +10,6 @@ from bench.audits.result import CheckResult
 from bench.core.text import abridged
 from bench.engine.screen.sides import fitted_rows, on_both_sides
 from bench.protocols.folds import Fold
-from bench.protocols.registry import PROTOCOLS
 
 ID = "subject-overlap"
 _SAME_PERSON = 0.5  # more than this share of a subject's windows have copies under one other id
@@ -22,7 +21,7 @@ _SPELLING = re.compile(r"^sub(ject)?[-_ ]?|(?<!\d)0+(?=\d)|\s")
 def check(context: Context) -> CheckResult:
     """A person, or a session, on both sides of a split that should separate them."""
     promised = context.protocol.separates != "sample"
-    if context.protocol_name in PROTOCOLS and not promised:
+    if context.protocol.within_subjects and not promised:
         summary = "The protocol trains and tests within each subject by design."
         return CheckResult(id=ID, status="skip", summary=summary, applicable=False)
 

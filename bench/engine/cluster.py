@@ -11,7 +11,7 @@ from bench.core.keys import code_digest
 from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.engine.features import open_feature
-from bench.engine.job import Failure, FoldOutcome, Job, run_job
+from bench.engine.job import FoldFailure, FoldOutcome, Job, run_job
 from bench.engine.workers import FeaturePaths, FinishedJob
 
 _CONNECT_SECONDS = 10
@@ -20,9 +20,9 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def _run_on_worker(
     job: Job, metadata: Metadata, features: Mapping[str, np.ndarray], code: str
-) -> FoldOutcome | Failure:
+) -> FoldOutcome | FoldFailure:
     if code != code_digest():
-        return Failure("a Dask worker has another version of bench; install the same one everywhere")
+        return FoldFailure("a Dask worker has another version of bench; install the same one everywhere")
     # Torch's random state and the thread limits belong to the process, which a worker's threads share.
     with _ONE_AT_A_TIME, one_thread_each():
         return run_job(job, metadata, features)
@@ -61,5 +61,5 @@ def run_on_cluster(
             try:
                 outcome = future.result()
             except Exception as error:
-                outcome = Failure(f"the cluster lost the fold ({type(error).__name__}: {error})")
+                outcome = FoldFailure(f"the cluster lost the fold ({type(error).__name__}: {error})")
             yield submitted[future], outcome

@@ -19,14 +19,14 @@ from bench.engine import saved
 from bench.engine.delivery import ORDERS, Answers
 from bench.engine.features import open_feature, reads_its_batch, stored_features
 from bench.engine.fitting import Fitted, Trainer
-from bench.engine.job import Failure, FoldOutcome, Job, fold_seed
+from bench.engine.job import FoldFailure, FoldOutcome, Job, fold_seed
 from bench.engine.workers import FeaturePaths, FinishedJob, run_locally
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold, subjects_of
 from bench.results.run import FoldRecord
 from bench.stats.predictions import Predictions
 
-Outcomes = dict[Job, FoldOutcome | Failure]
+Outcomes = dict[Job, FoldOutcome | FoldFailure]
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _run(
             except Exception as error:
                 if is_disk_full(error):
                     raise
-                failure = Failure(f"computing features raised {type(error).__name__}: {error}")
+                failure = FoldFailure(f"computing features raised {type(error).__name__}: {error}")
                 yield from ((job, failure) for job in jobs if job.entry is entry)
 
         ready = [job for job in jobs if job.entry.name in features]
@@ -168,11 +168,11 @@ def _dispatch(
 
 
 def _evaluation(
-    metadata: Metadata, entry: Entry, outcomes: Mapping[Job, FoldOutcome | Failure], reused: set[Job]
+    metadata: Metadata, entry: Entry, outcomes: Mapping[Job, FoldOutcome | FoldFailure], reused: set[Job]
 ) -> Evaluation:
     finished: dict[Job, FoldOutcome] = {}
     for job, outcome in outcomes.items():
-        if isinstance(outcome, Failure):
+        if isinstance(outcome, FoldFailure):
             return Evaluation(error=f"failed in fold {job.fold.name}: {outcome.message}")
         finished[job] = outcome
     orders = next(iter(finished.values())).answers

@@ -40,7 +40,7 @@ class FoldOutcome:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FoldFailure:
     message: str
 
 
@@ -48,7 +48,9 @@ def fold_seed(seed: int, model: str, fold: Fold) -> int:
     return derive_seed(seed, model, fold.name)
 
 
-def run_job(job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarray]) -> FoldOutcome | Failure:
+def run_job(
+    job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarray]
+) -> FoldOutcome | FoldFailure:
     """Fit and test. A model's exception is returned, so that the other folds and models go on."""
     try:
         start = time.perf_counter()
@@ -60,7 +62,9 @@ def run_job(job: Job, metadata: Metadata, features: Mapping[str, Path | np.ndarr
         return FoldOutcome(answers, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
     except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        return Failure(f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})")
+        return FoldFailure(
+            f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+        )
 
 
 @dataclass(frozen=True, eq=False)

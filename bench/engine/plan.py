@@ -1,13 +1,12 @@
 """The folds of a run: made by its protocol, purged of leaks, and checked before anything is fitted."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from bench.core.leases import lease
+from bench.data.metadata import Metadata
 from bench.data.windows import Windows
+from bench.engine.screen.findings import shared_units_finding
 from bench.engine.screen.purge import screen
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import (
@@ -19,7 +18,7 @@ from bench.protocols.registry import (
 )
 from bench.results.finding import Finding
 
-ProtocolLike = str | Protocol | Callable[..., Any]
+ProtocolLike = Any  # a name, a `Protocol`, a function of (metadata, seed), or a scikit-learn splitter
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +30,22 @@ class Plan:
 
 
 def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
-    metadata, chosen = windows.metadata, get_protocol(protocol)
+    metadata = windows.metadata
+    chosen = get_protocol(protocol)
     folds = make_folds(chosen, metadata, seed)
     check_folds(folds, metadata)
     with lease(windows.folder):
         folds, findings = screen(windows, folds, chosen.separates)
     check_folds(folds, metadata)  # purging may have taken a class away
-    tested = np.concatenate([fold.test for fold in folds])
-    name = protocol_name(protocol)
-    if name == "cross-session" and (absent := set(metadata.subjects) - set(metadata.subject[tested])):
-        sentence = f"{len(absent)} subjects have a single session and are not scored."
-        findings.append(Finding("unscored-subjects", "warning", sentence))
-    return Plan(name, folds, shares_training_data(folds, metadata), findings)
+    findings += _protocol_findings(chosen, metadata, folds)
+    return Plan(protocol_name(protocol), folds, shares_training_data(folds, metadata), findings)
+
+
+def _protocol_findings(protocol: Protocol, metadata: Metadata, folds: list[Fold]) -> list[Finding]:
+    findings = protocol.findings(metadata, folds) if protocol.findings else []
+    # The screen has checked a promise to separate subjects. A protocol that makes none is checked here.
+    if protocol.separates != "subject" and not protocol.within_subjects:
+        shared = shared_units_finding(metadata, folds, "subject")
+        if shared is not None:
+            findings.append(shared)
+    return findings

@@ -13,9 +13,9 @@ from typing import Self
 
 from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
-from bench.engine.job import Failure, FoldOutcome, Job, run_job
+from bench.engine.job import FoldFailure, FoldOutcome, Job, run_job
 
-FinishedJob = tuple[Job, FoldOutcome | Failure]
+FinishedJob = tuple[Job, FoldOutcome | FoldFailure]
 FeaturePaths = Mapping[str, Mapping[str, Path]]  # by model, then by feature
 
 _ATTEMPTS = 2  # of a job on its own, before its worker's death is laid to the model
@@ -59,7 +59,7 @@ class _Surroundings:
 
 def _run_numbered(
     number: int, job: Job, metadata: Metadata, paths: Mapping[str, Path], surroundings: _Surroundings
-) -> tuple[int, FoldOutcome | Failure]:
+) -> tuple[int, FoldOutcome | FoldFailure]:
     surroundings.adopt()
     return number, run_job(job, metadata, paths)
 
@@ -105,11 +105,11 @@ def run_locally(
                 yield job, _alone(job, metadata, paths, workers)
 
 
-def _alone(job: Job, metadata: Metadata, paths: FeaturePaths, workers: int) -> FoldOutcome | Failure:
+def _alone(job: Job, metadata: Metadata, paths: FeaturePaths, workers: int) -> FoldOutcome | FoldFailure:
     for _ in range(_ATTEMPTS):
         try:
             [(_, outcome)] = _pool([job], metadata, paths, "loky", workers)
             return outcome
         except BrokenExecutor:
             continue
-    return Failure("its worker process died, from a crash or for lack of memory")
+    return FoldFailure("its worker process died, from a crash or for lack of memory")

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, train_test_split
 
+import bench
 from bench import Fold, InputError, Protocol
 from bench.data.metadata import Metadata
 from bench.protocols.folds import subjects_of
@@ -84,13 +85,90 @@ def test_organiser_keeps_the_sources_own_split():
     ]
 
 
-def test_cross_session_goes_forward_in_natural_order():
+def listed(*sessions):
+    """One subject whose sessions are stored in this order."""
+    metadata = cohort(1, sessions)
+    return metadata.select(np.argsort([sessions.index(name) for name in metadata.session], kind="stable"))
+
+
+@pytest.mark.parametrize(
+    ("stored", "recorded", "severity"),
+    [
+        ("10 1 2", "1 2 10", "note"),
+        ("day10 Day2", "Day2 day10", "note"),
+        ("pre post", "pre post", "note"),
+        ("post pre", "pre post", "note"),
+        ("followup posttest pretest", "pretest posttest followup", "note"),
+        ("sham active", "sham active", "note"),
+        ("active sham", "active sham", "warning"),
+        ("2weeks 6months 1year", "2weeks 6months 1year", "note"),
+        ("2024-02-01 2023-12-24", "2023-12-24 2024-02-01", "note"),
+        ("03.01.2024 24.12.2023", "24.12.2023 03.01.2024", "note"),
+        ("03012024 24122023", "24122023 03012024", "note"),
+        ("2-April-2024 9-Mar-2024", "9-Mar-2024 2-April-2024", "note"),
+        ("02/03/2024 01/04/2024", "02/03/2024 01/04/2024", "note"),  # either day or month comes first
+    ],
+)
+def test_cross_session_goes_forward_and_says_which_way(stored, recorded, severity):
+    metadata, recorded = listed(*stored.split()), recorded.split()
+    folds = folds_of("cross-session", metadata)
+    sides = [(set(metadata.session[fold.development]), set(metadata.session[fold.test])) for fold in folds]
+    assert sides == [(set(recorded[:place]), {recorded[place]}) for place in range(1, len(recorded))]
+    [finding] = get_protocol("cross-session").findings(metadata, folds)
+    assert " → ".join(recorded) in finding.sentence
+    assert finding.severity == severity
+
+
+def test_leave_one_session_out_is_scikit_learns_within_each_subject():
     metadata = cohort(1)
-    sessions = [
-        [sorted(set(metadata.session[rows])) for rows in (f.development, f.test)]
-        for f in folds_of("cross-session", metadata)
-    ]
-    assert sessions == [[["1"], ["2"]], [["1", "2"], ["10"]]]
+    expected = LeaveOneGroupOut().split(metadata.label, groups=metadata.session.astype(int))
+    for fold, (train, test) in zip(folds_of("leave-one-session-out", metadata), expected, strict=True):
+        assert (fold.development.tolist(), fold.test.tolist()) == (train.tolist(), test.tolist())
+
+
+def test_within_session_tests_every_window_from_its_own_session():
+    metadata = cohort(2)
+    folds = folds_of("within-session", metadata)
+    assert len(folds) == 2 * 3 * 5
+    assert sum(len(fold.test) for fold in folds) == len(metadata)
+    for fold in folds:
+        assert len(set(metadata.stream[np.r_[fold.development, fold.test]])) == 1
+
+
+@pytest.mark.parametrize("given", [GroupKFold(2), "sklearn.model_selection:LeaveOneGroupOut"])
+def test_a_splitters_groups_are_the_subjects(given):
+    metadata = cohort()
+    splitter = LeaveOneGroupOut() if isinstance(given, str) else given
+    expected = [test.tolist() for _, test in splitter.split(metadata.label, groups=metadata.subject)]
+    folds = folds_of(given, metadata)
+    assert [fold.test.tolist() for fold in folds] == expected
+    assert all(len(fold.validation) for fold in folds)
+
+
+def test_a_splitter_without_a_seed_gets_the_runs():
+    first, again, other = (folds_of(KFold(shuffle=True), cohort(), seed)[0].test for seed in (0, 0, 1))
+    assert first.tolist() == again.tolist() != other.tolist()
+
+
+def loso(metadata, seed):
+    """Named like ours, and nothing like it."""
+    return [(metadata.session == "1", metadata.session == "2")]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "warned"),
+    [
+        (loso, True),
+        (Protocol(loso, separates="session"), True),
+        (KFold(2, shuffle=True), True),
+        (GroupKFold(2), False),
+        ("within-subject", False),
+    ],
+)
+def test_a_users_protocol_that_trains_on_test_subjects_is_reported(protocol, warned, tmp_path):
+    result = bench.run("chance", protocol, "simulated:subjects=2,trials=10,channels=2", out=tmp_path, jobs=1)
+    assert ("shared-subjects" in result.finding_codes) == warned
+    assert result.protocol != "loso"
 
 
 @pytest.mark.parametrize("name", PROTOCOLS)

@@ -1,7 +1,7 @@
 """BIDS folders of EEG, NIRS or both."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -13,9 +13,11 @@ from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import natural_key, natural_sorted
 from bench.data.options import check_ids, listed_names
 from bench.data.recordings import Recording, Recordings
+from bench.data.session_order import by_number_or_date
 from bench.data.sources.signal_files import file_recording, is_unfetched
 from bench.data.table import read_table
 
+_NO_VALUE = ("", "n/a")
 _SUFFIXES = {"eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".gdf"), "nirs": (".snirf",)}
 
 
@@ -60,7 +62,7 @@ def bids(
     if several_tasks and not has_events:
         by_task = True
 
-    runs, order_is_known = _in_recorded_order(runs)
+    runs, order_is_known = _in_recorded_order(_sessions_in_order(root, runs))
     notes = []
     if by_task:
         recordings = [replace(run.recording(), label=run.task) for run in runs]
@@ -160,14 +162,52 @@ def _in_recorded_order(runs: Sequence[BidsRun]) -> tuple[list[BidsRun], bool]:
 
 def _by_acquisition_time(runs: Sequence[BidsRun]) -> list[BidsRun] | None:
     """One session's runs in the order of its scans.tsv, if that gives each a time of its own."""
-    session_folder = runs[0].files[0].path.parents[1]
-    times = {}  # ISO 8601, which sorts as text
+    times = _acquisition_times(runs[0])
+    by_time = {times.get(run.files[0].path.name, ""): run for run in runs}
+    if len(by_time) < len(runs) or "" in by_time:
+        return None
+    return [by_time[time] for time in sorted(by_time)]
+
+
+def _acquisition_times(run: BidsRun) -> dict[str, str]:
+    """When each file of the run's session was recorded, by its name. ISO 8601 sorts as text."""
+    session_folder = run.files[0].path.parents[1]
+    times = {}
     for table in session_folder.glob("sub-*_scans.tsv"):
         if is_unfetched(table):
             continue
         for row in read_table(table, ["filename"]).rows():
-            times[Path(row["filename"]).name] = row.get("acq_time", "n/a")
-    by_time = {times.get(run.files[0].path.name, "n/a"): run for run in runs}
-    if len(by_time) < len(runs) or by_time.keys() & {"", "n/a"}:
-        return None
-    return [by_time[time] for time in sorted(by_time)]
+            if row.get("acq_time", "") not in _NO_VALUE:
+                times[Path(row["filename"]).name] = row["acq_time"]
+    return times
+
+
+def _sessions_in_order(root: Path, runs: Sequence[BidsRun]) -> list[BidsRun]:
+    """Sessions such as `pre` and `post` are listed as they were recorded, where the tables tell."""
+    ordered = []
+    for subject, group in groupby(runs, key=lambda run: run.subject):
+        of_subject = list(group)
+        a_run_of = {run.session: run for run in of_subject}
+        if by_number_or_date(list(a_run_of)) is None:
+            sessions = _recorded_sessions(root / f"sub-{subject}" / f"sub-{subject}_sessions.tsv", a_run_of)
+            of_subject = [run for session in sessions for run in of_subject if run.session == session]
+        ordered += of_subject
+    return ordered
+
+
+def _recorded_sessions(table: Path, a_run_of: Mapping[str, BidsRun]) -> list[str]:
+    """By the times in sessions.tsv or in each scans.tsv, else as sessions.tsv lists them, else by name."""
+    listed = {}
+    if table.is_file() and not is_unfetched(table):
+        for row in read_table(table, []).rows():
+            listed[row.get("session_id", "").removeprefix("ses-")] = row.get("acq_time", "")
+    times = {}
+    for session, run in a_run_of.items():
+        times[session] = listed.get(session, "")
+        if times[session] in _NO_VALUE:
+            times[session] = min(_acquisition_times(run).values(), default="")
+    if all(times.values()) and len(set(times.values())) == len(times):
+        return sorted(times, key=times.__getitem__)
+    if a_run_of.keys() <= listed.keys():
+        return [session for session in listed if session in a_run_of]
+    return list(a_run_of)

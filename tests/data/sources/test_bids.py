@@ -122,3 +122,23 @@ def test_the_fetched_subjects_of_a_datalad_tree_can_be_read(tmp_path, unfetched,
         assert bench.load(source, subjects="1").description.subjects == {"1": 1}
         with pytest.raises(bench.InputError, match=r"sub-2.*datalad get.*--subjects"):
             bench.load(source)
+
+
+@pytest.mark.parametrize("told_by", ["scans.tsv", "times in sessions.tsv", "rows of sessions.tsv"])
+def test_sessions_with_names_are_listed_as_they_were_recorded(told_by, tmp_path):
+    times = {"sham": "2024-01-05T10:00:00", "active": "2024-02-01T09:00:00"}
+    for seed, (session, time) in enumerate(times.items()):
+        folder, name = tmp_path / f"sub-1/ses-{session}", f"sub-1_ses-{session}"
+        save(make_raw(seed, seconds=12, events=()), folder / f"eeg/{name}_task-a_eeg.edf")
+        (folder / f"eeg/{name}_task-a_events.tsv").write_text(HEADER + "1\t0\ta\t1\n6\t0\tb\t2\n")
+        if told_by == "scans.tsv":
+            (folder / f"{name}_scans.tsv").write_text(
+                f"filename\tacq_time\neeg/{name}_task-a_eeg.edf\t{time}\n"
+            )
+    tables = {
+        "times in sessions.tsv": "session_id\tacq_time\nses-active\t2024-02-01\nses-sham\t2024-01-05\n",
+        "rows of sessions.tsv": "session_id\tmood\nses-sham\t3\nses-active\t4\n",
+    }
+    if told_by in tables:
+        (tmp_path / "sub-1/sub-1_sessions.tsv").write_text(tables[told_by])
+    assert bench.load(tmp_path).metadata.session.tolist() == ["sham", "sham", "active", "active"]
