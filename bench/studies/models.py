@@ -47,7 +47,8 @@ def choose_models(study: Study, chosen: Sequence[str], parameters: Parameters) -
     names = list(chosen or study.models)
     if not names:
         raise InputError(
-            f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"].'
+            f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"] '
+            'or paradigm = "erp".'
         )
     given = settings_by_model(parameters, [*names, _EVERY_MODEL])
     models = {name: _model(study, name, given[name], given[_EVERY_MODEL]) for name in names}

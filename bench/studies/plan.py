@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bench.core.errors import InputError
 from bench.engine.entries import Parameters
 from bench.engine.plan import plan_folds
+from bench.engine.usual_models import usual_models
 from bench.report.page import file_name
 from bench.stats.measurement import USUAL_METRIC, Metric
 from bench.studies.datasets import Dataset, load_datasets
@@ -44,8 +45,13 @@ class StudyPlan:
     def __init__(self, study: Study, overrides: Overrides) -> None:
         self.study = study
         self.overrides = overrides
-        self.models = choose_models(study, overrides.models, overrides.parameters)
-        self.datasets = load_datasets(study, overrides.data, overrides.options)
+        self.models_by_paradigm = not (overrides.models or study.models)
+        if self.models_by_paradigm:
+            self.datasets = load_datasets(study, overrides.data, overrides.options)
+            self.models = choose_models(study, _usual_models(self.datasets), overrides.parameters)
+        else:  # a slip in a model's name is found before the data are read
+            self.models = choose_models(study, overrides.models, overrides.parameters)
+            self.datasets = load_datasets(study, overrides.data, overrides.options)
         self.protocol = overrides.protocol or located(study.protocol, study.base)
         self.metric = overrides.metric or study.metric  # None leaves it to each dataset's paradigm
         self.seeds = study.seeds if overrides.seed is None else [overrides.seed]
@@ -105,6 +111,10 @@ class StudyPlan:
             model, condition = self.models[row.model], self.condition(dataset, row)
             if model in self.runs.get(condition, []):
                 continue
+            description = dataset.windows.description
+            if self.models_by_paradigm and model.name not in usual_models(description):
+                self.unsuited[condition, model.name] = f"It is no baseline for {description.paradigm}."
+                continue
             try:
                 model.entry(dataset.windows, condition.modality)
             except InputError as error:
@@ -114,6 +124,8 @@ class StudyPlan:
                 self.runs.setdefault(condition, []).append(model)
 
     def _require_every_model_to_run(self) -> None:
+        if self.models_by_paradigm and self.runs:
+            return  # the user named none of them
         for model in self.models.values():
             if not any(model in models for models in self.runs.values()):
                 model.entry(self.datasets[0].windows, self.modalities[0])  # raises, with the whole reason
@@ -124,6 +136,14 @@ class StudyPlan:
                 plan_folds(dataset.windows, protocol, self.seeds[0])
             except InputError as error:
                 raise InputError(f"Dataset {dataset.name}: {error}") from None
+
+
+def _usual_models(datasets: Sequence[Dataset]) -> list[str]:
+    """Those of every dataset's paradigm. There are none if no dataset has a paradigm."""
+    descriptions = [dataset.windows.description for dataset in datasets]
+    if not any(description.paradigm for description in descriptions):
+        return []
+    return list(dict.fromkeys(name for description in descriptions for name in usual_models(description)))
 
 
 def _first_sentence(text: str) -> str:

@@ -36,3 +36,13 @@ def test_without_a_model_or_a_paradigm_the_message_names_both(tmp_path):
     assert shown.exit_code != 0
     assert "--model" in message
     assert "--paradigm" in message
+
+
+def test_a_study_without_models_runs_each_datasets_own(tmp_path):
+    small = "simulated:subjects=3,sessions=1,channels=6,optodes=0,trials=16,seconds=1"
+    (tmp_path / "study.toml").write_text(
+        f'[datasets]\nhands = "{small},paradigm=imagery"\ncodes = "{small},paradigm=cvep"\n'
+    )
+    result = bench.study(tmp_path / "study.toml", out=tmp_path / "out", jobs=1)
+    ran = {run.dataset: set(run.models) for run in result.runs}
+    assert ran == {"hands": {"csp", "riemann", "adaptive"}, "codes": {"trca", "adaptive"}}

@@ -6,6 +6,7 @@ from bench.report.pages.blocks import failure_cards, finding_cards
 from bench.report.pages.methods import data_methods
 from bench.report.pages.study_tables import table_blocks
 from bench.report.wording import SIMULATED, listed, with_interval
+from bench.results.controls import CONTROL_TITLES
 from bench.results.finding import Finding
 from bench.results.study import Measured, StudyResult, StudyRun
 
@@ -15,6 +16,9 @@ _MOST_MODELS_NAMED = 20
 def page(result: StudyResult) -> Page:
     simulated = all(data.simulated for data in result.datasets.values())
     verdict = _verdict(result)
+    with_artefacts = _datasets_with_artefacts(result)
+    if with_artefacts:
+        verdict += f", but artefacts give the label in {listed(with_artefacts)}"
     tables = []
     for place, table in enumerate(result.tables, 1):
         name = file_name(place, table.title.partition(":")[0])
@@ -24,7 +28,7 @@ def page(result: StudyResult) -> Page:
         command="run",
         subject=result.name,
         verdict=f"{verdict}, on {SIMULATED}." if simulated else f"{verdict}.",
-        tone="warn" if result.failed else "neutral",
+        tone="warn" if result.failed or with_artefacts else "neutral",
         support=_support(result),
         facts={
             "Datasets": listed(list(result.datasets)),
@@ -75,6 +79,11 @@ def _verdict(result: StudyResult) -> str:
     if len(labels) > 1:
         return f"{labels[0]} scores highest on every dataset"
     return f"{labels[0]} scores highest"
+
+
+def _datasets_with_artefacts(result: StudyResult) -> list[str]:
+    names = [run.dataset for run in result.runs if CONTROL_TITLES.keys() & run.finding_codes]
+    return list(dict.fromkeys(names))
 
 
 def _support(result: StudyResult) -> list[str]:
