@@ -159,3 +159,28 @@ def test_a_real_openbci_file_reads_as_numpy_reads_it(tmp_path, real_data):
     windows = bench.load(tmp_path / "manifest.csv", window=1, rate=250)
     expected = np.loadtxt(path, delimiter=",", skiprows=5, usecols=range(1, 9)).T
     np.testing.assert_allclose(np.hstack(windows.signal("eeg")), expected, rtol=1e-6)
+
+
+def test_a_last_row_that_was_cut_off_or_is_a_footer_is_no_sample(tmp_path):
+    for last_row in ("16000000", "1600000004.000,12", "Total,0.5"):
+        windows = load(tmp_path, as_text(MUSE) + last_row, label="rest", start=1 / RATE)
+        assert (len(windows), dropped(windows)) == (7, {})
+
+
+def test_a_fault_in_the_clock_is_named_even_where_the_rate_is_known(tmp_path):
+    with pytest.raises(bench.InputError, match="line 1027: `timestamps` is 'Total'"):
+        load(tmp_path, "%Sample Rate = 256 Hz\n" + as_text(MUSE) + "Total,1,1,1,0")
+
+
+def test_columns_of_text_and_a_row_of_dashes_do_not_hide_the_header(tmp_path):
+    notes = {name: ["text"] * ROWS for name in ("who", "where", "cap", "room", "operator", "remark")}
+    header, _, rows = as_text(MUSE | notes).partition("\n")
+    assert_is_the_recording(load(tmp_path, f"Reference,Cz\n{header}\n-,-,-,,\n{rows}"))
+
+
+@pytest.mark.parametrize("slip", ["Left", "lfet"])
+def test_a_held_class_that_is_mistyped_starts_no_second_trial(tmp_path, slip):
+    column = np.repeat(["left", "right", "left"], [300, 400, 324])
+    column[150] = slip
+    with pytest.raises(bench.InputError, match=f"line 152: `label` changes from 'left' to '{slip}'"):
+        load(tmp_path, as_text(without("Marker0") | {"label": column}))

@@ -10,15 +10,20 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.data.ingest.channels import is_position
 from bench.data.ingest.readers.contents import in_seconds, in_volts
 from bench.data.numerals import NumberError, has_decimal_comma, parse_numbers
 from bench.data.table import TableHeader, possible_headers, read_text, split_row
 
+MIND_MONITOR_PREFIX = "RAW_"  # before the name of each electrode
+_NUMBERED_ELECTRODE = re.compile(r"(?i)(eeg|exg|e|ch|chan|channel|electrode|e[ex]g\W*channel)[\W_]*\d+")
 _BEGINNING_CHARACTERS = 500_000  # holds a title, the header and some rows of hundreds of channels
-_ROWS_JUDGED = 3  # below a line, to tell whether it is the header
-_NUMERAL = re.compile(
-    r"[-+−]?[\d.,'’\s]*\d[.,]?([eE][-+]?\d+)?|(?i:nan|n/a)|\d[\d\s:./T+-]*\dZ?"
-)  # or a time
+_ROWS_JUDGED = 4  # below a line, to tell whether it is the header
+_ROWS_PREVIEWED = 200  # for the decimal mark and the number of cells
+_NUMBER_KINDS = "iuf"  # of NumPy's types
+_NUMBER = r"[-+−]?[\d.,'’\s]*\d[.,]?([eE][-+]?\d+)?|(?i:nan|n/a)"
+_DATE_OR_TIME = r"\d[\d\s:./T+-]*\dZ?"
+_NUMERAL = re.compile(f"{_NUMBER}|{_DATE_OR_TIME}")
 _NAME_AND_UNIT = re.compile(r"(.+?)\s*(?:[(\[]\s*(\w+)\s*[)\]]|[_\s/](\w+))")
 _DECLARED_RATE = re.compile(r"(?i)sampl\w*[ _]?(?:rate|freq\w*)(?:\W*hz)?\W*(?:eeg_)?(\d+(?:[.,]\d+)?)")
 _OPENBCI_CHANNELS = re.compile(r"%Number of channels = (\d+)")
@@ -29,7 +34,8 @@ _MISSING = ["", "NaN", "nan", "NA", "n/a", "N/A", "#N/A"]
 class SampleHeader:
     """All that the beginning of the file says."""
 
-    table: TableHeader  # `lines_above` leads to the last line before the samples
+    table: TableHeader
+    lines_before_samples: int
     names: list[str]
     units: list[str]  # "" where none is given
     declared_rate: float | None
@@ -45,7 +51,7 @@ class Column:
 
     @property
     def is_plainly_numeric(self) -> bool:
-        return self.cells.dtype.kind in "iuf"
+        return self.cells.dtype.kind in _NUMBER_KINDS
 
     @property
     def is_mostly_numeric(self) -> bool:
@@ -54,6 +60,17 @@ class Column:
             return not filled.empty
         return _are_mostly_numerals(filled.head(100).astype(str).tolist())
 
+    @property
+    def is_mostly_filled(self) -> bool:
+        return bool(self.cells.notna().mean() > 0.5)
+
+    def fault(self, row: int, remedy: str) -> InputError:
+        """The error for one cell."""
+        cell = self.texts()[row]
+        return InputError(
+            f"line {self.cells.index[row]}: `{self.name}` is {repr(cell) if cell else 'empty'}. {remedy}"
+        )
+
     def texts(self) -> list[str]:
         return self.cells.fillna("").astype(str).str.strip().tolist()
 
@@ -61,46 +78,80 @@ class Column:
         """NaN where a cell is empty."""
         if self.is_plainly_numeric:
             return self.cells.to_numpy(float)
-        texts = self.texts()
         try:
-            return np.array(parse_numbers(texts))
+            return np.array(parse_numbers(self.texts()))
         except NumberError as error:
-            line = self.cells.index[error.row]
-            raise InputError(f"line {line}: `{self.name}` is {texts[error.row]!r}. {error.remedy}") from None
+            raise self.fault(error.row, error.remedy) from None
+
+
+def is_electrode(name: str) -> bool:
+    """Whether a column's name leaves no doubt that it holds EEG."""
+    return is_position(name.removeprefix(MIND_MONITOR_PREFIX)) or bool(_NUMBERED_ELECTRODE.fullmatch(name))
 
 
 def find_sample_header(path: Path, encoding: str | None) -> SampleHeader:
     """The header is the line of names that has rows of numbers below it, and perhaps a row of units."""
     text = read_text(path, encoding, _BEGINNING_CHARACTERS)
     lines = text.split("\n")
-    table = _old_openbci_header(lines) or _line_above_numbers(text, lines)
-    names, units = zip(*map(_name_and_unit, table.cells), strict=True)
-    if table.lines_above > 0 and all(_is_unit(cell) for cell in table.cells if cell):
-        units = tuple(cell.strip("()[]") for cell in table.cells)
-        names = (*split_row(lines[table.lines_above - 1], table.separator), *[""] * len(units))[: len(units)]
-    rows = [split_row(line, table.separator) for line in lines[table.lines_above + 1 :][:200]]
+    table = (
+        _old_openbci_header(lines) or _header_of_electrodes(text, lines) or _header_of_numbers(text, lines)
+    )
+    names, units = map(list, zip(*map(_name_and_unit, table.cells), strict=True))
+    lines_before_samples = table.lines_above + 1
+    next_row = split_row(lines[lines_before_samples], table.separator)
+    if not any(map(_NUMERAL.fullmatch, next_row)):
+        lines_before_samples += 1
+        for index, cell in enumerate(next_row[: len(units)]):
+            if _is_unit(cell):
+                units[index] = cell.strip("()[]")
+    rows = [split_row(line, table.separator) for line in lines[lines_before_samples:][:_ROWS_PREVIEWED]]
     decimal_comma = any(has_decimal_comma(cell) for row in rows for cell in row)
     rate = _DECLARED_RATE.search("\n".join(lines[: table.lines_above + 1]))
     return SampleHeader(
         table=table,
-        names=list(names),
-        units=list(units),
+        lines_before_samples=lines_before_samples,
+        names=names,
+        units=units,
         declared_rate=float(rate[1].replace(",", ".")) if rate else None,
         decimal_mark="," if decimal_comma else ".",
         widest_row=max(map(len, rows)),
     )
 
 
-def _line_above_numbers(text: str, lines: list[str]) -> TableHeader:
+def _header_of_electrodes(text: str, lines: list[str]) -> TableHeader | None:
+    """The first line that names electrodes with numbers below them, whatever the other columns hold."""
     for header in possible_headers(text):
-        below = (split_row(line, header.separator) for line in lines[header.lines_above + 1 :])
-        rows = list(islice(filter(any, below), _ROWS_JUDGED))
+        electrodes = _electrode_columns(header.cells)
+        rows = _rows_below(header, lines) if electrodes else []
+        if not rows or _electrode_columns(rows[0]):
+            continue
+        samples = rows[1:] or rows  # the first may hold units
+        if all(
+            _are_mostly_numerals([row[index] for index in electrodes if index < len(row)]) for row in samples
+        ):
+            return header
+    return None
+
+
+def _header_of_numbers(text: str, lines: list[str]) -> TableHeader:
+    for header in possible_headers(text):
+        rows = _rows_below(header, lines)
         if rows and all(map(_are_mostly_numerals, rows)) and _names_columns(header.cells, rows[0]):
             return header
     raise InputError(
         "it is no table of samples. That has a header row which names each channel, and below it a row of "
         "numbers for each sample, separated by commas, semicolons or tabs."
     )
+
+
+def _electrode_columns(cells: list[str]) -> list[int]:
+    return [index for index, cell in enumerate(cells) if is_electrode(_name_and_unit(cell)[0])]
+
+
+def _rows_below(header: TableHeader, lines: list[str]) -> list[list[str]]:
+    """The first few that are not empty."""
+    rows = (split_row(line, header.separator) for line in lines[header.lines_above + 1 :])
+    return list(islice(filter(any, rows), _ROWS_JUDGED))
 
 
 def _are_mostly_numerals(cells: list[str]) -> bool:
@@ -158,31 +209,43 @@ def read_columns(path: Path, header: SampleHeader, encoding: str | None) -> list
             f"line {overflowing.idxmax()} has more cells than the header's {width}. "
             f"Name every column, and put quotes around a cell that holds {header.table.separator!r}."
         )
+    _check_quotes(frame)
     is_sample = frame.notna().any(axis=1)
-    for index, typed in enumerate(header.table.cells):
-        if frame[index].dtype.kind not in "iufb":
-            cells = frame[index].astype(str).str.strip()
-            runs_on = cells.str.contains("\n", regex=False)
-            if runs_on.any():
-                raise InputError(
-                    f"line {runs_on.idxmax()}: a cell's quotes do not close in this row. Close them."
-                )
-            if index == _first_named(header):
-                is_sample &= cells != typed  # tables that were joined end to end repeat their header
-    frame = frame if is_sample.all() else frame[is_sample]
+    first_named = next(index for index, name in enumerate(header.names) if name)
+    if frame[first_named].dtype.kind not in _NUMBER_KINDS:
+        # Tables that were joined end to end repeat their header.
+        is_sample &= frame[first_named].astype(str).str.strip() != header.table.cells[first_named]
+    if not is_sample.all():
+        frame = frame[is_sample]
+    frame = _without_a_short_last_row(frame)
     named = enumerate(zip(header.names, header.units, strict=True))
     return [Column(name, unit, frame[index]) for index, (name, unit) in named if name]
 
 
-def _first_named(header: SampleHeader) -> int:
-    return next(index for index, name in enumerate(header.names) if name)
+def _check_quotes(frame: Any) -> None:
+    """A quote that does not close in its row swallows the samples below it."""
+    for _, cells in frame.select_dtypes(exclude="number").items():
+        runs_on = cells.astype(str).str.contains("\n", regex=False)
+        if runs_on.any():
+            raise InputError(
+                f"line {runs_on.idxmax()}: a cell's quotes do not close in this row. Close them."
+            )
+
+
+def _without_a_short_last_row(frame: Any) -> Any:
+    """A recorder that is stopped may leave half a row, and a person may add a footer."""
+    is_filled = frame.notna().to_numpy()
+    always_filled = np.flatnonzero(is_filled[:-1].all(axis=0))
+    if len(frame) > 1 and len(always_filled) and not is_filled[-1, always_filled[-1]]:
+        return frame.iloc[:-1]
+    return frame
 
 
 def _read_body(path: Path, header: SampleHeader, encoding: str | None) -> Any:
     """A pandas frame by line number, with a column to spare for cells that have slipped to the right."""
     import pandas as pd
 
-    first_line = header.table.lines_above + 2
+    first_line = header.lines_before_samples + 1
     with path.open(encoding=encoding or "utf-8") as file:
         for _ in range(first_line - 1):
             file.readline()
