@@ -42,7 +42,7 @@ _VALUES = {
     "baseline": ("FROM,TO", "Subtract the mean of this interval, in seconds from the event."),
     "reject": ("MICROVOLTS", "Drop windows that exceed this, peak to peak."),
     "regress": ("eyes", "Remove from each window what its EOG or forehead signals explain."),
-    "event_column": ("NAME", "The column of the events tables that names the events."),
+    "event_column": ("NAME", "The column, or the channel, that names the events."),
     "encoding": ("NAME", "The encoding of text in your files, such as latin-1.  [default: UTF-8]"),
 }
 

@@ -10,10 +10,12 @@ import mne
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest import channels
-from bench.data.ingest.mne_objects import kinds_of
+from bench.data.ingest.mne_objects import is_epoched, kinds_of
 from bench.data.options import Options
 from bench.data.recordings import Recording, Track
 from bench.data.windows import MODALITIES
+
+_SAMPLES_PREVIEWED = 1000  # in which an electrode shows that it is one
 
 
 @contextmanager
@@ -55,6 +57,7 @@ def open_tracks(recording: Recording, options: Options) -> dict[str, Track]:
     for track in tracks.values():
         _rename_channels(track.signal, recording.subject, options)
         _correct_kinds(track.signal)
+        _mark_unnamed_triggers(track.signal)
     return {modality: tracks[modality] for modality in MODALITIES if modality in tracks}
 
 
@@ -75,3 +78,22 @@ def _correct_kinds(signal: Any) -> None:
         if kind != declared:
             corrections[name] = kind
     signal.set_channel_types(corrections, on_unit_change="ignore")
+
+
+def _mark_unnamed_triggers(signal: Any) -> None:
+    """Tell by their samples the triggers and clocks that are declared as EEG, under names such as Ch65."""
+    eeg = [name for name, kind in kinds_of(signal).items() if kind == "eeg"]
+    unplaced = [name for name in eeg if not channels.is_position(name)]
+    if not unplaced:
+        return
+    if is_epoched(signal):
+        beginnings = signal.get_data(unplaced, item=0)[0]
+    else:
+        beginnings = signal.get_data(unplaced, stop=_SAMPLES_PREVIEWED)
+    triggers = []
+    for name, beginning in zip(unplaced, beginnings, strict=True):
+        is_suspect = beginning.min() == beginning.max() or channels.is_digital(beginning)
+        if is_suspect and channels.is_digital(signal.get_data([name])[..., 0, :]):
+            triggers.append(name)
+    if len(triggers) < len(eeg) / 2:  # or else they are the signal
+        signal.set_channel_types(dict.fromkeys(triggers, "stim"), on_unit_change="ignore")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.data.ingest.channels import channel_key
+from bench.data.ingest.channels import as_spelled_in, channel_key
 from bench.data.ingest.event_files import event_file_beside, is_event_file, read_event_file
 from bench.data.ingest.event_tables import read_events
 from bench.data.ingest.events import Events, annotate, annotation_markers
@@ -38,7 +38,7 @@ class SignalFile:
     path: Path
     events: Path | None = None  # a table, or MNE's -eve.fif; replaces the events in the signal file
     channels: Path | None = None
-    event_column: str = ""  # the column that names the events, in `events` or else in a table of samples
+    event_column: str = ""  # the column that names the events, in `events` or else in the signal file
     encoding: str | None = None  # of the text in these files, if not the format's usual one
     sfreq: float | None = None  # for a table of samples or an XDF stream, in place of what its clock says
     stream: str = ""  # the name of an XDF file's EEG stream, if it has several
@@ -53,6 +53,9 @@ class SignalFile:
         signal, timeline = contents.signal, contents.timeline
         if self.channels:
             _apply_channels(signal, self.channels, self.encoding)
+        if self.event_column and not self.events:
+            lines = as_spelled_in(signal.ch_names, [self.event_column])
+            signal.set_channel_types(dict.fromkeys(lines, "stim"), on_unit_change="ignore")
         if timeline:
             rate = signal.info["sfreq"]
             annotate(signal, [Marker(sample / rate, _BREAK) for sample in timeline.resumed_at])

@@ -79,7 +79,8 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     if not used:
         raise InputError(
             f"{source.name} gives no windows: {abridged(eventless, 3)} has no usable event. "
-            "Give each recording a label in a manifest, to cut it into consecutive windows."
+            "Give each recording a label in a manifest, to cut it into consecutive windows. "
+            "Or name a table of its events under `events`, or its trigger channel with --event-column."
         )
     if eventless:
         notes.append(f"No event of any class is in {abridged(eventless, 5)}.")

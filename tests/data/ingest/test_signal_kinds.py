@@ -1,5 +1,6 @@
 """Channels that hold no brain signal, or no signal at all."""
 
+import mne
 import numpy as np
 import pytest
 from recording_files import dropped, make_raw, write_manifest
@@ -69,3 +70,12 @@ def test_total_haemoglobin_is_left_out(tmp_path):
     windows = load_file(write_snirf(tmp_path / "a.snirf", channels, TIMES, {}), "a", window=40)
     assert windows.geometry["fnirs"].channels == ("S1_D1 hbo", "S1_D1 hbr")
     np.testing.assert_allclose(windows.signal("fnirs")[0], [1e6 * hbo, 1e6 * hbr], atol=1e-5)
+
+
+@pytest.mark.parametrize("epoched", [False, True])
+def test_a_trigger_line_under_an_electrodes_name_is_no_eeg(tmp_path, epoched):
+    raw = make_raw(names=["Ch1", "Ch2", "Ch3", "Ch4"])
+    raw[2, :] = 0  # a dead electrode is still one
+    raw[3, :] = 1e-6 * np.isin(np.arange(raw.n_times) // 5, [300, 420])
+    signal = mne.Epochs(raw, tmin=0, tmax=4, baseline=None, verbose="ERROR") if epoched else raw
+    assert bench.load(write_manifest(tmp_path, [signal])).geometry["eeg"].channels == ("Ch1", "Ch2", "Ch3")

@@ -124,3 +124,10 @@ def test_the_decoder_returns_the_codes_that_were_sent(codes, held, idle, rate, s
 )
 def test_lines_with_known_answers(levels, codes):
     assert [pulse.code for pulse in decode(np.repeat(*zip(*levels, strict=True)), RATE)] == codes
+
+
+def test_a_line_of_any_name_can_be_named_as_the_events(tmp_path):
+    path = with_line(tmp_path, trigger_line([4, 8], held=False), "POL DC09", ".edf")
+    with pytest.raises(bench.InputError, match="--event-column"):
+        load_file(path)
+    assert labels(load_file(path, event_column="pol dc09", window=0.5)) == ["4", "8"]
