@@ -7,16 +7,36 @@ from typing import Any
 from bench.core.errors import InputError
 from bench.core.output import never_read, output_file
 from bench.data.export import write_windows_file
-from bench.data.sources import DEFAULT_SOURCE, Data, load
+from bench.data.sources import DEFAULT_SOURCE, Data, load, plain_folder
+from bench.data.sources.starter import StarterManifest, write_starter
 from bench.data.summary import summarise
 from bench.data.windows import DataSummary, Windows
 
 
-def describe(data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **options: Any) -> DataSummary:
+def describe(
+    data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **options: Any
+) -> DataSummary | StarterManifest:
     """Subjects, sessions, classes and channels, and every window found, kept and dropped.
 
     `out` names a windows file (.npz) to write. `options` are those of `bench.load`.
+
+    A folder that is not BIDS first gets a starter manifest. Unless `out` or an option asks for windows, the
+    result is then that manifest, with the events found and what to check.
     """
+    folder = plain_folder(data)
+    if folder is None:
+        return _summary(data, out, options)
+    starter = write_starter(folder, options.get("event_column") or "", options.get("encoding"))
+    if isinstance(starter, Path):
+        return _summary(starter, out, options)
+    if out is None and options.keys() <= {"event_column", "encoding"}:
+        return starter
+    summary = _summary(starter.manifest, out, options)
+    summary.notes = [*summary.notes, f"The recordings are listed in {starter.manifest}.", *starter.checks]
+    return summary
+
+
+def _summary(data: Data, out: str | Path | None, options: dict[str, Any]) -> DataSummary:
     if out is None:
         return summarise(load(data, **options), None)
     file = output_file(out, ".npz", is_our_windows_file)

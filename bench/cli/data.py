@@ -16,7 +16,7 @@ def command(
     *,
     options: dict[str, Any],
 ) -> None:
-    """Describe a source, or convert it to a windows file."""
+    """Describe a source, convert it to a windows file, or write a manifest for a folder of recordings."""
     from bench.api.describe import describe
     from bench.report.render.terminal import print_report
 

@@ -12,7 +12,9 @@ from bench.data.paradigms import task_options, with_task_facts
 from bench.data.recordings import Recordings
 from bench.data.regression import with_eyes_regressed
 from bench.data.selection import selected, selection_options
+from bench.data.sources.bids import is_bids
 from bench.data.sources.functions import SourceFunction, plug_in
+from bench.data.sources.manifest import MANIFEST_NAME
 from bench.data.sources.study import StudySource
 from bench.data.store import Source, stored
 from bench.data.windows import Windows
@@ -72,6 +74,14 @@ def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
     return with_task_facts(windows, task)
 
 
+def plain_folder(data: Data) -> Path | None:
+    """The folder that `data` names, if it names one that is not BIDS."""
+    if not isinstance(data, str | Path) or not data or str(data).partition(":")[0].lower() in NAMED:
+        return None
+    path = Path(data).expanduser()
+    return path if path.is_dir() and not is_bids(path) else None
+
+
 def _select(data: Source | Windows, options: Mapping[str, Any]) -> Windows:
     """What the options choose from windows that are already cut."""
     name = data.name if isinstance(data, Source) else data.description.source
@@ -103,7 +113,9 @@ def _locate(text: str, base: Path) -> SourceFunction:
 
     path = base / Path(text).expanduser()
     if text and path.is_dir():
-        return SourceFunction(text, load_object(FOLDER), (path,))
+        if is_bids(path) or not (path / MANIFEST_NAME).is_file():
+            return SourceFunction(text, load_object(FOLDER), (path,))
+        path /= MANIFEST_NAME
     if path.is_file():
         return SourceFunction(text, load_object(_file_reader(path)), (path,))
 
@@ -124,8 +136,8 @@ def _locate(text: str, base: Path) -> SourceFunction:
 def _file_reader(path: Path) -> str:
     if path.suffix.lower() not in FILES:
         raise InputError(
-            f"{path} is not a source: give a BIDS folder or a file ending in {', '.join(FILES)}. "
-            "Recordings are listed in a manifest, a CSV file with the columns path and subject."
+            f"{path} is not a source: give a folder or a file ending in {', '.join(FILES)}. Recordings are "
+            f"listed in a manifest, and `bench data {path.parent}` writes one."
         )
     return FILES[path.suffix.lower()]
 

@@ -49,9 +49,8 @@ def bids(
     runs = find_runs(root, event_column, encoding)
     if not runs:
         raise InputError(
-            f"{root} is not a BIDS folder: it has no sub-*/[ses-*/]eeg or nirs recordings. List its files in "
-            "a manifest, a CSV file with the columns path, subject and perhaps label; or match them in a "
-            'study file, as with files = "S{subject}_{label}.edf". Name a public dataset, as in eegmat:DIR.'
+            f"{root} is not a BIDS folder, and has no manifest.csv. Run `bench data {root}` to get a "
+            "manifest of its recordings; check that, and give it as the source."
         )
     if tasks is not None:
         asked = listed_names(tasks)
@@ -72,6 +71,10 @@ def bids(
     if not order_is_known:
         notes.append("No scans.tsv gives the order of a session's tasks; it is taken from their names.")
     return Recordings(name, recordings, notes=notes, settings=[event_column, encoding])
+
+
+def is_bids(root: Path) -> bool:
+    return any(_signal_files(root, datatype) for datatype in _SUFFIXES)
 
 
 def find_runs(root: Path, event_column: str = "", encoding: str | None = None) -> list[BidsRun]:

@@ -14,12 +14,14 @@ from bench.data.metadata import ID_COLUMNS, split_name
 from bench.data.numerals import NumberError, parse_numbers
 from bench.data.recordings import Recording, Recordings, with_distinct_runs
 from bench.data.sources.signal_files import file_recording, is_unfetched
-from bench.data.table import read_table
+from bench.data.table import find_header, read_table, read_text
 from bench.data.windows import MODALITIES
 
 RUN_COLUMNS = ("subject", "session", "run", "context", "split", "label")  # what the files of one run share
 _MAIN_COLUMNS = ("path", *RUN_COLUMNS, "events", "modality")
 COLUMNS = (*_MAIN_COLUMNS, "sfreq", "stream")  # a reader that needs these two asks for them
+MANIFEST_NAME = "manifest.csv"  # by which it stands for its folder
+_REQUIRED = ("path", "subject")
 _ALIASES = {
     **dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path"), "path"),
     **dict.fromkeys(("participant", "participant_id", "subject_id", "sub"), "subject"),
@@ -30,7 +32,7 @@ _ALIASES = {
 
 def manifest(path: Path, *, event_column: str = "", encoding: str | None = None) -> Recordings:
     """Recordings listed in a table, with their subjects."""
-    table = read_table(path, ("path", "subject"), _ALIASES, encoding)
+    table = read_table(path, _REQUIRED, _ALIASES, encoding)
     for key in table.columns:
         meant = misspelt(key, _MAIN_COLUMNS, table.columns)
         if meant:
@@ -39,6 +41,16 @@ def manifest(path: Path, *, event_column: str = "", encoding: str | None = None)
             )
     rows = {f"{path}, line {line}": row for line, row in zip(table.lines, table.rows(), strict=True)}
     return listed(path.name, rows, path.parent, event_column, encoding)
+
+
+def manifest_in(folder: Path, encoding: str | None = None) -> Path | None:
+    """The folder's manifest.csv, unless that is a table of something else."""
+    path = folder / MANIFEST_NAME
+    try:
+        find_header(path, read_text(path, encoding), _REQUIRED, _ALIASES)
+    except InputError:
+        return None
+    return path
 
 
 def listed(
@@ -82,7 +94,7 @@ def _checked(place: str, given: Mapping[str, str], has_splits: bool) -> dict[str
     for column in COLUMNS:
         cell = given.get(column, "")
         row[column] = "" if cell.casefold() == "n/a" else cell
-    required = ("path", "subject", "split") if has_splits else ("path", "subject")
+    required = (*_REQUIRED, "split") if has_splits else _REQUIRED
     for column in required:
         if not row[column]:
             raise InputError(f"{place}: `{column}` is empty. Fill it in or delete the row.")

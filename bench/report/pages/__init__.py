@@ -15,6 +15,7 @@ _MODULES = {
     "Explanation": "explain",
     "StudyResult": "study",
     "DataSummary": "data",
+    "StarterManifest": "starter",
 }
 
 
