@@ -21,6 +21,10 @@ from bench.models.registry import MODELS, choose_layout, get_decoder
 _KNOWN_LIBRARIES = ("braindecode", "pyriemann", "sklearn")
 
 
+class GridValues(tuple[Any, ...]):
+    """The values of a setting that is to be searched, as `--grid` gives them."""
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     name: str
@@ -30,8 +34,15 @@ class Entry:
     command_id: str  # a user's code is imported once for each
     identity: str = ""  # a hash of all that is known to decide the model's answers
     reusable: bool = False  # `identity` leaves nothing out, so saved folds can be trusted
+    brings_weights: bool = False  # as its decoder says
     threaded: bool = False
     folder: Path = field(default_factory=Path.cwd)
+    variants: tuple["Entry", ...] = ()  # one for each setting of a `--grid`; this entry builds the first
+    grid_setting: dict[str, Any] = field(default_factory=dict)  # a variant's, as JSON values
+
+    @property
+    def each_variant(self) -> tuple["Entry", ...]:
+        return self.variants or (self,)
 
     @property
     def built_in(self) -> bool:
@@ -85,6 +96,7 @@ def make_entry(
         layout=layout,
         identity=digest(name, model, list(layout), layout.task.model_dump()),
         reusable=entry.built_in or _is_plain_library_model(entry, decoder),
+        brings_weights=decoder.brings_weights,
         threaded=entry.built_in and decoder.threaded,
     )
 

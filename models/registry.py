@@ -1,5 +1,6 @@
 """Decoders by name."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -57,6 +58,16 @@ def configure(name: str, decoder_type: type[AnyDecoder], settings: Mapping[str, 
         fault = error.errors()[0]
         setting = f"{name}.{fault['loc'][0]}={fault['input']}" if fault["loc"] else name
         raise InputError(f"{setting} is not usable: {fault['msg'].removeprefix('Value error, ')}.") from None
+
+
+def typed_value(value: Any) -> Any:
+    """Typed text as the number, truth value or list that it spells, if it spells one."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
+    except ValueError:
+        return value
 
 
 def plain_spelling(parameter: str) -> str:

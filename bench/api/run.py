@@ -5,7 +5,7 @@ from typing import Any
 
 from bench.core.output import output_folder
 from bench.data.sources import DEFAULT_SOURCE, Data, load
-from bench.engine.entries import Models, Parameters, make_entries
+from bench.engine.entries import Models, Parameters, make_entries, with_grid
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike, plan_folds
 from bench.engine.run import run_models
@@ -24,11 +24,13 @@ def run(
     seed: int = 0,
     jobs: int | None = None,
     set: Parameters = None,
+    grid: Parameters = None,
     modality: str | None = None,
     metric: str | None = None,
     order: str = "recorded",
     device: str = "cpu",
     scheduler: str | None = None,
+    resume: bool = False,
     **options: Any,
 ) -> RunResult:
     """Score decoders under a protocol, and write result.json, predictions.csv and report.html to `out`.
@@ -37,16 +39,19 @@ def run(
     raises is listed in the result's `failed`, and the others finish. If all fail, InputError is raised.
     `metric` is that of the scores and their tests: by default AUC for `erp`, and else balanced accuracy.
     Without a `model`, the baselines of the data's paradigm run, with `adaptive`.
+    `grid` gives values to select among in each fold, as in {"csp.filters": [2, 4]}. `resume` reuses the saved
+    folds of your own models, which is right only if nothing that they read has changed.
     """
-    settings = RunSettings(seed, order, device, jobs, scheduler)
+    settings = RunSettings(seed, order, device, jobs, scheduler, resume)
+    parameters = with_grid(set, grid)
     chosen_metric = parse_metric(metric)
     windows = load(data, **options)
     plan = plan_folds(windows, protocol, seed)
     if model is None:
-        entries, left_out = usual_entries(windows, set, modality)
+        entries, left_out = usual_entries(windows, parameters, modality)
         plan.findings.extend(left_out)
     else:
-        entries = make_entries(model, set, windows, modality)
+        entries = make_entries(model, parameters, windows, modality)
     with output_folder(out, "run") as folder:
         finished = run_models(windows, entries, plan, settings, chosen_metric)
         write_run(finished.result, finished.predictions, folder)

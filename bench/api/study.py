@@ -7,7 +7,7 @@ from typing import Any
 from bench.api.audit import audit
 from bench.api.leakage import leakage
 from bench.api.package import package
-from bench.engine.entries import Parameters
+from bench.engine.entries import Parameters, with_grid
 from bench.engine.evaluate import RunSettings
 from bench.results.study import StudyResult
 from bench.stats.measurement import parse_metric
@@ -28,25 +28,28 @@ def study(
     seed: int | None = None,
     jobs: int | None = None,
     set: Parameters = None,
+    grid: Parameters = None,
     modality: str | None = None,
     metric: str | None = None,
     order: str = "recorded",
     device: str = "cpu",
     scheduler: str | None = None,
+    resume: bool = False,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> StudyResult:
     """Run a study file, or a shipped study by name, and write study.json and report.html to `out`.
 
     `data` (one source or a list), `model`, `protocol`, `seed`, `modality` and `metric` replace the file's.
-    Saved folds are reused, so running it again resumes it. `progress` is told of each run as it starts.
+    Running it again resumes it; for your own models, only with `resume`. `progress` is told of each run as it
+    starts.
     """
     spec = load_study(file)
-    settings = RunSettings(seed or 0, order, device, jobs, scheduler)
+    settings = RunSettings(seed or 0, order, device, jobs, scheduler, resume or spec.resume)
     overrides = Overrides(
         data=data if isinstance(data, list | tuple) else [data],
         models=model_names(model),
-        parameters=set,
+        parameters=with_grid(set, grid),
         protocol=protocol,
         modality=modality,
         metric=parse_metric(metric),

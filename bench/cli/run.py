@@ -35,6 +35,12 @@ def command(
     ] = None,
     jobs: Jobs = None,
     settings: Set = None,
+    grid: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODEL.PARAM=A,B,...", help="Select among these values in each fold; may be repeated."
+        ),
+    ] = None,
     modality: Modality = None,
     metric: Metric = None,
     order: Annotated[
@@ -44,13 +50,17 @@ def command(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run folds on a Dask cluster.")
     ] = None,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Reuse your own models' saved folds: nothing they read has changed."),
+    ] = False,
     *,
     options: dict[str, Any],
 ) -> None:
     """Score decoders on people they have not seen, or run a whole study."""
     data = data or []
     flags = {"out": out, "jobs": jobs, "set": settings, "modality": modality, "order": order} | options
-    flags |= {"metric": metric, "device": device, "scheduler": scheduler}
+    flags |= {"metric": metric, "device": device, "scheduler": scheduler, "grid": grid, "resume": resume}
     if study is None and not model and len(data) == 1 and data[0].lower().endswith(".toml"):
         study, data = data[0], []
     if study is None:

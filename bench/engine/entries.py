@@ -1,20 +1,35 @@
 """What users type for `--model` and `--set`, as entries that the engine can run."""
 
+import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.windows import Windows
+from bench.engine.grid import entry_with_grid
 from bench.models.base import Layout
-from bench.models.entry import Entry, make_entry
+from bench.models.entry import Entry, GridValues, make_entry
 from bench.models.registry import MODELS, plain_spelling
+
+
+class ParameterValue(NamedTuple):
+    key: str  # MODEL.PARAM
+    value: Any
+
+    def __str__(self) -> str:
+        values = self.value if isinstance(self.value, GridValues) else [self.value]
+        return f"{self.key}={','.join(map(str, values))}"
+
 
 # "csp,mdm", a list of names, or a dict from the name to report to a name or an object.
 Models = str | Iterable[str] | Mapping[str, Any]
 # {"csp.filters": 4}, {"csp": {"filters": 4}} or ["csp.filters=4"].
-Parameters = Mapping[str, Any] | Iterable[str] | None
+Parameters = Mapping[str, Any] | Iterable[str | ParameterValue] | None
+
+_LIST_OR_VALUE = re.compile(r"\[[^\]]*\]|[^,\s][^,]*")
 
 
 def make_entries(
@@ -27,7 +42,8 @@ def make_entries(
     entries = []
     for name, given in targets.items():
         target, its_settings = _with_submission(given, settings[name])
-        entries.append(make_entry(name, target, its_settings, layout, modality, command_id))
+        make = partial(make_entry, name, target, available=layout, modality=modality, command_id=command_id)
+        entries.append(entry_with_grid(name, its_settings, make))
     return entries
 
 
@@ -88,6 +104,27 @@ def _labelled(text: str) -> tuple[str, str]:
     return text, text
 
 
+def with_grid(parameters: Parameters, grid: Parameters) -> Parameters:
+    """`parameters`, and as `GridValues` those of `grid`, which gives several values for each."""
+    if not grid:
+        return parameters
+    searched = [(key, grid_values(key, values)) for key, values in _keys_and_values(grid)]
+    return [ParameterValue(*pair) for pair in (*_keys_and_values(parameters), *searched)]
+
+
+def grid_values(key: str, values: Any) -> GridValues:
+    """From a sequence, or from text in which commas part the values, but for those within brackets."""
+    if isinstance(values, str):
+        values = [value.strip() for value in _LIST_OR_VALUE.findall(values)]
+    elif hasattr(values, "tolist"):
+        values = values.tolist()
+    if not isinstance(values, Sequence) or len(values) < 2:
+        raise InputError(
+            f"--grid {key} needs two or more values, as in csp.filters=2,4,6. Give a single one with --set."
+        )
+    return GridValues(values)
+
+
 def settings_by_model(parameters: Parameters, names: list[str]) -> dict[str, dict[str, Any]]:
     """The parameters that `--set` gives each of the models `names`."""
     settings: dict[str, dict[str, Any]] = {name: {} for name in names}
@@ -112,6 +149,9 @@ def _keys_and_values(parameters: Parameters) -> Iterator[tuple[str, Any]]:
         return
     texts = [parameters] if isinstance(parameters, str) else parameters or ()
     for text in texts:
+        if isinstance(text, ParameterValue):
+            yield text
+            continue
         key, equals, value = text.partition("=")
         if not equals:
             raise _unreadable_setting(text)
@@ -136,7 +176,7 @@ def _require_one_value(model: str, settings: Mapping[str, Any], parameter: str, 
     for earlier, earlier_value in settings.items():
         if plain_spelling(earlier) == plain_spelling(parameter) and not _same_value(earlier_value, value):
             raise InputError(
-                f"--set gives {model}.{parameter} both {earlier_value} and {value}. Keep one. "
+                f"{model}.{parameter} is given both {earlier_value} and {value}. Keep one. "
                 "To compare them, give the model two names, as in --model a=csp,b=csp, and set each."
             )
 

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from bench.data.metadata import Metadata
 from bench.data.windows import Windows
 from bench.engine import saved
 from bench.engine.delivery import ORDERS, Answers
-from bench.engine.features import open_feature, reads_its_batch, stored_features
+from bench.engine.features import reads_its_batch, stored_features
 from bench.engine.fitting import Fitted, Trainer
+from bench.engine.grid import feature_name, fit_entry
 from bench.engine.job import FoldFailure, FoldOutcome, Job, fold_seed
 from bench.engine.workers import FeaturePaths, FinishedJob, run_locally
 from bench.models.entry import Entry
@@ -94,11 +96,20 @@ def evaluate(
 def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: RunSettings) -> tuple[Fitted, Trainer]:
     """The model that `evaluate` fits for this fold, and its trainer, which holds the features."""
     with lease(windows.folder), ProgressBars() as bars:
-        paths = stored_features(windows, entry, settings.jobs, bars)
-        features = {name: open_feature(path) for name, path in paths.items()}
-    with entry.running(), one_thread_each():
-        trainer = Trainer(entry.build(), entry.layout, features, windows.metadata, settings.device)
-        return trainer.fit(fold, fold_seed(settings.seed, entry.name, fold)), trainer
+        paths = _features_of_variants(windows, entry, settings, bars)
+        seed = fold_seed(settings.seed, entry.name, fold)
+        with entry.running(), one_thread_each():
+            return fit_entry(entry, paths, windows.metadata, fold, seed, settings.device)
+
+
+def _features_of_variants(
+    windows: Windows, entry: Entry, settings: RunSettings, bars: ProgressBars
+) -> dict[str, Path]:
+    paths = {}
+    for number, variant in enumerate(entry.each_variant):
+        for name, path in stored_features(windows, variant, settings.jobs, bars).items():
+            paths[feature_name(number, name)] = path
+    return paths
 
 
 def _run_unless_saved(
@@ -137,7 +148,7 @@ def _run(
         batch_readers = set()
         for entry in dict.fromkeys(job.entry for job in jobs):
             try:
-                paths = stored_features(windows, entry, settings.jobs, bars)
+                paths = _features_of_variants(windows, entry, settings, bars)
                 if not entry.built_in and reads_its_batch(windows, entry):
                     batch_readers.add(entry.name)
                 features[entry.name] = paths

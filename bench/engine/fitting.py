@@ -10,7 +10,7 @@ from bench.core.errors import InputError
 from bench.data.metadata import Metadata
 from bench.engine.delivery import replay
 from bench.models.base import Decoder, Layout, Predictor, Rows, Training
-from bench.protocols.folds import Fold
+from bench.protocols.folds import Fold, Split
 from bench.stats.cells import cell_mean, count_cells
 from bench.stats.predictions import Predictions
 
@@ -49,25 +49,34 @@ class Trainer:
         """Fit the setting with the best mean score on the fold's held-out subjects; the earliest if tied."""
         candidates = self.decoder.candidates()
         if not fold.selection or len(candidates) == 1:
-            return self._fit_with({}, fold, seed)
-        decoders = [self.decoder.model_copy(update=candidate) for candidate in candidates]
-        self._require_same_features(decoders)
+            return self.fit_with({}, fold, seed)
         if self.decoder.stops_early and _selects_on_validation(fold):
+            self._require_same_features(candidates)
             # The final fit would only repeat the winner's.
-            fits = (self._fit_with(candidate, fold, seed) for candidate in candidates)
+            fits = (self.fit_with(candidate, fold, seed) for candidate in candidates)
             return max(fits, key=lambda fit: self._score(fit.predictor, fold.validation))
-        scores = [self._scores(decoders, train, held_out, seed) for train, held_out in fold.selection]
-        best = np.mean(scores, axis=0).round(_TIED_DECIMALS).argmax()
-        return self._fit_with(candidates[best], fold, seed)
+        scores = self.mean_scores(candidates, fold.selection, seed)
+        return self.fit_with(candidates[best_of(scores)], fold, seed)
 
-    def _require_same_features(self, decoders: Sequence[Decoder]) -> None:
+    def mean_scores(self, candidates: Sequence[Candidate], splits: Sequence[Split], seed: int) -> list[float]:
+        """Each candidate's balanced accuracy on the held-out rows, averaged over the splits."""
+        self._require_same_features(candidates)
+        decoders = [self.decoder.model_copy(update=candidate) for candidate in candidates]
+        scores = []
+        for train, held_out in splits:
+            predictors = self.decoder.fit_each(decoders, self._training(train, held_out, seed))
+            scores.append([self._score(predictor, held_out) for predictor in predictors])
+        return np.mean(scores, axis=0).tolist()
+
+    def _require_same_features(self, candidates: Sequence[Candidate]) -> None:
         features = self.decoder.features(self.layout)
-        if any(decoder.features(self.layout) != features for decoder in decoders):
-            raise InputError(
-                "A decoder's grid must not change its features. Search only the estimator's parameters."
-            )
+        for candidate in candidates:
+            if candidate and self.decoder.model_copy(update=candidate).features(self.layout) != features:
+                raise InputError(
+                    "A decoder's own grid must not change its features. Search such parameters with --grid."
+                )
 
-    def _fit_with(self, selected: Candidate, fold: Fold, seed: int) -> Fitted:
+    def fit_with(self, selected: Candidate, fold: Fold, seed: int) -> Fitted:
         train = fold.train if self.decoder.stops_early else fold.development
         training = self._training(train, fold.validation, seed)
         predictor = self.decoder.model_copy(update=selected).fit(training)
@@ -81,17 +90,16 @@ class Trainer:
             self.labelled(train), self.labelled(validation), classes, self.layout, seed, self.device
         )
 
-    def _scores(
-        self, decoders: Sequence[Decoder], train: np.ndarray, held_out: np.ndarray, seed: int
-    ) -> list[float]:
-        predictors = self.decoder.fit_each(decoders, self._training(train, held_out, seed))
-        return [self._score(predictor, held_out) for predictor in predictors]
-
     def _score(self, predictor: Predictor, rows: np.ndarray) -> float:
         sessions = self.metadata.streams(rows)
         answers = replay(predictor, [self.unlabelled(session) for session in sessions])
         predictions = Predictions.of(self.metadata, np.concatenate(sessions), answers.predicted)
         return cell_mean(count_cells(predictions))
+
+
+def best_of(scores: Sequence[float]) -> int:
+    """The index of the highest score; the first if tied."""
+    return int(np.round(scores, _TIED_DECIMALS).argmax())
 
 
 def _selects_on_validation(fold: Fold) -> bool:

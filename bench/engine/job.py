@@ -12,8 +12,8 @@ import numpy as np
 from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
 from bench.engine.delivery import BATCH, ORDERS, Answers, replay, sessions_in_order
-from bench.engine.features import open_feature
 from bench.engine.fitting import Trainer
+from bench.engine.grid import fit_entry
 from bench.models.base import Predictor, RemotePredictor
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
@@ -54,10 +54,9 @@ def run_job(
     """Fit and test. A model's exception is returned, so that the other folds and models go on."""
     try:
         start = time.perf_counter()
-        arrays = {name: open_feature(stored) for name, stored in features.items()}
+        seed = fold_seed(job.seed, job.entry.name, job.fold)
         with job.entry.running():
-            trainer = Trainer(job.entry.build(), job.entry.layout, arrays, metadata, job.device)
-            fitted = trainer.fit(job.fold, fold_seed(job.seed, job.entry.name, job.fold))
+            fitted, trainer = fit_entry(job.entry, features, metadata, job.fold, seed, job.device)
             answers, streamed = _FoldTest(job, trainer, fitted.predictor).run()
         return FoldOutcome(answers, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
     except (Exception, SystemExit) as error:

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from bench.core.errors import InputError
+from bench.core.text import abridged
 from bench.data.windows import Windows
 from bench.engine.artefacts.check import check_artefacts
 from bench.engine.artefacts.findings import artefact_findings
 from bench.engine.evaluate import Evaluation, RunSettings, evaluate
 from bench.engine.plan import Plan
+from bench.models.base import Decoder
 from bench.models.entry import Entry
+from bench.models.registry import plain_spelling
 from bench.results.controls import Controls
 from bench.results.data_findings import data_findings
 from bench.results.finding import Finding, finding_fields
@@ -66,7 +70,7 @@ def run_models(
         *plan.findings,
         *data_findings(windows.description),
         *score_findings(models, plan.refitted),
-        *_model_findings(models),
+        *_model_findings(entries, models),
     ]
     result = RunResult(
         protocol=plan.protocol,
@@ -91,7 +95,10 @@ def run_models(
 def failure_error(failed: Mapping[str, str]) -> InputError:
     """`failed` holds the cause for each model."""
     causes = " ".join(f"{name} {cause.rstrip('.')}." for name, cause in failed.items())
-    return InputError(f"{causes} Finished folds are saved, so mend the cause and run the command again.")
+    return InputError(
+        f"{causes} Mend the cause and run the command again. Finished folds are saved; "
+        "those of your own models are reused only with --resume."
+    )
 
 
 def _model_result(
@@ -109,7 +116,7 @@ def _model_result(
             orders[order] = OrderScore(score=measured.value, ci95=measured.interval(plan.refitted))
     return ModelResult(
         **dict(summarise(scored, plan.refitted, settings.seed, metric)),
-        parameters=decoder.described(),
+        parameters=_parameters(entry, decoder),
         modalities=list(entry.layout),
         folds=evaluation.folds,
         seconds=sum(fold.seconds for fold in evaluation.folds),
@@ -118,19 +125,43 @@ def _model_result(
     )
 
 
-def _model_findings(models: Mapping[str, ModelResult]) -> list[Finding]:
+def _parameters(entry: Entry, decoder: Decoder) -> dict[str, Any]:
+    """Those that a grid searches are listed under `grid`. Each fold records the values that it selected."""
+    parameters = decoder.described()
+    if not entry.variants:
+        return parameters
+    searched = set(map(plain_spelling, entry.grid_setting))
+
+    def fixed(values: Mapping[str, Any]) -> dict[str, Any]:
+        kept = {key: value for key, value in values.items() if plain_spelling(key) not in searched}
+        # The settings of a user's estimator or function lie one level down.
+        return {key: fixed(value) if isinstance(value, dict) else value for key, value in kept.items()}
+
+    return fixed(parameters) | {"grid": [variant.grid_setting for variant in entry.variants]}
+
+
+def _model_findings(entries: Sequence[Entry], models: Mapping[str, ModelResult]) -> list[Finding]:
+    tuned = [name for name, model in models.items() if any(fold.selected for fold in model.folds)]
     findings = []
-    for name, model in models.items():
-        # A submission has a `sha256`, and braindecode's weights are named by `pretrained`.
-        if "sha256" in model.parameters or "pretrained" in model.parameters.get("arguments", {}):
+    for entry in entries:
+        name = entry.name
+        if name not in models:
+            continue
+        if entry.brings_weights:
             sentence = (
                 f"{name} may bring weights of its own. "
                 "Its score holds only if they never met the test subjects."
             )
             findings.append(Finding("own-weights", "warning", sentence))
-        if model.streamed:
+        if models[name].streamed:
             sentence = (
                 f"{name} answers a batch differently from one window at a time, so it is scored streamed."
             )
             findings.append(Finding("streamed", "note", sentence))
+        if tuned and name not in tuned and not entry.built_in:
+            sentence = (
+                f"Parameters were selected for {abridged(tuned)}, but not for {name}. "
+                "Unless it tunes itself, give it a --grid for a fair comparison."
+            )
+            findings.append(Finding("untuned", "note", sentence))
     return findings

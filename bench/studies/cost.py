@@ -20,7 +20,10 @@ _SHORTEST = 1e-6  # seconds; a clock may show no time at all, which has no logar
 
 def timings(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: RunSettings) -> np.ndarray:
     """(entries, repeats, 2) seconds for a fit, and for predicting a batch. Saved, so that a study resumes."""
-    identities = [entry.identity for entry in entries]
+    # A user's model may have changed in ways that its identity does not show.
+    identities = [
+        entry.identity if entry.reusable or settings.resume else entry.command_id for entry in entries
+    ]
     saved = CacheEntry(
         "folds", "timings", windows.description.sha256, identities, fold.train, settings.device
     )

@@ -118,9 +118,14 @@ class Study(BaseModel):
     modalities: Annotated[list[Modality], BeforeValidator(_several)] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_several), Field(min_length=1)] = [0]
     tables: list[TableSpec] = []
+    grid: dict[str, dict[str, list[Any]]] = {}  # by model, the values to select among for each parameter
+    resume: bool = False
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
+        for model in self.grid:
+            if model not in self.models:
+                raise ValueError(f"`grid` needs {model!r} to be listed in `models`")
         for table in self.tables:
             for row in table.rows:
                 self._require_known_names(row)

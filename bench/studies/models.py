@@ -8,7 +8,8 @@ from typing import Any
 from bench.core.errors import InputError
 from bench.data.options import listed_names
 from bench.data.windows import Windows
-from bench.engine.entries import Parameters, make_entries, settings_by_model
+from bench.engine.entries import Parameters, grid_values, make_entries, settings_by_model
+from bench.engine.grid import each_setting
 from bench.models.entry import Entry
 from bench.models.registry import MODELS, get_decoder
 from bench.studies.file import Study
@@ -66,9 +67,11 @@ def _model(study: Study, name: str, given: dict[str, Any], given_to_all: dict[st
     target = located(str(in_file.pop("model", name)), base)
     known = _built_in_parameters(target)
     shared = {parameter: value for parameter, value in given_to_all.items() if parameter in known}
-    settings = in_file | shared | given
+    searched = {key: grid_values(f"{name}.{key}", values) for key, values in study.grid.get(name, {}).items()}
+    settings = in_file | searched | shared | given
     if known:
-        get_decoder(target, settings)  # a wrong parameter is an error, whatever the data
+        for setting in each_setting(name, settings):
+            get_decoder(target, setting)  # a wrong parameter is an error, whatever the data
     return StudyModel(name, target, settings)
 
 

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import json
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,8 +13,10 @@ from bench.models.adapters.estimator import EstimatorDecoder
 from bench.models.adapters.module import ModuleDecoder
 from bench.models.adapters.pretrained import FORCE, pretrained_maker
 from bench.models.base import Decoder, Layout, TaskFacts
-from bench.models.neural.decoder import NetworkDecoder
-from bench.models.registry import configure
+from bench.models.registry import configure, typed_value
+
+# These go to the training loop even if the function that makes the model names them too.
+_OF_THE_TRAINING_LOOP = ("epochs", "patience", "learning_rate", "batch_size")
 
 
 def find_model(target: Any, command_id: str) -> Any:
@@ -43,7 +44,7 @@ def user_decoder(name: str, found: Any, settings: Mapping[str, Any], layout: Lay
         return configure(name, found, settings)
 
     try:
-        make, options = _maker(found, {key: _parsed(value) for key, value in settings.items()}, layout)
+        make, options = _maker(found, {key: typed_value(value) for key, value in settings.items()}, layout)
         model = make()
     except InputError:
         raise
@@ -83,14 +84,6 @@ def _braindecode(target: str) -> Callable[..., Any]:
     if name.lower() not in by_name:
         raise unknown_name("braindecode model", name, models_dict)
     return by_name[name.lower()]
-
-
-def _parsed(value: Any) -> Any:
-    """Typed text as the number, truth value or list that it spells, if it spells one."""
-    try:
-        return json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
-    except (TypeError, ValueError):
-        return value
 
 
 def _shape_arguments(layout: Layout) -> dict[str, Any]:
@@ -139,7 +132,7 @@ def _maker(
         arguments["chs_info"] = _channel_info(layout)
     left = {}
     for key, value in options.items():
-        if key in parameters and key not in NetworkDecoder.model_fields:
+        if key in parameters and key not in _OF_THE_TRAINING_LOOP:
             arguments[key] = value
         else:
             left[key] = value

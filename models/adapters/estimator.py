@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.data.metadata import Metadata
 from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Predictor, Training
 
@@ -56,7 +57,7 @@ class EstimatorDecoder(Wrapper, frozen=True):
 
     changes: dict[str, Any] = {}  # for `set_params`
 
-    def _fresh(self, seed: int) -> Any:
+    def _fresh(self, training: Training) -> Any:
         estimator = self._make()
         if not hasattr(estimator, "get_params"):
             return estimator
@@ -64,24 +65,64 @@ class EstimatorDecoder(Wrapper, frozen=True):
 
         estimator = clone(estimator)  # forgets anything that it was fitted to before
         parameters = estimator.get_params()
-        seeds = {key: seed for key in parameters if key.endswith("random_state") and parameters[key] is None}
-        estimator.set_params(**(seeds | self.changes))
+        unseeded = [key for key in parameters if key.endswith("random_state") and parameters[key] is None]
+        estimator.set_params(**(dict.fromkeys(unseeded, training.seed) | self.changes))
+        splits = _splits_by_group(estimator.get_params(), training.train.metadata)
+        if splits:
+            estimator.set_params(**splits)
         return estimator
 
     def fit(self, training: Training) -> Predictor:
         x = training.train.get("signal").astype(float)
         label = training.train.label.copy()
         seed_everything(training.seed)
-        estimator = self._fresh(training.seed)
+        estimator = self._fresh(training)
         try:
             estimator.fit(x, label)
         except ValueError as error:
-            if not _refused_three_axes(error):
+            if not _refused_three_axes(error) and not _hides_refusal(self._fresh(training), x, label):
                 raise
-            estimator = self._fresh(training.seed)
+            estimator = self._fresh(training)
             estimator.fit(x.reshape(len(x), -1), label)
             return EstimatorPredictor(estimator, training.classes, flatten=True)
         return EstimatorPredictor(estimator, training.classes, flatten=False)
+
+
+def _splits_by_group(parameters: Mapping[str, Any], metadata: Metadata) -> dict[str, Any]:
+    """The splits for each `cv` that needs groups, such as a `GridSearchCV`'s `GroupKFold`, at any depth.
+
+    The groups are the subjects. Where there is one subject, they are the sessions, or else the runs.
+    """
+    units = (metadata.subject, metadata.stream, metadata.recording)
+    groups = next((unit for unit in units if len(np.unique(unit)) > 1), metadata.subject)
+    keys = [key for key in parameters if key.rpartition("__")[2] == "cv"]
+    splits = {}
+    for key in keys:
+        # Within another search it is given only some of the rows, to which these splits would not apply.
+        inner = any(other != key and key.startswith(other.removesuffix("cv")) for other in keys)
+        if not inner and _needs_groups(parameters[key]):
+            splits[key] = list(parameters[key].split(metadata.label, metadata.label, groups))
+    return splits
+
+
+def _needs_groups(splitter: Any) -> bool:
+    if not hasattr(splitter, "get_metadata_routing"):
+        return False
+    return bool(splitter.get_metadata_routing().consumes("split", ["groups"]))
+
+
+def _hides_refusal(estimator: Any, x: np.ndarray, label: np.ndarray) -> bool:
+    """A search collects its fits' errors, and a worker process loses their origin. So fit without either."""
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    plainly: dict[str, Any] = {key: "raise" for key in parameters if key.endswith("error_score")}
+    plainly |= {key: 1 for key in parameters if key.endswith("n_jobs") and parameters[key] is not None}
+    if not plainly:
+        return False
+    try:
+        estimator.set_params(**plainly).fit(x, label)
+    except ValueError as error:
+        return _refused_three_axes(error)
+    return False
 
 
 def _refused_three_axes(error: ValueError) -> bool:

@@ -1,6 +1,6 @@
 """What decoders that are networks have in common. Torch is imported only when one is fitted."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ class NetworkDecoder(Decoder, frozen=True):
     patience: int = Field(10, ge=0)  # epochs without a lower validation loss; 0 turns early stopping off
     learning_rate: float = Field(1e-3, gt=0)
     batch_size: int = Field(32, ge=2)
+    weight_decay: float = Field(0, ge=0)  # decoupled, as in AdamW
+    schedule: Literal["constant", "cosine"] = "constant"  # cosine takes the rate towards 0 over `epochs`
 
     grid = {"learning_rate": (1e-3, 3e-4)}
     stops_early = True

@@ -113,7 +113,18 @@ def test_a_fold_that_raises_is_named_and_alone_is_redone(model, tmp_path):
     assert list(result.models) == ["mdm"]
     assert "fold S06: RuntimeError: out of coffee" in result.failed[model]
     (tmp_path / "raise").unlink()
-    assert cached(bench.run(model, "loso", SMALL, out=tmp_path, jobs=1)) == [True] * 5 + [False]
+    assert cached(bench.run(model, "loso", SMALL, out=tmp_path, jobs=1, resume=True)) == [True] * 5 + [False]
+
+
+def test_resuming_never_mixes_in_the_folds_of_an_earlier_run(model, tmp_path):
+    bench.run(model, "loso", SMALL, out=tmp_path, jobs=1)
+    (tmp_path / "raise").touch()
+    with pytest.raises(bench.InputError, match=r"out of coffee.*--resume"):
+        bench.run(model, "loso", SMALL, out=tmp_path, jobs=1)
+    (tmp_path / "raise").unlink()
+    assert cached(bench.run(model, "loso", SMALL, out=tmp_path, jobs=1, resume=True)) == [True] * 5 + [False]
+    (tmp_path / "model.py").write_text(MODEL + "# edited")
+    assert not any(cached(bench.run(model, "loso", SMALL, out=tmp_path, jobs=1, resume=True)))
 
 
 def test_a_killed_worker_costs_nothing_and_a_deadly_model_is_named(model, tmp_path):
@@ -146,7 +157,7 @@ def test_an_interrupted_run_resumes_to_the_plain_predictions(model, stop, tmp_pa
         assert not alive
         assert "Traceback" not in process.stderr.read()
     (tmp_path / "hang").unlink()
-    resumed = bench.run(model, "loso", SMALL, out=tmp_path, jobs=1)
+    resumed = bench.run(model, "loso", SMALL, out=tmp_path, jobs=1, resume=True)
     assert cached(resumed) == [True] * 5 + [False]
     assert answers(resumed) == plain(model, tmp_path)
 

@@ -7,6 +7,7 @@ import torch
 from literal_epect import LiteralAttention, well_defined
 from torch import nn
 
+import bench
 from bench.data.metadata import Metadata
 from bench.models.base import Rows, Training
 from bench.models.neural.decoder import NetworkDecoder
@@ -134,10 +135,11 @@ def convolution(memory):
 
 
 @pytest.mark.parametrize("memory", ["contiguous", "channels last", "with gaps"])
-def test_adam_is_torchs_with_clipping(memory):
+@pytest.mark.parametrize("decay", [0, 0.5])
+def test_adam_is_torchs_with_clipping(memory, decay):
     ours, theirs = convolution(memory), convolution("contiguous")
     theirs.load_state_dict(ours.state_dict())
-    fast, plain = Adam(ours, 0.01), torch.optim.Adam(theirs.parameters(), 0.01)
+    fast, plain = Adam(ours, 0.01, decay), torch.optim.AdamW(theirs.parameters(), 0.01, weight_decay=decay)
     for scale in (0.1, 100, 1):
         x = scale * torch.randn(8, 3, 4, 5)
         fast.step(ours(x).square().mean())
@@ -167,3 +169,26 @@ def test_training_stops_early_and_keeps_the_best_checkpoint(patience):
         torch.tensor(training.validation.label),
     )
     assert nn.functional.cross_entropy(logits, label).item() == pytest.approx(min(losses), rel=1e-5)
+
+
+def test_the_loop_applies_the_decay_and_torchs_cosine_schedule(monkeypatch, tmp_path):
+    steps = []
+    monkeypatch.setattr(
+        Adam, "step", lambda self, loss: steps.append((self.learning_rate, self.weight_decay))
+    )
+    settings = {"cnn": {"epochs": 4, "width": 2, "schedule": "cosine", "weight_decay": 0.1}}
+    bench.run(
+        "cnn",
+        "organiser",
+        "simulated:subjects=3,trials=4,channels=2",
+        out=tmp_path,
+        jobs=1,
+        set=settings | {"cnn.learning_rate": 0.01},
+    )
+    optimiser = torch.optim.SGD([nn.Parameter(torch.zeros(1))], 0.01)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 4)
+    for rate, decay in steps:
+        assert (rate, decay) == (pytest.approx(schedule.get_last_lr()[0]), 0.1)
+        optimiser.step()
+        schedule.step()
+    assert len(steps) == 4

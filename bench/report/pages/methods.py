@@ -14,7 +14,9 @@ _PROTOCOLS = {
     "loso": "Each subject was left out in turn",
     "nested": "Each subject was left out in turn, and parameters were chosen in inner folds of the others",
     "organiser": "One fixed split was used",
-    "cross-session": "Each subject was tested on sessions that were kept out of training",
+    "cross-session": "Each subject was tested on each later session, after training on the earlier ones",
+    "leave-one-session-out": "Each session of a subject was left out in turn from that subject's others",
+    "within-session": "Each session was cross-validated alone, in contiguous blocks",
     "within-subject": "Each subject was cross-validated alone, in contiguous blocks",
 }
 _SCORES: dict[Metric, str] = {
@@ -121,7 +123,7 @@ def _treatment(model: ModelResult) -> str:
 
 def parameters_text(model: ModelResult) -> str:
     """The parameters as they were used: a selected one lists its values, with the folds that chose each."""
-    texts = {name: str(value) for name, value in model.parameters.items()}
+    texts = {name: str(value) for name, value in model.parameters.items() if name != "grid"}
     for name in sorted({name for fold in model.folds for name in fold.selected}):
         votes = Counter(str(fold.selected.get(name)) for fold in model.folds)
         choices = [f"{value} (selected in {counted(folds, 'fold')})" for value, folds in votes.most_common()]

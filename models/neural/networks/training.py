@@ -19,7 +19,6 @@ _ADAM_DEFAULTS: dict[str, Any] = {
     "beta1": 0.9,
     "beta2": 0.999,
     "eps": 1e-8,
-    "weight_decay": 0,
     "amsgrad": False,
     "maximize": False,
 }
@@ -62,6 +61,10 @@ class TrainingSettings(Protocol):
     def learning_rate(self) -> float: ...
     @property
     def batch_size(self) -> int: ...
+    @property
+    def weight_decay(self) -> float: ...
+    @property
+    def schedule(self) -> str: ...
 
 
 class Batches:
@@ -92,14 +95,15 @@ class _AdamState(NamedTuple):
 
 
 class Adam:
-    """`torch.optim`'s Adam on clipped gradients.
+    """`torch.optim`'s Adam, or with weight decay its AdamW, on clipped gradients.
 
     It is called as a function, since the first `torch.optim.Optimizer` of a process imports torch's compiler,
     which takes longer than a small fold.
     """
 
-    def __init__(self, network: nn.Module, learning_rate: float) -> None:
+    def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float = 0) -> None:
         self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
         self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self.states: dict[torch.Tensor, _AdamState] = {}
 
@@ -134,6 +138,8 @@ class Adam:
             foreach=False,
             grad_scale=excess if fused else None,
             lr=self.learning_rate,
+            weight_decay=self.weight_decay,
+            decoupled_weight_decay=self.weight_decay > 0,
             **_ADAM_DEFAULTS,
         )
 
@@ -183,6 +189,12 @@ def _epoch(
     return float(total) / count
 
 
+def _scheduled_rate(settings: TrainingSettings, epoch: int) -> float:
+    if settings.schedule == "cosine":
+        return settings.learning_rate * (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
+    return settings.learning_rate
+
+
 def fit_network(
     build: Callable[[], nn.Module],
     train: Rows,
@@ -201,8 +213,9 @@ def fit_network(
     best = _BestEpoch()
     with repeatable(training.seed, device):
         network = build().to(device)
-        optimiser = Adam(network, settings.learning_rate)
+        optimiser = Adam(network, settings.learning_rate, settings.weight_decay)
         for epoch in range(settings.epochs):
+            optimiser.learning_rate = _scheduled_rate(settings, epoch)
             loss = _epoch(network, train_batches, class_weight, settings.batch_size, optimiser)
             if not math.isfinite(loss):
                 raise FloatingPointError(
