@@ -125,6 +125,11 @@ class Options(BaseModel):
     def given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
+    def preprocessing(self) -> dict[str, Any]:
+        """The given options, but for those that say who is meant, how to read text, or what the task is."""
+        others = ("subjects", "encoding", *TASK_FACTS)
+        return {name: value for name, value in self.given().items() if name not in others}
+
 
 # The options that apply to windows which are already cut.
 SELECTING = ("subjects", "sessions", "events", "channels", "rename")

@@ -53,7 +53,7 @@ def selected(windows: Windows, options: Options) -> Source:
 
     classes = class_order(options.events) if options.events else windows.metadata.classes
     settings = [windows.folder.name, windows.description.facts().model_dump(), options.given()]
-    return Source(name, read, settings=settings, classes=classes)
+    return Source(name, read, settings=settings, classes=classes, preprocessing=options.preprocessing())
 
 
 def _in_sessions(windows: Windows, options: Options) -> np.ndarray:

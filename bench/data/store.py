@@ -16,13 +16,14 @@ from bench.core.hashing import digest
 from bench.core.text import abridged
 from bench.data.identifiers import check_spellings
 from bench.data.labels import CLASSES_MERGED, class_notes
-from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted
+from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted, split_by
 from bench.data.paradigms import suggested_paradigm
 from bench.data.positions import positions_of
 from bench.data.side_signals import SideSignalWriter
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
 
 CHUNK_BYTES = 16_000_000  # readers hand over about this much signal at a time
+_ID_LENGTH = 16  # hexadecimal digits: enough that no two recordings share an id by luck
 _COLUMN_TYPES = {"onset": float} | dict.fromkeys(("label", *ID_COLUMNS, "split"), str)
 
 
@@ -54,17 +55,52 @@ class Source:
     files: Sequence[Path] = ()  # every file that `read` depends on; their content is hashed
     settings: Any = None  # all else that `read` depends on, as JSON values or arrays
     classes: tuple[str, ...] = ()  # class order, where it matters; natural order otherwise
+    preprocessing: Mapping[str, Any] = field(default_factory=dict)
+    # What identifies its recordings: each subject's signal files, which are among `files`, or else the name
+    # of a public dataset. With neither, a sample of the windows does.
+    signal_files: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    public_name: str = ""
 
 
 def stored(source: Source) -> Windows:
     """The source's windows, read now unless this content was stored by this code before."""
-    contents = list(zip([path.name for path in source.files], content_digests(source.files), strict=True))
+    file_digests = content_digests(source.files)
+    contents = list(zip([path.name for path in source.files], file_digests, strict=True))
     entry = CacheEntry("windows", contents, source.settings, source.classes)
     folder = entry.files(partial(_write, source))
     description = Description.model_validate_json((folder / "description.json").read_bytes())
     with np.load(folder / "metadata.npz") as columns:
         metadata = _metadata(description, columns)
-    return Windows(folder, metadata, description).described(source=source.name)
+    windows = Windows(folder, metadata, description)
+    return windows.described(
+        source=source.name,
+        recording_ids=description.recording_ids or _recording_ids(source, file_digests, windows),
+        preprocessing=description.preprocessing | dict(source.preprocessing),
+    )
+
+
+def _recording_ids(source: Source, file_digests: Sequence[str], windows: Windows) -> dict[str, list[str]]:
+    if source.signal_files:
+        by_path = dict(zip(source.files, file_digests, strict=True))
+        digests = {
+            subject: [by_path[path] for path in paths] for subject, paths in source.signal_files.items()
+        }
+    elif source.public_name:
+        digests = {subject: [digest(source.public_name, subject)] for subject in windows.description.subjects}
+    else:
+        digests = _first_window_digests(windows)
+    return {subject: sorted({each[:_ID_LENGTH] for each in hashes}) for subject, hashes in digests.items()}
+
+
+def _first_window_digests(windows: Windows) -> dict[str, list[str]]:
+    """By subject, a hash of the first window of each recording."""
+    metadata = windows.metadata
+    signal = windows.signal(next(iter(windows.geometry)))
+    digests = defaultdict(list)
+    for rows in split_by(np.arange(len(windows)), metadata.recording):
+        first = rows[metadata.onset[rows].argmin()]
+        digests[str(metadata.subject[first])].append(digest(np.array(signal[first])))
+    return digests
 
 
 def _metadata(description: Description, columns: Mapping[str, Any]) -> Metadata:

@@ -69,6 +69,8 @@ class Facts(BaseModel):
     warnings: list[DataWarning] = []
     rescaled: list[Rescaling] = []
     lost_subjects: dict[str, str] = {}  # those who have recordings but no window, with the reason
+    recording_ids: dict[str, list[str]] = {}  # by subject; the same whatever the preprocessing
+    preprocessing: dict[str, Any] = {}  # the options that shaped the windows, defaults of a dataset included
     # The facts of the task. The description's SHA-256 does not cover them.
     paradigm: Paradigm | None = None
     paradigm_chose: dict[str, Any] = {}  # the options that the paradigm set
@@ -134,6 +136,10 @@ class Description(Facts):
     non_finite_windows: int
     flat_channel_windows: int
     suggested_paradigm: Paradigm | None = None  # if there is none, and the events' pace points to one
+
+    def recordings(self) -> dict[str, set[str]]:
+        """The ids of those subjects' recordings who have windows. The first release kept none."""
+        return {subject: set(ids) for subject, ids in self.recording_ids.items() if subject in self.subjects}
 
     def facts(self) -> Facts:
         """The part that goes with the windows into a selection or a windows file."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
@@ -41,7 +42,23 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
         files=list(file_numbers),
         settings=[listing, options.given(), asked.given(), source.settings, list(source.notes)],
         classes=classes,
+        preprocessing=options.preprocessing(),
+        signal_files=_signal_files(source.recordings),
     )
+
+
+def _signal_files(recordings: Iterable[Recording]) -> dict[str, list[Path]]:
+    """By subject, each recording's largest file. Small ones, such as lists of channels, recur anywhere."""
+    files: dict[str, list[Path]] = {}
+    for recording in recordings:
+        if recording.files:
+            largest = max(recording.files, key=_size)
+            files.setdefault(recording.subject, []).append(largest)
+    return files
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0  # the store says what is missing
 
 
 def _with_defaults(asked: Options, source: Recordings) -> Options:

@@ -45,7 +45,12 @@ def moabb(argument: str, *, options: Mapping[str, Any]) -> Source:
     # A dataset's runs are known only once it is loaded, so the store goes by its name and MOABB's version.
     settings = ["moabb", name.casefold(), repr(sorted(arguments.items())), asked.given()]
     return Source(
-        f"moabb:{argument}", lambda: _chunks(name, arguments, asked), settings=settings, classes=classes
+        f"moabb:{argument}",
+        lambda: _chunks(name, arguments, asked),
+        settings=settings,
+        classes=classes,
+        preprocessing=asked.preprocessing(),
+        public_name=f"moabb:{name.casefold()}",
     )
 
 
