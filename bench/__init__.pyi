@@ -7,6 +7,7 @@ from .api.gate import gate as gate
 from .api.leakage import leakage as leakage
 from .api.list import list as list
 from .api.package import package as package
+from .api.predict import load_model as load_model
 from .api.run import run as run
 from .api.score import score as score
 from .api.study import study as study

@@ -5,34 +5,37 @@ from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
+from bench.core.output import never_read, output_file
 from bench.data.sources import DEFAULT_SOURCE, Data, load
-from bench.engine.entries import Parameters, make_entries
+from bench.engine.entries import Models, Parameters, make_entries
 from bench.engine.evaluate import RunSettings
+from bench.submission.packaging.archive import is_our_zip
 from bench.submission.packaging.package import Package, write_package
 
 
 def package(
-    model: str,
+    model: Models,
     data: Data = DEFAULT_SOURCE,
     *,
     out: str | Path,
     set: Parameters = None,
     holdout: str | Sequence[str] = (),
+    modality: str | None = None,
     seed: int = 0,
     device: str = "cpu",
     jobs: int | None = None,
     **options: Any,
 ) -> Package:
-    """Train `model` on the EEG of `data`, apart from the `holdout` subjects, and write the ZIP to `out`.
+    """Train `model` on `data`, apart from the `holdout` subjects, and write the ZIP to `out`.
 
-    `set` gives parameters, as in `bench.run`. `options` are those of `bench.load`.
+    `model` is any one model that `bench.run` takes, and `set` and `modality` mean what they do there.
+    `options` are those of `bench.load`.
     """
-    path = Path(out).expanduser()
-    if path.suffix.lower() != ".zip" or path.is_dir():
-        raise InputError(f"--out {path} is not usable. Name a file that ends in .zip.")
+    path = output_file(out, ".zip", is_our_zip)
     settings = RunSettings(seed=seed, device=device, jobs=jobs)
-    windows = load(data, **options)
-    entries = make_entries(model, set, windows, "eeg")
+    with never_read(path):
+        windows = load(data, **options)
+        entries = make_entries(model, set, windows, modality)
     if len(entries) > 1:
         raise InputError("A ZIP holds one decoder. Package each model on its own.")
     return write_package(windows, entries[0], holdout, settings, path)

@@ -3,32 +3,42 @@ from typing import Annotated, Any
 
 import typer
 
-from bench.cli.options import Device, Jobs, Seed, Set
+from bench.cli.options import Device, Jobs, Modality, Seed, Set
 from bench.cli.source_options import DataOption, with_source_options
 
 
 @with_source_options
 def command(
-    model: Annotated[str, typer.Option(metavar="M", help="A decoder from `bench list`.")],
+    model: Annotated[str, typer.Option(metavar="M", help="Any one model that `bench run` takes.")],
     out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The ZIP to write.")],
     data: DataOption = "simulated",
     settings: Set = None,
     holdout: Annotated[
         list[str] | None, typer.Option(metavar="SUBJECT,...", help="Keep these subjects out of training.")
     ] = None,
+    modality: Modality = None,
     seed: Seed = 0,
     device: Device = "cpu",
     jobs: Jobs = None,
     *,
     options: dict[str, Any],
 ) -> None:
-    """Train a decoder and write it as a competition submission."""
+    """Train a decoder and write it as a ZIP, for `bench predict` or a competition."""
     from bench.api.package import package
     from bench.report.render.terminal import print_line
 
     held = ",".join(holdout or ())
     made = package(
-        model, data, out=out, set=settings, holdout=held, seed=seed, device=device, jobs=jobs, **options
+        model,
+        data,
+        out=out,
+        set=settings,
+        holdout=held,
+        modality=modality,
+        seed=seed,
+        device=device,
+        jobs=jobs,
+        **options,
     )
     manifest = made.manifest
     subjects = "simulated subjects" if manifest.simulated else "subjects"

@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 
 from bench.core.hashing import digest
 
-_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 
 
@@ -130,7 +130,7 @@ def _import_file(path: Path) -> ModuleType:
 def _is_users(name: str, path: Path) -> bool:
     if _package_of(name) in ("bench", "__main__", "__mp_main__"):
         return False
-    return _LIBRARY_FOLDERS.isdisjoint(path.parts) and not path.is_relative_to(_STANDARD_LIBRARY)
+    return LIBRARY_FOLDERS.isdisjoint(path.parts) and not path.is_relative_to(_STANDARD_LIBRARY)
 
 
 def _reloadable(names: set[str]) -> set[str]:

@@ -19,7 +19,6 @@ from bench.sandbox.errors import Died, OutOfTime, OverLimit, ProgramError, Raise
 from bench.sandbox.launcher import Handle
 from bench.sandbox.limits import GIB, Limits, TimeBudget
 
-SubmissionError = ProgramError  # until manifest.py imports the new name
 _MOST_REPLY_BYTES = 2**22
 _MOST_EVENTS = 10_000
 _MOST_REFUSALS = 100

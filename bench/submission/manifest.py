@@ -6,10 +6,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from bench.core.text import first_fault
-from bench.sandbox.process import SubmissionError
+from bench.sandbox.errors import ProgramError
 from bench.submission.task import Task
 
 MANIFEST = "bench.json"
+STATE = "decoder.json"  # the fitted decoder, in a ZIP whose code bench wrote
 _MOST_MIB = 4
 # Probes hold some hundreds of windows. This allows 256 channels for 4 s at 1 kHz.
 _MOST_CHANNELS = 512
@@ -27,6 +28,10 @@ class Manifest(BaseModel):
     simulated: bool
     training_subjects: list[str]
     holdout_subjects: list[str]
+    # The first release wrote none of the following.
+    libraries: dict[str, str] | None = (
+        None  # what its code imports, with the versions that it was trained with
+    )
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -35,11 +40,11 @@ def read_manifest(folder: Path) -> Manifest | None:
     if not path.is_file():
         return None
     if path.stat().st_size > _MOST_MIB * 2**20:
-        raise SubmissionError(f"{MANIFEST} is larger than {_MOST_MIB} MiB.")
+        raise ProgramError(f"{MANIFEST} is larger than {_MOST_MIB} MiB.")
     try:
         manifest = Manifest.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise SubmissionError(f"{MANIFEST} is damaged ({first_fault(error)}).") from error
+        raise ProgramError(f"{MANIFEST} is damaged ({first_fault(error)}).") from error
     for geometry in manifest.task.layout.values():
         _check_size(len(geometry.channels), geometry.samples)
     return manifest
@@ -47,7 +52,7 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 def _check_size(channels: int, samples: int) -> None:
     if channels > _MOST_CHANNELS or channels * samples > _MOST_VALUES:
-        raise SubmissionError(
+        raise ProgramError(
             f"{MANIFEST} asks for windows of {channels:,} x {samples:,}. "
             f"The limits are {_MOST_CHANNELS} channels and {_MOST_VALUES:,} values."
         )

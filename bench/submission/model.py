@@ -69,20 +69,27 @@ class ConfinedModel:
         """The class of `window` if it came next. `branch` asks a copy, so that no state is spoilt."""
         return self._class_of(window, self.position, branch)
 
-    def predict_proba(self, window: Window) -> np.ndarray:
-        """(classes,) probabilities of the session's next window: 0 and 1 if the model gives only classes."""
+    def answer(self, window: Window) -> tuple[np.ndarray, int]:
+        """The (classes,) probabilities and the class of the session's next window, from one call.
+
+        A model that gives only classes has probabilities of 0 and 1.
+        """
         doing = f"predicting window {self.position}"
         self.position += 1
         message = {"do": "predict_proba"}
         pool = [self._packed(window)]
         reply = self.process.ask(doing, self._limits.call_seconds, message, AnswersReply, pool=pool)
-        (answer,) = _exactly(reply.answers, 1)
+        (answer,) = _exactly(reply.answers[:1], 1)
         if not reply.probabilities:
             (label,) = self._labels(answer, 1, doing)
-            return np.eye(self.task.n_classes)[label]
+            return np.eye(self.task.n_classes)[label], label
         if len(answer.values) != self.task.n_classes:
             raise BadAnswer(f"It returned shape {answer.shape[:8]}, where (1, {self.task.n_classes}) is due.")
-        return np.array(answer.values)
+        probability = np.array(answer.values)
+        if len(reply.answers) == 1:
+            return probability, int(probability.argmax())
+        (label,) = self._labels(reply.answers[1], 1, doing)  # our own ZIPs also say what they chose
+        return probability, label
 
     def stream(self, windows: WindowSeries) -> np.ndarray:
         """(N,) classes of windows, delivered to a new session as the server delivers them."""

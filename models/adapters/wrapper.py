@@ -1,5 +1,6 @@
 """What the decoders around users' estimators and modules have in common."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -27,10 +28,15 @@ class Wrapper(Decoder, frozen=True):
         self._make = make
         return self
 
+    def untrained(self) -> Any:
+        """A new model, as the user defined it."""
+        return self._make()
+
     def described(self) -> dict[str, Any]:
         model = self._make()
         # An estimator's text lists its steps and settings; a network's would fill a page.
         text = " ".join(repr(model).split()) if hasattr(model, "get_params") else type(model).__name__
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", text)  # a function's address differs in every process
         return {"model": text} | {key: value for key, value in super().described().items() if value != {}}
 
     def features(self, layout: Layout) -> dict[str, Feature]:

@@ -10,13 +10,14 @@ from typer.testing import CliRunner
 
 import bench
 from bench.cli import app
+from bench.models.base import Layout
 from bench.models.registry import MODELS, get_decoder
 from bench.sandbox.archive import unpack
-from bench.sandbox.process import Raised
+from bench.sandbox.errors import Raised
 from bench.submission.sandbox import Sandbox
 from tests.audits.fixtures import EVERYTHING
 
-DATA = "simulated:subjects=5,sessions=1,trials=24,channels=6,optodes=1,seconds=3,effect=3"
+DATA = "simulated:subjects=5,sessions=1,trials=24,channels=6,optodes=0,seconds=3,effect=3"
 SMALL = {"epochs": 3, "blocks": 1, "width": 16, "heads": 2, "feed_forward": 16}
 DECODERS = [name for name in MODELS if name != "chance" and "eeg" in get_decoder(name).modalities]
 VARIANTS = [(name, {}) for name in DECODERS] + [("csp", {"align": True}), ("eegnet", {"align": True})]
@@ -35,7 +36,7 @@ def streamed(made, windows, launcher, folder, task=None):
 
 def fitted(made, data, rows):
     decoder = get_decoder(made.manifest.model, made.manifest.parameters)
-    features = decoder.features({"eeg": data.geometry["eeg"]})
+    features = decoder.features(Layout.of(data))
     made.predictor.reset()
     values = {name: feature(data.signal("eeg")[rows]) for name, feature in features.items()}
     return made.predictor.predict_proba(values).argmax(axis=1)
@@ -43,14 +44,14 @@ def fitted(made, data, rows):
 
 @pytest.mark.parametrize(("name", "params"), VARIANTS)
 def test_the_zip_gives_the_fitted_decoders_answers(name, params, launcher, tmp_path):
-    data, rows = bench.load(DATA), np.arange(72)
+    data, rows = bench.load(DATA, frequencies="task1=8,task2=10"), np.arange(72)
     made = bench.package(name, data, set={name: quick(name) | params}, out=tmp_path / "entry.zip", jobs=1)
     assert np.array_equal(
         streamed(made, data.signal("eeg")[rows], launcher, tmp_path), fitted(made, data, rows)
     )
     with zipfile.ZipFile(made.path) as archive:
         nodes = list(ast.walk(ast.parse(archive.read("submission.py"))))
-        assert dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))
+        dict(np.load(io.BytesIO(archive.read("weights.npz")), allow_pickle=False))  # raises on a pickle
     assert not [
         node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "bench"
     ]

@@ -1,20 +1,34 @@
 """Trains one decoder, and writes it as a ZIP."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.core.errors import InputError
 from bench.core.files import atomic
 from bench.core.hashing import file_digest
 from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings, fit_fold
-from bench.models.base import Predictor
+from bench.models.adapters.wrapper import Wrapper
+from bench.models.base import Decoder, Predictor
 from bench.models.entry import Entry
-from bench.protocols.folds import subjects_of
+from bench.protocols.folds import Fold, subjects_of
+from bench.submission.decoder import SubmissionDecoder, SubmissionPredictor
 from bench.submission.manifest import Manifest
-from bench.submission.packaging.archive import submission_zip
+from bench.submission.packaging.archive import PackedFiles, pack
+from bench.submission.packaging.competition import competition_notes
 from bench.submission.packaging.fold import training_fold
-from bench.submission.task import PROTEUS, Task, task_of_windows
+from bench.submission.packaging.rehearsal import (
+    check_answers,
+    check_runs_alone,
+    opened_draft,
+    rehearsal_fit,
+    sample_signals,
+)
+from bench.submission.packaging.saving import CannotSave
+from bench.submission.packaging.trained_submission import files_after_training, require_save_model
+from bench.submission.task import Task, class_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +43,92 @@ class Package:
 def write_package(
     windows: Windows, entry: Entry, holdout: str | Sequence[str], settings: RunSettings, path: Path
 ) -> Package:
-    task = task_of_windows(windows)
-    metadata = windows.metadata
+    task = Task.of(entry.layout, class_count(windows))
     fold, findings = training_fold(windows, holdout, settings.seed)
-    fitted, bench = fit_fold(windows, entry, fold, settings)
+    decoder = entry.build()
+    packer = _Packer(
+        windows, entry, decoder, fold, _manifest(windows, entry, decoder, task, fold, settings.seed)
+    )
+    with _refusing(entry):
+        packer.rehearse()
 
+    fitted, _ = fit_fold(windows, entry, fold, settings)
+    packer.manifest.parameters |= fitted.selected
+    with _refusing(entry):
+        content = packer.checked_zip(fitted.predictor)
+    with atomic(path) as draft:
+        draft.write_bytes(content)
+
+    notes = [finding.sentence for finding in findings] + competition_notes(packer.manifest)
+    return Package(path, file_digest(path), packer.manifest, fitted.predictor, notes)
+
+
+@dataclass(frozen=True, eq=False)
+class _Packer:
+    windows: Windows
+    entry: Entry
+    decoder: Decoder
+    fold: Fold
+    manifest: Manifest
+
+    def rehearse(self) -> None:
+        """Package a user's model untrained, and then fitted to a few windows."""
+        if self.entry.built_in:
+            return
+        if isinstance(self.decoder, SubmissionDecoder):
+            require_save_model(Path(self.decoder.path))
+            return
+        self._pack(self.decoder.untrained() if isinstance(self.decoder, Wrapper) else None)
+        predictor = rehearsal_fit(self.decoder, self.entry.layout, self.windows, self.fold)
+        if predictor is not None:
+            self.checked_zip(predictor, confined_too=True)
+
+    def checked_zip(self, predictor: Predictor, confined_too: bool = False) -> bytes:
+        """The bytes of a ZIP that has been seen to answer as the predictor does."""
+        if isinstance(predictor, SubmissionPredictor):
+            return files_after_training(predictor.trained.folder).zipped_with(self.manifest)
+        files = self._pack(predictor)
+        self.manifest.libraries = files.libraries
+        content = files.zipped_with(self.manifest)
+        signals = sample_signals(self.windows, self.entry.layout, self.fold)
+        with opened_draft(content) as package:
+            check_answers(package, self.decoder.features(self.entry.layout), predictor, signals)
+            if confined_too and files.holds_users_code:
+                check_runs_alone(package, signals)
+        return content
+
+    def _pack(self, model: object) -> PackedFiles:
+        features = self.decoder.features(self.entry.layout)
+        # An installed plug-in imports bench, which a ZIP must do without.
+        plug_in = type(self.decoder).__module__.partition(".")[0]
+        return pack(self.manifest.model, features, model, self.entry.built_in, own_packages=[plug_in])
+
+
+@contextmanager
+def _refusing(entry: Entry) -> Iterator[None]:
+    name = entry.name
+    try:
+        with entry.running():
+            yield
+    except (CannotSave, InputError) as error:
+        raise InputError(f"{name} cannot be packaged: {str(error).rstrip('.')}.") from error
+    except RecursionError:
+        raise InputError(f"{name} cannot be packaged: its objects nest too deeply to be saved.") from None
+
+
+def _manifest(
+    windows: Windows, entry: Entry, decoder: Decoder, task: Task, fold: Fold, seed: int
+) -> Manifest:
+    metadata = windows.metadata
     trained_on = subjects_of(metadata, fold.development)
-    manifest = Manifest(
+    parameters = decoder.described()
+    if isinstance(decoder, SubmissionDecoder):
+        del parameters["path"]  # which is of this machine
+    return Manifest(
         format=1,
-        model=entry.name.rpartition(":")[2],
-        parameters=bench.decoder.model_dump(mode="json") | fitted.selected,
-        seed=settings.seed,
+        model=Path(entry.name.rpartition(":")[2]).name,
+        parameters=parameters,
+        seed=seed,
         task=task,
         classes=list(metadata.classes),
         data_sha256=windows.description.sha256,
@@ -47,19 +136,3 @@ def write_package(
         training_subjects=trained_on,
         holdout_subjects=[subject for subject in metadata.subjects if subject not in trained_on],
     )
-    content = submission_zip(bench.decoder.features(entry.layout), fitted.predictor, manifest)
-    with atomic(path) as draft:
-        draft.write_bytes(content)
-
-    notes = [finding.sentence for finding in findings]
-    if not _suits_proteus(task):
-        notes.append("Its channels, window or classes are not PROTEUS's, so it would refuse that task.")
-    return Package(path, file_digest(path), manifest, fitted.predictor, notes)
-
-
-def _suits_proteus(task: Task) -> bool:
-    """Whether the competition's windows hold what a model of this task reads. It may leave channels out."""
-    needed = {name.casefold() for name in task.ch_names}
-    given = {name.casefold() for name in PROTEUS.ch_names}
-    apart_from_channels = task.model_copy(update={"ch_names": PROTEUS.ch_names})
-    return needed <= given and apart_from_channels == PROTEUS

@@ -41,3 +41,26 @@ def first_line(node: ast.stmt | ast.expr) -> int:
     """The number, from 1, of the line where a node begins, its decorators included."""
     decorators = getattr(node, "decorator_list", [])
     return min(part.lineno for part in [node, *decorators])
+
+
+def names_read_at_definition(node: ast.AST) -> set[str]:
+    """The names that running a `class` or `def` statement reads: all but those in the bodies of functions."""
+    if isinstance(node, ast.Name):
+        return {node.id}
+    children = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.FunctionDef):
+        children = [child for child in children if child not in node.body]
+    elif isinstance(node, ast.Lambda):
+        children = [node.args]
+    return {name for child in children for name in names_read_at_definition(child)}
+
+
+def imported_modules(source: str) -> set[str]:
+    """The modules that some source imports, inside its functions too."""
+    modules = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.add(node.module)
+    return modules

@@ -1,7 +1,7 @@
 """A user's own torch module, as the training loop and the engine need it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ class ForeignNetwork(nn.Module):
 @dataclass(eq=False)
 class ForeignPredictor(Predictor):
     network: nn.Module
-    device: str
+    device: str = field(metadata={"packaged_as": "cpu"})  # a ZIP must run where there is no GPU
 
     def reset(self) -> None:
         for module in self.network.to(self.device).modules():

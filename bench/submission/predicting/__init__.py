@@ -1,0 +1,1 @@
+"""A packaged decoder in use: on windows, on recordings and on live streams."""

@@ -1,0 +1,88 @@
+"""Opens a ZIP and checks that it can run here, without running any of its code."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from bench.core.errors import InputError
+from bench.results.finding import Finding
+from bench.sandbox.archive import unpack
+from bench.sandbox.errors import ProgramError
+from bench.submission.manifest import MANIFEST, STATE, Manifest, read_manifest
+from bench.submission.model_file import ENTRY
+
+# Decoders that the first release packaged give only classes. This goes at the end of the unpacked copy.
+_FIRST_RELEASE_PROBABILITIES = """
+
+def predict_proba_of_first_release(self, windows):
+    x = np.ascontiguousarray(np.asarray(windows)[:, self.channels], dtype=np.float32)
+    features = {name: function(x, **options) for name, (function, options) in self.features.items()}
+    probability = self.predictor.predict_proba(features)
+    self.chosen_classes = probability.argmax(axis=1)
+    return probability
+
+
+PackagedDecoder.predict_proba = predict_proba_of_first_release
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Unpacked:
+    path: Path  # as the user named it
+    folder: Path
+    manifest: Manifest
+    findings: list[Finding]
+
+
+@contextmanager
+def unpacked(path: str | Path) -> Iterator[Unpacked]:
+    """A ZIP of `bench package`, in a temporary folder."""
+    path = Path(path).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        try:
+            unpack(path, folder)
+            manifest = read_manifest(folder)
+        except ProgramError as error:
+            raise InputError(f"{path} is not usable. {error}") from error
+        if manifest is None or not (folder / ENTRY).is_file():
+            raise InputError(
+                f"{path} lacks {MANIFEST} or {ENTRY}, so its input and its classes are unknown. "
+                "Give a ZIP that `bench package` wrote."
+            )
+        if len(manifest.classes) != manifest.task.n_classes:
+            raise InputError(f"{path} is not usable. Its {MANIFEST} does not name each of its classes.")
+        if manifest.libraries is None and (folder / STATE).is_file():
+            with (folder / ENTRY).open("a", encoding="utf-8") as source:
+                source.write(_FIRST_RELEASE_PROBABILITIES)
+        yield Unpacked(path, folder, manifest, library_findings(manifest, path))
+
+
+def library_findings(manifest: Manifest, path: Path) -> list[Finding]:
+    """A warning if a library has another version here. Raises InputError if one is missing."""
+    missing = []
+    different = []
+    for name, trained_with in (manifest.libraries or {}).items():
+        try:
+            installed = metadata.version(name)
+        except (metadata.PackageNotFoundError, ValueError):
+            missing.append(f"{name}=={_release(trained_with)}")
+            continue
+        if _release(installed) != _release(trained_with):
+            different.append(f"{name} {trained_with} (here {installed})")
+    if missing:
+        raise InputError(f"{path} needs libraries that this Python lacks. Install {' '.join(missing)}.")
+    if not different:
+        return []
+    sentence = f"{path.name} was trained with {', '.join(different)}. Its answers may differ here."
+    return [Finding("library-versions", "warning", sentence)]
+
+
+def _release(version: str) -> str:
+    """Without the name of a build, as in torch's 2.9.0+cpu."""
+    return version.partition("+")[0]
