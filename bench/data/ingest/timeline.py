@@ -17,6 +17,8 @@ from bench.data.recordings import Marker
 _CATCH_UP_SECONDS = 2.0
 _SHORTEST_PAUSE_SECONDS = 0.04  # under one lost packet of a Muse, and over the wander of a computer's clock
 _SHORTEST_PAUSE_SAMPLES = 1.5
+_WANDER_OVER_ITS_MEDIAN = 7.0  # between 4 and 5 standard deviations
+_LEAST_BLOCKS_TO_TELL_WANDER = 10  # among fewer, the pauses themselves may be the majority
 _REGULAR_SHARE = 0.95  # of the intervals, in a clock that stamps each sample
 # Stamps are averaged over blocks to remove their jitter. A straight line through them is better, if it fits.
 _BLOCK_SECONDS = 5.0
@@ -127,9 +129,9 @@ def _period(stamps: np.ndarray) -> float:
 
 def _pauses(stamps: np.ndarray, period: float) -> list[int]:
     """The samples from which on even the most punctual stamps are late, or at which the clock jumps back."""
-    shortest = max(_SHORTEST_PAUSE_SECONDS, _SHORTEST_PAUSE_SAMPLES * period)
     reach = math.ceil(_CATCH_UP_SECONDS / period)
     delays = stamps - stamps[0] - period * np.arange(len(stamps))
+    shortest = max(_SHORTEST_PAUSE_SECONDS, _SHORTEST_PAUSE_SAMPLES * period, _wander(delays, reach))
     jumps = np.diff(delays, prepend=0.0)
     pauses = [0]
     for sample in np.flatnonzero((jumps > shortest / 2) | (jumps < -_CATCH_UP_SECONDS)).tolist():
@@ -138,6 +140,17 @@ def _pauses(stamps: np.ndarray, period: float) -> list[int]:
         if after - before > shortest or abs(jumps[sample]) > _CATCH_UP_SECONDS:
             pauses.append(sample)
     return pauses[1:]
+
+
+def _wander(delays: np.ndarray, reach: int) -> float:
+    """How far jitter alone may move the least delay from one block of `reach` samples to the next."""
+    blocks = len(delays) // reach
+    if blocks < _LEAST_BLOCKS_TO_TELL_WANDER:
+        return 0.0
+    least_delays = delays[: blocks * reach].reshape(blocks, reach).min(axis=1)
+    moves = np.diff(least_delays)
+    drift = np.median(moves)
+    return _WANDER_OVER_ITS_MEDIAN * float(np.median(np.abs(moves - drift)))
 
 
 def _smoothed(stamps: np.ndarray, first: int, end: int, period: float) -> Stretch:

@@ -91,9 +91,11 @@ def _resting_code(levels: list[Level], rate: float) -> int:
     for level in levels:
         samples_by_code[level.code] += level.length
     code, samples = samples_by_code.most_common(1)[0]
-    pulse_lengths = [level.length for level in levels if level.code != code]
-    rests = samples >= _RESTING_SHARE * samples_by_code.total()
-    return code if rests and np.median(pulse_lengths) <= _LONGEST_PULSE_SECONDS * rate else 0
+    returns_to_zero = any(level.code == 0 for level in levels[1:-1])
+    pulse_lengths = [level.length for level in levels if level.code not in (code, 0)]
+    if returns_to_zero or not pulse_lengths or samples < _RESTING_SHARE * samples_by_code.total():
+        return 0
+    return code if np.median(pulse_lengths) <= _LONGEST_PULSE_SECONDS * rate else 0
 
 
 def _unused_lines(codes: set[int]) -> int:

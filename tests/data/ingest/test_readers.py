@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from recording_files import ALTERNATING, dropped, labels, make_raw, save
 from scipy.io import savemat
-from signal_formats import load_file, noise, write_edf
+from signal_formats import load_file, noise, write_edf, write_snirf
 
 import bench
 from bench.data.ingest.readers import is_recording
@@ -251,3 +251,30 @@ def test_recordings_are_told_from_their_side_files(tmp_path):
     (tmp_path / "events.csv").write_text("onset,value\n0.0,1\n0.1,2\n")
     found = sorted(path.name for path in tmp_path.iterdir() if is_recording(path))
     assert found == ["a.vhdr", "b_raw.fif", "c.edf", "samples.csv"]
+
+
+def test_snirf_with_its_measurements_in_arrays_reads_as_with_a_group_for_each(tmp_path):
+    import h5py
+
+    channels = dict(zip([(1, "HbO"), (1, "HbR")], 1e-8 * noise(2, 100), strict=True))
+    path = write_snirf(tmp_path / "a.snirf", channels, np.arange(100) / 10, {"a": [1], "b": [5]})
+    expected = load_file(path).description.sha256
+    with h5py.File(path, "r+") as file:
+        data = file["nirs/data1"]
+        for field in data["measurementList1"]:
+            data[f"measurementLists/{field}"] = [data[f"measurementList{n}/{field}"][()] for n in (1, 2)]
+        del data["measurementList1"], data["measurementList2"]
+        file.move("nirs", "nirs1")
+    assert load_file(path).description.sha256 == expected
+
+
+def test_renamed_eeglab_epochs_are_not_read_from_another_recordings_file(tmp_path):
+    samples, events = noise(2, 200).reshape(2, 100, 2), [("a", 1), ("b", 101)]
+    path = write_set(tmp_path / "a.set", samples, events, "a.fdt")
+    expected = load_file(path).description.sha256
+    for suffix in (".set", ".fdt"):
+        path.with_suffix(suffix).rename(tmp_path / f"b{suffix}")
+    assert load_file(tmp_path / "b.set").description.sha256 == expected
+    write_set(path, 2 * samples, events, "a.fdt")
+    with pytest.raises(bench.InputError, match=r"names a.fdt.* b.fdt"):
+        load_file(tmp_path / "b.set", window=0.5)

@@ -184,3 +184,22 @@ def test_a_held_class_that_is_mistyped_starts_no_second_trial(tmp_path, slip):
     column[150] = slip
     with pytest.raises(bench.InputError, match=f"line 152: `label` changes from 'left' to '{slip}'"):
         load(tmp_path, as_text(without("Marker0") | {"label": column}))
+
+
+def test_an_emotiv_export_gives_its_electrodes_and_its_markers_values(tmp_path):
+    sparse = np.where(MARKER > 0, "{}", "")
+    columns = {
+        "Timestamp": 1.6e9 + TIMES,
+        "EEG.Counter": np.arange(ROWS) % 256,
+        "EEG.Interpolated": 0 * MARKER,
+    }
+    columns |= {"EEG.TP9": SAMPLES[0], "EEG.AF7": SAMPLES[1], "EEG.MarkerHardware": 0 * MARKER}
+    for name, values in (
+        ("MarkerIndex", range(ROWS)),
+        ("MarkerType", [1] * ROWS),
+        ("MarkerValueInt", MARKER),
+    ):
+        columns[name] = list(map(str.format, sparse, values))
+    columns["POW.AF7.Theta"] = [value if row % 32 == 0 else "" for row, value in enumerate(SAMPLES[1])]
+    title = "title:pilot, start timestamp:1600000000.0, sampling rate:eeg_256;mot_64;pow_8, samples:1024\n"
+    assert_is_the_recording(load(tmp_path, title + as_text(columns)))

@@ -78,3 +78,27 @@ def test_no_event_is_placed_by_a_clock_that_jumps_back():
     assert timeline.resumed_at == [1000]
     with pytest.raises(bench.InputError, match="jumps back"):
         timeline.samples_at(np.array([3.0]))
+
+
+def test_heavy_jitter_is_no_pause():
+    random = np.random.default_rng(0)
+    stamps = np.arange(75_000) / 250 + np.repeat(random.normal(0, 0.04, 1500), 50)
+    stamps[40_000:] += 1
+    assert timeline_of_stamps(stamps).resumed_at == [40_000]
+
+
+@pytest.mark.parametrize(
+    ("unit", "first_time", "onsets"),
+    [
+        ("ms", 0, [3, 24]),
+        ("s", 0, [3000, 24_000]),
+        ("s", 1.6e9, [3, 24]),
+        ("s", 1.6e9, [1.6e9 + 3, 1.6e9 + 24]),
+    ],
+)
+def test_snirf_stimuli_that_fit_the_samples_in_one_way_only_are_read_so(tmp_path, unit, first_time, onsets):
+    seconds = np.arange(400) / 10
+    channels = {(1, "HbO"): 1e-7 * seconds, (1, "HbR"): 1e-8 * noise(1, 400)[0]}
+    times = (first_time + seconds) * (1000 if unit == "ms" else 1)
+    windows = load_file(write_snirf(tmp_path / "a.snirf", channels, times, {"a": onsets}, TimeUnit=unit))
+    np.testing.assert_allclose(10 * windows.signal("fnirs")[:, 0, 0], [3, 24], atol=1e-2)

@@ -120,6 +120,8 @@ def test_the_decoder_returns_the_codes_that_were_sent(codes, held, idle, rate, s
         ([(1, 400), (3, 400), (1, 400), (3, 400)], [1, 3, 1, 3]),  # held codes that share a bit
         ([(200, 400), (201, 400), (200, 400)], [200, 201, 200]),
         ([(7, 500)], []),
+        ([(0, 10), (7, 500)], [7]),
+        ([(0, 2), (1, 20)] * 9 + [(0, 2), (2, 20)], [1] * 9 + [2]),  # an oddball series, reset only briefly
     ],
 )
 def test_lines_with_known_answers(levels, codes):

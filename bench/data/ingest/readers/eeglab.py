@@ -16,11 +16,16 @@ _UNNAMED = "unknown"  # MNE's name for the epochs of a file without events
 
 def read(path: Path, hints: Hints) -> Contents:
     import mne
+    from pymatreader import read_mat
 
     try:
         raw = mne.io.read_raw_eeglab(path, uint16_codec=hints.encoding)
     except TypeError:  # MNE's way of saying that the file holds epochs
-        return _read_epochs(path, hints)
+        variables = read_mat(path, uint16_codec=hints.encoding)
+        fields = variables.get("EEG", variables)
+        if fields.get("trials", 1) <= 1:
+            raise
+        return _read_epochs(path, fields, hints)
     data = sibling(path, ".fdt")
     if data and Path(raw.filenames[0]).suffix.lower() == ".fdt":
         raw.filenames = [data]  # after a renaming, the name in the header may be another recording's
@@ -35,13 +40,11 @@ def companions(path: Path) -> list[Path]:
     return [data] if data else [file for file in path.parent.iterdir() if file.suffix.lower() == ".fdt"]
 
 
-def _read_epochs(path: Path, hints: Hints) -> Contents:
+def _read_epochs(path: Path, fields: dict[str, Any], hints: Hints) -> Contents:
     """MNE names an epoch after all its events, and times it by the first. Its class is that at time zero."""
     import mne
-    from pymatreader import read_mat
 
-    fields = read_mat(path, ignore_fields=["data"], uint16_codec=hints.encoding)
-    fields = fields.get("EEG", fields)
+    _check_data_file(path, fields["data"])
     count, length = int(fields["trials"]), int(fields["pnts"])
     zero = -float(fields["xmin"]) * float(fields["srate"])  # samples into each epoch
     names = _epoch_names(_events_by_epoch(fields, length), count, zero)
@@ -51,6 +54,18 @@ def _read_epochs(path: Path, hints: Hints) -> Contents:
     epochs = mne.read_epochs_eeglab(path, events=events, event_id=codes, uint16_codec=hints.encoding)
     unnamed = [index for index, name in enumerate(names) if not name]
     return Contents(epochs.drop(unnamed), lost=[("", _NO_EVENT)] * len(unnamed))
+
+
+def _check_data_file(path: Path, named: Any) -> None:
+    """For epochs, MNE cannot be told to prefer the data file that shares the header's name."""
+    beside = sibling(path, ".fdt")
+    if not beside or not isinstance(named, str):
+        return
+    if (path.parent / named).is_file() and not beside.samefile(path.parent / named):
+        raise InputError(
+            f"it names {named} as its data file, which seems to be another recording's since it was renamed. "
+            f"Move {path.name} and {beside.name} into a folder of their own."
+        )
 
 
 def _events_by_epoch(fields: dict[str, Any], length: int) -> dict[int, list[tuple[float, str]]]:

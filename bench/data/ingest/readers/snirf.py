@@ -20,6 +20,8 @@ _LIGHT_INTENSITY, _PROCESSED = 1, 99999  # values of dataType
 _KIND_BY_LABEL = {"hbo": "hbo", "hbo2": "hbo", "hbr": "hbr", "hhb": "hbr", "dod": "fnirs_od"}
 _KINDS_BY_PREFERENCE = (("hbo", "hbr"), ("fnirs_od",), ("fnirs_cw_amplitude",))
 _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
+_WALL_CLOCK_SECONDS = 1e6  # no recording is this long, so later times count from a date
+_BEYOND_THE_END, _FAR_BEYOND_THE_END = 2, 50  # times its length; a cropped file may keep its later stimuli
 _RATE_DIGITS = 9  # more would be the rounding of the stored times
 
 
@@ -41,7 +43,7 @@ def read(path: Path, hints: Hints) -> Contents:
         used = [measurements[column] for column in columns]
         info = _info(used, nirs, float(f"{timeline.rate:.{_RATE_DIGITS}g}"))
         samples = series.T[columns] * np.array([[_scale(measurement)] for measurement in used])
-        markers = _stimuli(nirs, seconds, timeline.start, encoding)
+        markers = _stimuli(nirs, seconds, timeline, encoding)
     return Contents(mne.io.RawArray(samples, info), markers, timeline, notes=notes)
 
 
@@ -152,14 +154,29 @@ def _positions(probe: Any, optode: str) -> np.ndarray:
     return np.pad(flat, ((0, 0), (0, 1)))
 
 
-def _stimuli(nirs: Any, seconds: float, start: float, encoding: str) -> list[Marker]:
-    """Stimuli count from the same origin as the samples' times, in the same unit of `seconds` s."""
-    markers = []
+def _stimuli(nirs: Any, clock_unit: float, timeline: Timeline, encoding: str) -> list[Marker]:
+    """The stimuli, which count from the same origin as the samples' times."""
+    stored = []
     for stimulus in _numbered(nirs, "stim"):
         rows = np.atleast_2d(np.asarray(stimulus.get("data", []), float))
-        if rows.shape[1] < 2:
-            continue
-        name = str(_value(stimulus["name"], encoding))
-        for onset, duration in (seconds * rows[:, :2]).tolist():
-            markers.append(Marker(onset - start, name, duration))
-    return markers
+        if rows.shape[1] >= 2:
+            name = str(_value(stimulus["name"], encoding))
+            stored += [(onset, duration, name) for onset, duration in rows[:, :2].tolist()]
+    if not stored:
+        return []
+    latest = max(onset for onset, _, _ in stored)
+    origin, end = timeline.start, timeline.stretches[-1].times[-1]
+    if latest < _WALL_CLOCK_SECONDS < origin:  # the samples have dates, and the stimuli count from the first
+        origin, end = 0.0, end - origin
+    unit = _stimulus_unit(latest, end, clock_unit)
+    return [Marker(unit * onset - origin, name, unit * duration) for onset, duration, name in stored]
+
+
+def _stimulus_unit(latest: float, end_seconds: float, clock_unit: float) -> float:
+    """The specification asks for seconds, but some writers use their TimeUnit, or milliseconds.
+
+    Read as seconds, those would lie far beyond the end.
+    """
+    if clock_unit != 1:
+        return clock_unit if latest > _BEYOND_THE_END * end_seconds else 1.0
+    return 1e-3 if latest > _FAR_BEYOND_THE_END * end_seconds else 1.0
