@@ -33,7 +33,7 @@ class Context:
 
     @cached_property
     def copies(self) -> Copies:
-        return find_copies(self.windows)
+        return find_copies(self.windows, self.settings.jobs)
 
     def cells(self, folds: Sequence[Fold], label: np.ndarray | None = None) -> list[Cell]:
         """The decoder's results on `folds`, under `label` if given. Raises InputError if it cannot run."""

@@ -46,7 +46,7 @@ def run(
     parameters = with_grid(set, grid)
     chosen_metric = parse_metric(metric)
     windows = load(data, **options)
-    plan = plan_folds(windows, protocol, seed)
+    plan = plan_folds(windows, protocol, seed, jobs)
     if model is None:
         entries, left_out = usual_entries(windows, parameters, modality)
         plan.findings.extend(left_out)

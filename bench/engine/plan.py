@@ -29,13 +29,13 @@ class Plan:
     findings: list[Finding]
 
 
-def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int) -> Plan:
+def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int, jobs: int | None = None) -> Plan:
     metadata = windows.metadata
     chosen = get_protocol(protocol)
     folds = make_folds(chosen, metadata, seed)
     check_folds(folds, metadata)
     with lease(windows.folder):
-        folds, findings = screen(windows, folds, chosen.separates)
+        folds, findings = screen(windows, folds, chosen.separates, jobs)
     check_folds(folds, metadata)  # purging may have taken a class away
     findings += _protocol_findings(chosen, metadata, folds)
     return Plan(protocol_name(protocol), folds, shares_training_data(folds, metadata), findings)

@@ -1,25 +1,59 @@
-"""CPU time and memory of the search for copies as the data grows: python tests/speed/copies.py"""
+"""The leakage screen's time as the data grows, and a first run beside a later one on the same data.
+
+python tests/speed/copies.py [MOST_WINDOWS]
+"""
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
-import tracemalloc
 
 import bench
-from bench.engine.screen.purge import screen
-from bench.protocols.registry import get_protocol, make_folds
+from bench.engine.artefacts.check import check_artefacts
+from bench.engine.plan import plan_folds
 
-for subjects in (10, 100):
-    with tempfile.TemporaryDirectory() as cache:
+SUBJECTS = 20
+
+
+def source(windows):
+    trials = windows // SUBJECTS // 2
+    return f"simulated:subjects={SUBJECTS},trials={trials},channels=8,optodes=0,seconds=0.8"
+
+
+def timed(name, function, *arguments):
+    wall, processor = time.perf_counter(), time.process_time()
+    result = function(*arguments)
+    print(
+        f"  {name}: {time.perf_counter() - wall:.2f} s, {time.process_time() - processor:.2f} s of processor"
+    )
+    return result
+
+
+def screen_alone(count):
+    windows = bench.load(source(count))
+    print(f"{len(windows):,} windows of 8 x 96")
+    for state in ("first", "cached"):
+        plan = timed(f"folds and screen, {state}", plan_folds, windows, "loso", 0)
+        timed(f"artefact controls, {state}", check_artefacts, windows, plan, {}, "balanced-accuracy")
+
+
+def whole_runs(count, out):
+    """The later run has another setting, so that it fits its folds again."""
+    bench.load(source(count))
+    for state, filters in (("first", 4), ("later", 6)):
+        flags = ["--data", source(count), "--model", "csp", "--set", f"csp.filters={filters}", "--out", out]
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "bench", "run", *flags], check=True, capture_output=True)
+        print(f"  bench run --model csp, {state}: {time.perf_counter() - start:.2f} s")
+
+
+if __name__ == "__main__":
+    most = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
+    for count in (most // 10, most):
+        with tempfile.TemporaryDirectory() as cache:
+            os.environ["BENCH_CACHE"] = cache
+            screen_alone(count)
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as out:
         os.environ["BENCH_CACHE"] = cache
-        windows = bench.load(f"simulated:subjects={subjects},trials=132,channels=41,optodes=0")
-        folds = make_folds(get_protocol("loso"), windows.metadata, 0)
-        for state in ("first", "cached"):
-            tracemalloc.start()
-            start = time.process_time()
-            screen(windows, folds, "subject")
-            seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            print(
-                f"{len(windows):,} windows of 41 x 480, {state}: {seconds:.2f} s of CPU, {peak / 1e6:.0f} MB"
-            )
+        whole_runs(most, out)

@@ -1,11 +1,13 @@
 """Windows that repeat others' signal: exactly, rescaled, shifted in time or with slight noise."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bench.core.cache import CacheEntry
+from bench.core.threads import one_thread_each, worker_count
 from bench.data.windows import Windows
 from bench.engine.screen.copy_search import copies_in
 
@@ -50,11 +52,12 @@ class Copies:
         return reached[self.group[rows]]
 
 
-def find_copies(windows: Windows) -> Copies:
+def find_copies(windows: Windows, jobs: int | None = None) -> Copies:
     """The copies in any modality. Labels play no part, and the result is cached by the data's hash."""
 
     def search() -> np.ndarray:
-        found = np.concatenate([copies_in(windows, modality) for modality in windows.geometry])
+        with one_thread_each(), ThreadPoolExecutor(worker_count(jobs)) as pool:
+            found = np.concatenate([copies_in(windows, modality, pool) for modality in windows.geometry])
         _, first_of_each_pair = np.unique(found[:, :2], axis=0, return_index=True)
         return found[first_of_each_pair]
 

@@ -1,15 +1,18 @@
 """The search for copies in one modality: hash every window, then compare the pairs whose hashes agree."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bench.data.metadata import Metadata, split_by
 from bench.data.windows import Windows
 from bench.engine.screen.landmarks import Landmarks, find_landmarks, slopes, without_hum
-from bench.engine.screen.matching import best_supported, matches
+from bench.engine.screen.matching import ROTATIONS, best_supported, matches
 from bench.engine.screen.ranks import ranks_among_equals
+from bench.engine.screen.signs import packed_signs, signs_agree
 from bench.engine.screen.similarity import compare
 from bench.engine.screen.sketches import equal_sketches, sketch
 
@@ -54,6 +57,13 @@ class _Channels:
             yield rows[first : first + step]
 
 
+@dataclass(frozen=True, eq=False)
+class _Hashes:
+    landmarks: Landmarks
+    sketches: np.ndarray  # a row per window, as has the next
+    signs: np.ndarray
+
+
 def finite(data: np.ndarray) -> np.ndarray:
     """`data` with zeros for NaN and infinity."""
     if np.isfinite(data).all():
@@ -61,14 +71,14 @@ def finite(data: np.ndarray) -> np.ndarray:
     return np.nan_to_num(data, nan=0, posinf=0, neginf=0)
 
 
-def copies_in(windows: Windows, modality: str) -> np.ndarray:
+def copies_in(windows: Windows, modality: str, pool: Executor) -> np.ndarray:
     """(n, 4) rows of (window, later window, shift in seconds, correlation), the least shifted first."""
     if windows.geometry[modality].samples < _LEAST_SAMPLES:
         return np.empty((0, 4))
     channels = _searched_channels(windows, modality)
-    candidates = _candidates(channels)
+    candidates = _candidates(channels, pool)
     candidates = candidates[np.argsort(np.abs(candidates[:, 2]), kind="stable")]
-    correlation, is_copy = _compared(channels, candidates)
+    correlation, is_copy = _compared(channels, candidates, pool)
     if modality == "fnirs":
         is_copy &= _closer_than_look_alikes(candidates, correlation, len(windows))
     first, second, lag = candidates.T
@@ -85,27 +95,47 @@ def _searched_channels(windows: Windows, modality: str) -> _Channels:
     return _Channels(windows, modality, usable[np.unique(evenly_spread)])
 
 
-def _hashes(channels: _Channels, rows: np.ndarray) -> tuple[Landmarks, np.ndarray]:
-    """The landmarks and the sketches of consecutive rows."""
+def _hashes(channels: _Channels, rows: np.ndarray) -> _Hashes:
+    """Of consecutive rows."""
     data = channels.read(rows)
     width = round(_SLOPE_SECONDS[channels.modality] * channels.sfreq)
     width = max(1, min(width, channels.samples // _LEAST_SLOPES_PER_WINDOW))
     slope = slopes(data, width)
+    signs = np.empty((len(rows), 0), np.uint8)
     if channels.modality == "eeg":
         slope = without_hum(slope, channels.sfreq)
-    return find_landmarks(slope, rows[0]), sketch(data)
+        signs = packed_signs(slope)
+    return _Hashes(find_landmarks(slope, rows[0]), sketch(data), signs)
 
 
-def _candidates(channels: _Channels) -> np.ndarray:
+def _all_hashes(channels: _Channels, pool: Executor) -> _Hashes:
+    blocks = channels.blocks(np.arange(len(channels.windows)))
+    parts = list(pool.map(partial(_hashes, channels), blocks))
+    return _Hashes(
+        Landmarks.joined([part.landmarks for part in parts]),
+        np.concatenate([part.sketches for part in parts]),
+        np.concatenate([part.signs for part in parts]),
+    )
+
+
+def _candidates(channels: _Channels, pool: Executor) -> np.ndarray:
     """(n, 3) rows of (window, later window, lag in samples) that are worth comparing."""
     metadata = channels.windows.metadata
-    hashes = [_hashes(channels, rows) for rows in channels.blocks(np.arange(len(metadata)))]
-    landmarks = Landmarks.joined([landmarks for landmarks, _ in hashes])
-    sketches = np.concatenate([sketches for _, sketches in hashes])
+    hashes = _all_hashes(channels, pool)
+    exact = _unexplained(equal_sketches(hashes.sketches), metadata, channels.samples)
 
-    exact = _unexplained(equal_sketches(sketches), metadata, channels.samples)
-    matched = [_unexplained(rows, metadata, channels.samples) for rows in matches(landmarks)]
-    likely = best_supported(np.concatenate(matched), len(metadata), channels.samples)
+    def matched(rotation: int) -> np.ndarray:
+        kept = [np.empty((0, 3), np.int32)]
+        for found in matches(hashes.landmarks, rotation):
+            found = _unexplained(found, metadata, channels.samples)
+            # In fNIRS the pairs that are merely alike are needed too, to tell a common shape from a copy.
+            if channels.modality == "eeg":
+                found = found[signs_agree(found, hashes.signs, len(channels.indices))]
+            kept.append(found)
+        return np.concatenate(kept)
+
+    all_matched = np.concatenate(list(pool.map(matched, ROTATIONS)))
+    likely = best_supported(all_matched, len(metadata), channels.samples)
     return np.unique(np.concatenate([exact, likely]), axis=0)
 
 
@@ -118,19 +148,24 @@ def _unexplained(candidates: np.ndarray, metadata: Metadata, samples: int) -> np
     return candidates[share_enough & ~(same_recording & close_in_time)]
 
 
-def _compared(channels: _Channels, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _compared(channels: _Channels, candidates: np.ndarray, pool: Executor) -> tuple[np.ndarray, np.ndarray]:
     """Each candidate's correlation over the samples that it shares, and whether it is a copy."""
+
+    def compare_block(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        first, second, lag = candidates[rows].T
+        shift = abs(int(lag[0]))
+        # The shared signal is at the start of one window and at the end of the other.
+        starting = channels.read(np.where(lag >= 0, first, second))[..., : channels.samples - shift]
+        ending = channels.read(np.where(lag >= 0, second, first))[..., shift:]
+        return compare(starting, ending, smooth=channels.modality == "fnirs")
+
+    blocks = []
+    for equally_shifted in split_by(np.arange(len(candidates)), np.abs(candidates[:, 2])):
+        blocks.extend(channels.blocks(equally_shifted, _COMPARING_COST))
     correlation = np.zeros(len(candidates))
     is_copy = np.zeros(len(candidates), bool)
-    smooth = channels.modality == "fnirs"
-    for equally_shifted in split_by(np.arange(len(candidates)), np.abs(candidates[:, 2])):
-        for rows in channels.blocks(equally_shifted, _COMPARING_COST):
-            first, second, lag = candidates[rows].T
-            shift = abs(int(lag[0]))
-            # The shared signal is at the start of one window and at the end of the other.
-            starting = channels.read(np.where(lag >= 0, first, second))[..., : channels.samples - shift]
-            ending = channels.read(np.where(lag >= 0, second, first))[..., shift:]
-            correlation[rows], is_copy[rows] = compare(starting, ending, smooth)
+    for rows, compared in zip(blocks, pool.map(compare_block, blocks), strict=True):
+        correlation[rows], is_copy[rows] = compared
     return correlation, is_copy
 
 

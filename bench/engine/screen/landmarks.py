@@ -16,6 +16,7 @@ _CENTRED_KEYS = 4  # at the window's centre, for signals too smooth or short to 
 _REACHES_PER_WINDOW = 10
 _LEAST_REACH = 8  # samples
 _RADII_PER_WINDOW = 24  # a landmark is the steepest within a radius, which leaves a channel about ten
+_BLOCK_LANDMARKS = 500  # whose indices fit in the processor's cache
 _MAINS_HZ = 50  # the width of the slopes already cancels 60 Hz
 _NOTCH_TAPS_PER_SECOND = 120
 _LEAST_NOTCHED_TAPS = 8  # a shorter window cannot spare the samples that the notch uses up
@@ -76,7 +77,7 @@ def find_landmarks(slope: np.ndarray, first_window: int) -> Landmarks:
 
     rising = (slope > 0).ravel()
     origin = window * channels * length + sample
-    key = np.packbits(rising[origin[:, None] + places[pattern]]).view(np.uint64)
+    key = _signs_around(rising, origin, places, pattern)
     signs_differ = (key != 0) & (~key != 0)  # they do not in a flat window
     # Signs are taken relative to the landmark's own, so that reversed polarity changes nothing.
     channel = pattern % channels
@@ -84,6 +85,19 @@ def find_landmarks(slope: np.ndarray, first_window: int) -> Landmarks:
     key ^= salts[pattern]
     landmarks = Landmarks((first_window + window).astype(np.int32), sample.astype(np.int32), key)
     return landmarks.select(signs_differ)
+
+
+def _signs_around(
+    rising: np.ndarray, origin: np.ndarray, places: np.ndarray, pattern: np.ndarray
+) -> np.ndarray:
+    """Each landmark's 64 signs as one number."""
+    signs = np.empty((len(origin), KEY_BITS), bool)
+    for start in range(0, len(origin), _BLOCK_LANDMARKS):
+        block = slice(start, start + _BLOCK_LANDMARKS)
+        indices = places.take(pattern[block], axis=0)
+        indices += origin[block, None]
+        rising.take(indices, out=signs[block], mode="clip")  # none needs clipping; this mode is the quickest
+    return np.packbits(signs).view(np.uint64)
 
 
 def _patterns(channels: int, length: int, reach: int, centre: int) -> tuple[np.ndarray, np.ndarray]:

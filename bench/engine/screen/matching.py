@@ -9,22 +9,44 @@ from bench.engine.screen.ranks import ranks_among_equals
 
 _LEADING_BITS = 22  # that two keys must share
 _MOST_DIFFERING_BITS = 10
-_ROTATIONS = (0, 21, 42)  # each makes other bits lead, in case noise has flipped one of the first
+ROTATIONS = (0, 21, 42)  # each makes other bits lead, in case noise has flipped one of the first
 _NEIGHBOURS = 3  # keys that follow in sorted order, with which each is compared
 _MOST_PARTNERS = 8  # per window, so that repetitive signals cannot make the work quadratic
+_BLOCK_KEYS = 500_000
+_SCRAMBLER = 2_654_435_761  # odd, so multiplying by it modulo a power of two can be undone
 
 
-def matches(landmarks: Landmarks) -> Iterator[np.ndarray]:
+def matches(landmarks: Landmarks, rotation: int) -> Iterator[np.ndarray]:
     """(n, 3) rows of (window, later window, lag), one for each pair of landmarks with nearly equal keys."""
-    # Shuffled, so that many equal keys meet in varied pairs.
-    landmarks = landmarks.select(np.random.default_rng(0).permutation(len(landmarks.key)))
-    for rotation in _ROTATIONS:
-        keys = _rotated(landmarks.key, rotation)
-        order = np.argsort(keys)
-        keys = keys[order]
+    rotated = _rotated(landmarks.key, rotation)
+    whole_order = _sorted_order(rotated)
+    for start in range(0, len(whole_order), _BLOCK_KEYS):
+        order = whole_order[start : start + _BLOCK_KEYS + _NEIGHBOURS]
+        keys = rotated[order]
+        first, second = [], []
         for distance in range(1, _NEIGHBOURS + 1):
             close = _nearly_equal(keys[:-distance], keys[distance:])
-            yield _as_rows(landmarks.select(order[close]), landmarks.select(order[close + distance]))
+            close = close[close < _BLOCK_KEYS]  # the others begin the next block
+            first.append(order[close])
+            second.append(order[close + distance])
+        yield _as_rows(landmarks.select(np.concatenate(first)), landmarks.select(np.concatenate(second)))
+
+
+def _sorted_order(keys: np.ndarray) -> np.ndarray:
+    """Like argsort, but blind to the last bits, which carry each key's index: sorting is far quicker.
+
+    The indices are scrambled meanwhile, so that many equal keys meet in varied pairs.
+    """
+    modulus = 2 ** len(keys).bit_length()
+    index_bits = np.uint64(modulus - 1)
+    packed = np.arange(len(keys), dtype=np.uint64)
+    packed *= np.uint64(_SCRAMBLER)
+    packed &= index_bits
+    packed |= keys & ~index_bits
+    packed.sort()
+    packed *= np.uint64(pow(_SCRAMBLER, -1, modulus))
+    packed &= index_bits
+    return packed.view(np.int64)
 
 
 def _rotated(keys: np.ndarray, bits: int) -> np.ndarray:
@@ -36,8 +58,8 @@ def _rotated(keys: np.ndarray, bits: int) -> np.ndarray:
 def _nearly_equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The indices at which two arrays of keys share their leading bits and most others."""
     differing = first ^ second
-    same_lead = np.flatnonzero(differing >> np.uint64(KEY_BITS - _LEADING_BITS) == 0)
-    return same_lead[np.bitwise_count(differing[same_lead]) <= _MOST_DIFFERING_BITS]
+    same_lead = differing < np.uint64(2 ** (KEY_BITS - _LEADING_BITS))
+    return np.flatnonzero(same_lead & (np.bitwise_count(differing) <= _MOST_DIFFERING_BITS))
 
 
 def _as_rows(first: Landmarks, second: Landmarks) -> np.ndarray:

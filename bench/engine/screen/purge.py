@@ -31,13 +31,13 @@ class Purge:
 
 
 def screen(
-    windows: Windows, folds: Sequence[Fold], separates: str = "sample"
+    windows: Windows, folds: Sequence[Fold], separates: str = "sample", jobs: int | None = None
 ) -> tuple[list[Fold], list[Finding]]:
     """The folds without copies of their test windows in training, and findings to show beside the score.
 
     `separates` is the protocol's promise. Once cached, this needs nothing beyond NumPy.
     """
-    purged = purge(windows, folds)
+    purged = purge(windows, folds, jobs)
     findings = [
         duplicates_finding(windows.metadata, purged.copies, purged.copied),
         overlap_finding(purged.overlapping),
@@ -47,9 +47,9 @@ def screen(
     return purged.folds, [finding for finding in findings if finding is not None]
 
 
-def purge(windows: Windows, folds: Sequence[Fold]) -> Purge:
+def purge(windows: Windows, folds: Sequence[Fold], jobs: int | None = None) -> Purge:
     """The test windows stay. Raises InputError if a fold has nothing left to train on."""
-    copies = find_copies(windows)
+    copies = find_copies(windows, jobs)
     purged = []
     ever_overlapping = np.zeros(len(windows), bool)
     ever_copied = np.zeros(len(windows), bool)
@@ -64,10 +64,20 @@ def purge(windows: Windows, folds: Sequence[Fold]) -> Purge:
 def _contaminated(metadata: Metadata, copies: Copies, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
     """A fold's fitted rows that overlap its test windows in time, and the others that repeat their signal."""
     rows = fitted_rows(fold)
-    overlapping = metadata.overlaps(rows, fold.test)
+    overlapping = _overlaps(metadata, rows, fold.test)
     copied = copies.of(rows, fold.test)
-    copied |= metadata.overlaps(rows, rows[copied])  # a copy's neighbours hold parts of it
+    copied |= _overlaps(metadata, rows, rows[copied])  # a copy's neighbours hold parts of it
     return rows[overlapping], rows[copied & ~overlapping]
+
+
+def _overlaps(metadata: Metadata, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `Metadata.overlaps`, but at once where no recording is on both sides, as under most protocols."""
+    has_others = np.zeros(metadata.recording.max() + 1, bool)
+    has_others[metadata.recording[others]] = True
+    overlapping = has_others[metadata.recording[rows]]
+    if overlapping.any():
+        overlapping[overlapping] = metadata.overlaps(rows[overlapping], others)
+    return overlapping
 
 
 def _without(fold: Fold, rows: np.ndarray) -> Fold:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import butter, sosfiltfilt
 
 import bench
+from bench.engine.screen import copy_search, matching
 from bench.engine.screen.copies import find_copies
 
 TIME = np.arange(480) / 120
@@ -116,3 +119,17 @@ def test_one_window_repeated_many_times_is_one_group_from_few_pairs():
     copies = find_copies(bench.from_arrays(X=data, sfreq=120, y=np.arange(600) % 2, subject=np.arange(600)))
     assert len(copies) < 10 * 600
     assert np.flatnonzero(copies.of(np.arange(600), np.array([599]))).tolist() == [0, *range(100, 600)]
+
+
+def test_the_copies_do_not_depend_on_the_threads_or_on_where_blocks_end(monkeypatch):
+    random = np.random.default_rng(0)
+    long = bench.load("simulated:subjects=2,trials=150,channels=8,optodes=0,seconds=1.6").signal("eeg")
+    data = np.r_[long[..., :96], -noisy(long[::6, :, 30:126], 0.1, random)]
+    windows = bench.from_arrays(X=data, sfreq=120, y=np.arange(700) % 2, subject=np.arange(700))
+    with ThreadPoolExecutor(1) as pool:
+        expected = copy_search.copies_in(windows, "eeg", pool)
+    assert expected[:, :2].tolist() == [[6 * number, 600 + number] for number in range(100)]
+    monkeypatch.setattr(matching, "_BLOCK_KEYS", 997)
+    monkeypatch.setattr(copy_search, "_BLOCK_VALUES", 20_000)
+    with ThreadPoolExecutor(3) as pool:
+        np.testing.assert_allclose(copy_search.copies_in(windows, "eeg", pool), expected)
