@@ -13,14 +13,16 @@ _PREFIX = re.compile(r"(?:sub|subj|subject|participant|ses|sess|session)(?:[\W_]
 
 
 def plain_id(typed: str) -> str:
-    """An id without what programs add: pandas saves 1 as 1.0, and macOS spells é in two characters."""
-    composed = unicodedata.normalize("NFC", typed)
-    return re.sub(r"^(\d+)\.0$", r"\1", composed)
+    """An id without what programs add: they save 1 as 1.0 or 1E+00, and macOS spells é in two characters."""
+    plain = unicodedata.normalize("NFKC", typed)
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+\d\d", plain) and float(plain).is_integer():
+        return str(int(float(plain)))
+    return re.sub(r"^(\d+)[.,]0$", r"\1", plain)
 
 
 def id_key(name: str) -> tuple[str | int, ...]:
     """Equal for `S1`, `s1`, `S01`, `S_1` and `sub-S1`, but not for `1_11` and `11_1`."""
-    plain = unicodedata.normalize("NFKC", plain_id(name.strip())).casefold()
+    plain = plain_id(name.strip()).casefold()
     prefix = _PREFIX.match(plain)
     if prefix:
         plain = plain[prefix.end() :]

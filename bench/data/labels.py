@@ -16,6 +16,7 @@ from bench.data.windows import DataWarning
 
 _WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0*$")  # as a column of floats holds it
 _ENDS_IN_LONE_LETTER = re.compile(r"(?<![^\W_])[^\W\d_]$")  # `a`, `key a` and `char_a`, but not `T1a`
+_FINAL_STOP = re.compile(r"(?<=[^\W\d_]{2})\.$")  # after a word
 CLASSES_MERGED = "classes-merged"  # the code of a warning
 RENAME_ONE = "If they are two, give them names that differ more."
 _MOST_EVENTS_LISTED = 30
@@ -27,7 +28,8 @@ _NEGATIONS = ("non", "no", "not", "un", "in", "a")
 
 def _tidy(name: str) -> str:
     """A name with single spaces, and `4.0` as `4`."""
-    return _WHOLE_NUMBER.sub(r"\1", " ".join(name.split()))
+    composed = unicodedata.normalize("NFC", name)
+    return _WHOLE_NUMBER.sub(r"\1", " ".join(composed.split()))
 
 
 @lru_cache(maxsize=4096)  # a recording names the same few events thousands of times
@@ -38,8 +40,8 @@ def _cased_key(name: str) -> str:
 
 
 def event_key(name: str) -> str:
-    """Equal for every spelling of an event, whatever its case and spacing."""
-    return _cased_key(name).casefold()
+    """Equal for every spelling of an event, whatever its case, its spacing and a final stop."""
+    return _FINAL_STOP.sub("", _cased_key(name).casefold())
 
 
 def class_order(events: Mapping[str, str]) -> tuple[str, ...]:
@@ -161,7 +163,7 @@ class ClassMap:
         for typed_label, label in _typed_classes(self.typed_events).items():
             classes[label].append(typed_label)
         return [
-            *merge_warnings(events, counts, "To keep cases apart, list each in --events."),
+            *merge_warnings(events, counts, "To keep them apart, list each in --events."),
             *merge_warnings(classes.values(), Counter(self.typed_events.values()), RENAME_ONE),
         ]
 
@@ -169,14 +171,14 @@ class ClassMap:
 def merge_warnings(
     groups: Iterable[Sequence[str]], counts: Mapping[str, int], remedy: str
 ) -> list[DataWarning]:
-    """A warning if any of these groups of spellings, each taken for one class, differ in case or spacing."""
+    """A warning if any of these groups of spellings, each taken for one class, really differ."""
     merged = []
     for names in groups:
         if len({_tidy(name) for name in names}) > 1:
             merged.append(" and ".join(f"{name} ({counts[name]:,})" for name in natural_sorted(names)))
     if not merged:
         return []
-    sentence = f"Spellings that differ only in case or spacing were taken for one class: {abridged(merged)}."
+    sentence = f"These spellings were taken for one class: {abridged(merged)}."
     return [DataWarning(code=CLASSES_MERGED, sentence=f"{sentence} {remedy}")]
 
 

@@ -70,13 +70,18 @@ def _naming_columns(table: Table, asked: str) -> list[str]:
 
 
 def _check_points(table: Table, onsets: list[float]) -> None:
-    """Refuse onsets such as 980, 996, 1.012, which are in order only if the point separates thousands."""
+    """Refuse onsets such as 1.012 where the point seems to separate thousands.
+
+    It does if they are in order only when read so, or if the durations have decimal commas.
+    """
     known = [row for row, onset in enumerate(onsets) if not math.isnan(onset)]
     cells = table.columns["onset"]
     pointed = [row for row in known if "." in cells[row]]
-    if not all(cells[row].isdecimal() or AMBIGUOUS.fullmatch(cells[row]) for row in known) or not pointed:
+    if not pointed or not all(cells[row].isdecimal() or AMBIGUOUS.fullmatch(cells[row]) for row in known):
         return
     as_read = [onsets[row] for row in known]
     as_thousands = [onsets[row] * (1000 if "." in cells[row] else 1) for row in known]
-    if as_read != sorted(as_read) and as_thousands == sorted(as_thousands):
-        raise table.fault("onset", pointed[0], "Its point seems to separate thousands. Write onsets without.")
+    ordered_as_thousands = as_read != sorted(as_read) and as_thousands == sorted(as_thousands)
+    if ordered_as_thousands or any("," in cell for cell in table.columns.get("duration", ())):
+        remedy = "Its point seems to separate thousands. Write the onsets without such separators."
+        raise table.fault("onset", pointed[0], remedy)

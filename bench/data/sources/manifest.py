@@ -1,6 +1,7 @@
 """Manifests: a table with one row per signal file."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -21,6 +22,7 @@ RUN_COLUMNS = ("subject", "session", "run", "context", "split", "label")  # what
 _MAIN_COLUMNS = ("path", *RUN_COLUMNS, "events", "modality")
 COLUMNS = (*_MAIN_COLUMNS, "sfreq", "stream")  # a reader that needs these two asks for them
 MANIFEST_NAME = "manifest.csv"  # by which it stands for its folder
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 _REQUIRED = ("path", "subject")
 _ALIASES = {
     **dict.fromkeys(("file", "filename", "file_name", "filepath", "file_path"), "path"),
@@ -93,7 +95,9 @@ def _checked(place: str, given: Mapping[str, str], has_splits: bool) -> dict[str
     row = {}
     for column in COLUMNS:
         cell = given.get(column, "")
-        row[column] = "" if cell.casefold() == "n/a" else cell
+        if _SPREADSHEET_ERROR.fullmatch(cell):
+            raise InputError(f"{place}: `{column}` is {cell}, a spreadsheet's error. Write its value.")
+        row[column] = "" if cell.casefold() == "n/a" or cell == "NaN" else cell
     required = (*_REQUIRED, "split") if has_splits else _REQUIRED
     for column in required:
         if not row[column]:

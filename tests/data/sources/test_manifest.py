@@ -70,6 +70,8 @@ def load(folder, text):
         CLEAN.replace("\n", "\n\n,,,\n"),
         "Pilot study, March\n" + CLEAN,
         CLEAN.replace(",1,", ",1.0,"),
+        CLEAN.replace(",1,", ",1E+00,"),
+        CLEAN.replace("02,1,task", "02,１,task."),
         CLEAN.replace("02,1,task", "02,1,ｔａｓｋ"),
         CLEAN.replace("raw/", "raw\\"),
         CLEAN.replace("\n", ",notes\n"),
@@ -94,6 +96,8 @@ def test_recordings_of_a_session_never_share_a_clock(folder):
         (CLEAN.replace("01", "ann").replace("02", "Ann"), "'ann' and 'Ann'"),
         (CLEAN.replace("label", "split"), "Unknown split in .* line 2"),
         (CLEAN.replace("01,1,task", "01,,task"), "session for only some rows of subject 01"),
+        (CLEAN.replace("02,1", "02,#REF!"), "line 4: `session` is #REF!"),
+        (CLEAN.replace("02", "NaN"), "line 4: `subject` is empty"),
         ("path,subject\n", "lists no recordings"),
     ],
 )

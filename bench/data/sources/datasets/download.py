@@ -37,7 +37,7 @@ class RemoteFile:
 
     def matches(self, path: Path) -> bool:
         if self.algorithm == "git":
-            hasher = hashlib.sha1(f"blob {path.stat().st_size}\0".encode())
+            hasher = hashlib.new("sha1", f"blob {path.stat().st_size}\0".encode())
         else:
             hasher = hashlib.new(self.algorithm)
         with path.open("rb") as file:

@@ -4,7 +4,6 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from typing import Any
@@ -124,27 +123,31 @@ def _chunks(name: str, arguments: Mapping[str, Any], asked: Options) -> Iterator
         source = Recordings(
             f"subject {subject} of {title}", recordings, defaults | {"channels": names or None}
         )
-        given = {key: value for key, value in options.given().items() if key not in ("events", "channels")}
-        for chunk in windowed(source, given).read():
-            # The trial's interval has a start of its own, so the recording cannot tell the window's.
-            yield replace(chunk, facts=chunk.facts.model_copy(update={"window_start": None}))
+        yield from windowed(source, _from_the_trigger(options, dataset.interval[0])).read()
 
 
 def _defaults(dataset: Any, asked: Options, paradigm: Paradigm | None) -> dict[str, Any]:
-    """MOABB moves each annotation to the start of the dataset's interval, so windows start there."""
     first, last = dataset.interval
-    defaults = {"start": 0.0, "window": last - first, "events": asked.events or list(dataset.event_id)}
+    defaults = {"start": first, "window": last - first, "events": asked.events or list(dataset.event_id)}
     if paradigm and not asked.paradigm:
         defaults["rate"] = USUAL_OPTIONS[paradigm]["rate"]
     return defaults
+
+
+def _from_the_trigger(options: Options, interval_start: float) -> dict[str, Any]:
+    """The user's options for cutting. As in MOABB, their times count from the start of the interval."""
+    given = {key: value for key, value in options.given().items() if key not in ("events", "channels")}
+    if options.start is not None:
+        given["start"] = interval_start + options.start
+    if options.baseline:
+        given["baseline"] = [interval_start + time for time in options.baseline]
+    return given
 
 
 def _facts(dataset: Any, asked: Options, title: str) -> Facts:
     events = list(dataset.event_id)
     facts = Facts(simulated=type(dataset).__name__.startswith("Fake"))
     facts.paradigm = asked.paradigm or _PARADIGMS.get(dataset.paradigm)
-    if not (asked.span or asked.step):
-        facts.window_start = float(dataset.interval[0] + (asked.start or 0))
     new_classes = {event: event for event in events}
     if asked.events:
         class_map = ClassMap.typed(asked.events, events)
@@ -172,7 +175,7 @@ def _recordings(dataset: Any, name: str, subject: str) -> list[Recording]:
     recordings = []
     for session, runs in sessions.items():
         for run, raw in runs.items():
-            opener = partial(_open, raw, dataset.event_id)
+            opener = partial(_open, raw, dataset)
             title = f"subject {subject}, session {session}, run {run}"
             recordings.append(Recording(title, opener, (), subject, session, run))
     if not recordings:
@@ -180,12 +183,15 @@ def _recordings(dataset: Any, name: str, subject: str) -> list[Recording]:
     return recordings
 
 
-def _open(raw: Any, events: Mapping[str, Any]) -> dict[str, Track]:
-    """Only MOABB's annotations count. The trigger pulses that they came from lie at other times."""
+def _open(raw: Any, dataset: Any) -> dict[str, Track]:
+    """Only MOABB's annotations are events. The codes of its trigger pulses could pass for class names."""
+    first, last = dataset.interval
+    # MOABB moves each annotation from its trigger to the start of the interval, by whole samples.
+    moved = int(first * raw.info["sfreq"]) / raw.info["sfreq"]
     markers = [
-        Marker(annotation["onset"] - raw.first_time, annotation["description"], annotation["duration"])
+        Marker(annotation["onset"] - raw.first_time - moved, annotation["description"], duration=last)
         for annotation in raw.annotations
-        if annotation["description"] in events
+        if annotation["description"] in dataset.event_id
     ]
     return tracks(raw.copy(), markers)
 
@@ -204,7 +210,7 @@ def _channels(recording: Recording, options: Options) -> list[str]:
     # This imports MNE, which a stored source never needs.
     from bench.data.ingest.opening import open_tracks, reading
 
-    kinds = {}
+    kinds: dict[str, str] = {}
     with reading(recording):
         for track in open_tracks(recording, options).values():
             kinds |= kinds_of(track.signal)

@@ -28,7 +28,7 @@ class FoundFile:
 
 def find_recordings(folder: Path) -> list[Path]:
     """Every recording below the folder, without the later parts and side files of others."""
-    found = []
+    found: list[Path] = []
     files_seen = 0
     for parent, folders, files in os.walk(folder):
         files_seen += len(files)
