@@ -1,8 +1,5 @@
 """`subject-overlap`: a person on both sides of a split that should separate them."""
 
-import re
-from collections import defaultdict
-
 import numpy as np
 
 from bench.audits.leakage.context import Context
@@ -14,8 +11,6 @@ from bench.protocols.folds import Fold
 ID = "subject-overlap"
 _SAME_PERSON = 0.5  # more than this share of a subject's windows have copies under one other id
 _MOST_LISTED = 6
-# What varies between spellings of one id, in lower case: a prefix, leading zeros and spaces.
-_SPELLING = re.compile(r"^sub(ject)?[-_ ]?|(?<!\d)0+(?=\d)|\s")
 
 
 def check(context: Context) -> CheckResult:
@@ -48,30 +43,17 @@ def _one_person_under_two_ids(context: Context) -> CheckResult | None:
     pairs = set()
     for fold in context.folds:
         pairs |= _ids_with_the_same_signal(context, fold)
+    if not pairs:
+        return None
     same_signal = [list(pair) for pair in sorted(pairs)]
-    if same_signal:
-        return CheckResult(
-            id=ID,
-            status="fail",
-            summary="One person is in training and test under two ids, with mostly the same signal: "
-            f"{_listed(same_signal)}.",
-            evidence={"same_signal": same_signal},
-            advice="Remove the copied recordings, or give them their owner's id.",
-        )
-    similar = _similar_ids(context.metadata.subjects)
-    if similar:
-        return CheckResult(
-            id=ID,
-            status="warn",
-            summary=f"These ids count as different people, but look like one: {_listed(similar)}.",
-            evidence={"similar_ids": similar},
-            advice="If they are one person, spell the id one way.",
-        )
-    return None
-
-
-def _listed(groups: list[list[str]]) -> str:
-    return abridged([" = ".join(group) for group in groups], _MOST_LISTED)
+    listed = abridged([" = ".join(pair) for pair in same_signal], _MOST_LISTED)
+    return CheckResult(
+        id=ID,
+        status="fail",
+        summary=f"One person is in training and test under two ids, with mostly the same signal: {listed}.",
+        evidence={"same_signal": same_signal},
+        advice="Remove the copied recordings, or give them their owner's id.",
+    )
 
 
 def _ids_with_the_same_signal(context: Context, fold: Fold) -> set[tuple[str, ...]]:
@@ -88,10 +70,3 @@ def _ids_with_the_same_signal(context: Context, fold: Fold) -> set[tuple[str, ..
             if copies.of(tested_rows, trained_rows).mean() > _SAME_PERSON:
                 pairs.add(tuple(sorted([str(tested), str(trained)])))
     return pairs
-
-
-def _similar_ids(subjects: list[str]) -> list[list[str]]:
-    groups = defaultdict(list)
-    for name in subjects:
-        groups[_SPELLING.sub("", name.casefold())].append(name)
-    return [names for names in groups.values() if len(names) > 1]

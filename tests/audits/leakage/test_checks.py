@@ -67,9 +67,7 @@ def test_a_subject_on_both_sides_of_the_sources_split_fails(audit, arrays):
     assert result.check("subject-overlap").evidence == {"subjects": ["S02"]}
 
 
-def test_one_person_under_two_ids_fails_and_lookalike_ids_warn(audit, arrays):
-    renamed = arrays | {"subject": np.where(arrays["subject"] == "S05", "s1", arrays["subject"])}
-    assert audit(renamed).check("subject-overlap").evidence == {"similar_ids": [["S01", "s1"]]}
+def test_one_person_under_two_ids_fails(audit, arrays):
     arrays["X"][96:], arrays["y"][96:] = 0.5 * arrays["X"][24:48], arrays["y"][24:48]
     result = audit(arrays)
     assert alarms(result) == {"subject-overlap": "fail", "duplicates": "fail"}
