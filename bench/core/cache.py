@@ -22,6 +22,7 @@ from bench.core.files import cache_folder, remove
 from bench.core.hashing import file_digest
 from bench.core.keys import ALL_CODE, DATA_CODE, make_key
 from bench.core.leases import lease, mark_in_use
+from bench.core.reads import opened_files
 
 SUFFIX = ".bench"
 CHECKSUMS = ".bench-checksums.json"
@@ -93,6 +94,45 @@ class CacheEntry:
 
         with lease():
             return np.load(self.files(write) / "value.npy")
+
+
+def observed_entry(kind: str, inputs: Sequence[Any], write: Callable[[Path], object]) -> Path:
+    """The folder of an entry whose `write` finds its own files. It is made again when one of those changes.
+
+    A file that has gone is no change: people delete raw data to make room.
+    """
+    record = CacheEntry(kind, "the files read for", inputs)
+    if record.is_stored():
+        saved = json.loads((record.folder / "files.json").read_bytes())
+        entry = CacheEntry(kind, inputs, saved["version"])
+        unchanged = all(_stamp(path) in (stamp, None) for path, stamp in saved["stamps"].items())
+        if unchanged and entry.is_stored():
+            return entry.folder
+        discard(record.folder)
+    version = uuid.uuid4().hex
+    with opened_files() as opened:
+        folder = CacheEntry(kind, inputs, version).files(write)
+    stamps = {path: _stamp(path) for path in opened if _is_data_file(Path(path))}
+    with record.writing() as draft:
+        (draft / "files.json").write_text(
+            json.dumps({"version": version, "stamps": stamps}), encoding="utf-8"
+        )
+    return folder
+
+
+def _stamp(path: str) -> list[int] | None:
+    try:
+        stat = Path(path).stat()
+    except OSError:
+        return None
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
+def _is_data_file(path: Path) -> bool:
+    """Not code, a lock, or one of the system's files that have no size and change by themselves."""
+    if path.suffix in (".py", ".pyc", ".lock") or path.is_relative_to(cache_folder("leases")):
+        return False
+    return path.is_file() and path.stat().st_size > 0 and not path.is_relative_to("/sys")
 
 
 def discard(path: Path) -> None:

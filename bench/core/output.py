@@ -3,19 +3,16 @@
 A new result displaces the whole of the earlier one, so that no old file passes for part of it.
 """
 
-import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 from bench.core.errors import InputError
 from bench.core.hashing import file_digest
 from bench.core.ownership import OutputFolder, open_folder_around, open_folders
+from bench.core.reads import opened_files
 
 # These are checked before the work begins. Any other file is checked as it is written.
 _MAIN_FILES = {
@@ -28,8 +25,6 @@ _MAIN_FILES = {
     "audit": ("audit.json", "junit.xml"),
     "standings": ("standings.json", "standings.csv", "junit.xml"),
 }
-
-_files_opened: list[list[str]] = []  # for each block of `never_read`, what Python has opened in it
 
 
 @contextmanager
@@ -100,26 +95,9 @@ def never_read(target: Path) -> Iterator[None]:
     if not target.exists():
         yield
         return
-    _watch_open()
-    opened: list[str] = []
-    _files_opened.append(opened)
-    try:
+    with opened_files() as opened:
         yield
-    finally:
-        _files_opened.pop()
-    require_not_input(target, set(opened))
-
-
-@cache
-def _watch_open() -> None:
-    """Python's audit hooks cannot be removed, so this adds one for good."""
-
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
-            for opened in _files_opened:
-                opened.append(os.fsdecode(arguments[0]))
-
-    sys.addaudithook(note)
+    require_not_input(target, opened)
 
 
 def _create(out: str | Path | None, command: str) -> Path:

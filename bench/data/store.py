@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.cache import CacheEntry, content_digests
+from bench.core.cache import CacheEntry, content_digests, observed_entry
 from bench.core.errors import InputError
 from bench.core.hashing import digest
 from bench.core.text import abridged
@@ -66,8 +66,11 @@ def stored(source: Source) -> Windows:
     """The source's windows, read now unless this content was stored by this code before."""
     file_digests = content_digests(source.files)
     contents = list(zip([path.name for path in source.files], file_digests, strict=True))
-    entry = CacheEntry("windows", contents, source.settings, source.classes)
-    folder = entry.files(partial(_write, source))
+    inputs = [contents, source.settings, source.classes]
+    if source.public_name and not source.files:  # a library finds the dataset's files as it reads
+        folder = observed_entry("windows", inputs, partial(_write, source))
+    else:
+        folder = CacheEntry("windows", *inputs).files(partial(_write, source))
     description = Description.model_validate_json((folder / "description.json").read_bytes())
     with np.load(folder / "metadata.npz") as columns:
         metadata = _metadata(description, columns)

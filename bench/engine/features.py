@@ -34,7 +34,7 @@ def stored_features(windows: Windows, entry: Entry, jobs: int | None, bars: Prog
                 advance = bars.add(f"{entry.name}: {name}", len(windows))
                 with cached.writing() as draft, one_thread_each():
                     _write(windows, feature, draft / _FILE, worker_count(jobs), advance)
-                    if not _is_built_in(feature):
+                    if not is_built_in(feature):
                         _require_repeatable(windows, feature, name, open_feature(draft / _FILE))
             paths[name] = cached.folder / _FILE
     return paths
@@ -52,7 +52,7 @@ def compute_feature(feature: Feature, signal: np.ndarray) -> np.ndarray:
     A user's function is given one window at a time, as it would be live. Given a batch, it could let test
     windows shape the features of training windows, and of each other.
     """
-    if _is_built_in(feature):
+    if is_built_in(feature):
         return feature(signal)
     rows = [np.asarray(feature(signal[index : index + 1].copy())) for index in range(len(signal))]
     for row in rows:
@@ -67,7 +67,7 @@ def reads_its_batch(windows: Windows, entry: Entry) -> bool:
     """Whether a feature of the user's gives other values for a batch than for one window at a time."""
     with entry.running():
         for feature in entry.build().features(entry.layout).values():
-            if _is_built_in(feature):
+            if is_built_in(feature):
                 continue
             signal = windows.signal(feature.modality)[_probed_rows(windows)]
             alone = compute_feature(feature, signal)
@@ -80,16 +80,18 @@ def reads_its_batch(windows: Windows, entry: Entry) -> bool:
     return False
 
 
-def _is_built_in(feature: Feature) -> bool:
+def is_built_in(feature: Feature) -> bool:
     """The conformance suite proves that these treat each window of a batch on its own."""
     module = getattr(feature.function, "__module__", None) or ""
-    name = getattr(feature.function, "__qualname__", "")
+    if type(feature) is not Feature or not module.startswith("bench."):
+        return False
     # A user's wrapper may carry the name of the function that it wraps.
-    return module.startswith("bench.models.") and getattr(sys.modules[module], name, None) is feature.function
+    name = getattr(feature.function, "__qualname__", "")
+    return getattr(sys.modules[module], name, None) is feature.function
 
 
 def _cache_entry(windows: Windows, entry: Entry, name: str, feature: Feature) -> CacheEntry:
-    if _is_built_in(feature):
+    if is_built_in(feature):
         recipe = [feature.function.__module__, feature.function.__qualname__, feature.options]
     else:
         # A user's function may read anything, so it is reused only within its command.

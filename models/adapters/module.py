@@ -29,10 +29,6 @@ class ModuleDecoder(Wrapper, NetworkDecoder, frozen=True):
 
     standardise: bool = True  # divide by the training windows' deviation; if not, EEG is in microvolts
 
-    @property
-    def brings_weights(self) -> bool:
-        return "pretrained" in self.arguments
-
     def features(self, layout: Layout) -> dict[str, Feature]:
         return {"signal": Feature(clipped, "eeg")} if "eeg" in layout else super().features(layout)
 

@@ -24,6 +24,10 @@ class Wrapper(Decoder, frozen=True):
     modalities = MODALITIES
     _make: Callable[[], Any] = PrivateAttr()
 
+    @property
+    def brings_weights(self) -> bool:
+        return "pretrained" in self.arguments
+
     def around(self, make: Callable[[], Any]) -> Self:
         self._make = make
         return self

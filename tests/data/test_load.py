@@ -9,6 +9,8 @@ from recording_files import labels, make_raw, save, write_manifest
 
 import bench
 from bench.core import cache
+from bench.data.store import Chunk, Source, stored
+from bench.data.windows import Signal
 
 
 @pytest.mark.parametrize("suffix", [".fif", ".vhdr"])
@@ -18,6 +20,25 @@ def test_data_changed_in_place_is_read_afresh(tmp_path, suffix):
     assert bench.load(manifest).folder == before.folder
     save(make_raw(1, events=()), tmp_path / f"rec1{suffix}")  # for BrainVision, only the .eeg file differs
     assert not np.allclose(bench.load(manifest).signal("eeg"), before.signal("eeg"))
+
+
+def test_a_source_that_finds_its_own_files_is_read_again_when_they_change(tmp_path):
+    file = tmp_path / "signal.npy"
+
+    def read():
+        signals = {"eeg": Signal(np.load(file), 100.0, ("C3",))}
+        yield Chunk("library", signals, {"label": "a", "subject": "1", "onset": 0.0})
+
+    def load():
+        return stored(Source("library", read, settings=str(file), public_name="library"))
+
+    np.save(file, np.zeros((1, 1, 100)))
+    assert load().folder == load().folder
+    np.save(file, np.ones((1, 1, 100)))
+    os.utime(file, (1e9, 1e9))
+    assert load().signal("eeg").all()
+    file.unlink()
+    assert load().signal("eeg").all()
 
 
 def test_two_folders_of_one_name_are_stored_apart(tmp_path):

@@ -7,6 +7,8 @@ import pytest
 
 import bench
 from bench.engine.conformance import CHECKS
+from bench.engine.entries import make_entries
+from bench.engine.features import is_built_in
 from bench.models.registry import MODELS, get_decoder
 
 
@@ -22,6 +24,13 @@ def quick(name):
 )
 def test_every_registered_decoder_conforms(name, settings):
     bench.check_decoder(name, quick(name) | settings, tolerance=1e-6)
+
+
+def test_registered_features_are_computed_in_batches_and_kept_between_runs():
+    windows = bench.load("simulated:subjects=2,trials=4", frequencies="task1=8,task2=10")
+    for entry in make_entries(list(MODELS), None, windows):
+        assert entry.reusable
+        assert all(map(is_built_in, entry.build().features(entry.layout).values())), entry.name
 
 
 def log_variance(x):
