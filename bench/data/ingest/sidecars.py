@@ -9,12 +9,12 @@ from typing import Any
 
 from bench.core.errors import InputError
 from bench.data.ingest.channels import as_spelled_in, channel_key
-from bench.data.ingest.event_files import event_file_beside, is_event_file, read_event_file
-from bench.data.ingest.event_tables import read_events
 from bench.data.ingest.events import Events, annotate, annotation_markers
 from bench.data.ingest.mne_objects import is_epoched, kinds_of
 from bench.data.ingest.readers import companions, read_signal
 from bench.data.ingest.readers.contents import Contents, Hints
+from bench.data.ingest.readers.event_files import event_file_beside, is_event_file, read_event_file
+from bench.data.ingest.readers.event_tables import read_events
 from bench.data.ingest.spans import marks_unusable_signal
 from bench.data.ingest.tracks import tracks
 from bench.data.recordings import Marker, Track

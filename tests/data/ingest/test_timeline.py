@@ -6,7 +6,7 @@ from recording_files import dropped, labels
 from signal_formats import load_file, noise, write_edf, write_snirf
 
 import bench
-from bench.data.ingest.timeline import timeline_of_stamps
+from bench.data.ingest.readers.timeline import timeline_of_stamps
 
 RECORD_STARTS = np.array([*range(10), *range(15, 20), *range(100, 105)]) + 0.25
 

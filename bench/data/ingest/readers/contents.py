@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.data.ingest.timeline import Timeline
+from bench.data.ingest.readers.timeline import Timeline
 from bench.data.recordings import Marker
 
 MICROVOLT = 1e-6  # the unit of EEG whose table or stream names none

@@ -10,7 +10,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.data.ingest.channels import kind_of
 from bench.data.ingest.readers.contents import Contents, Hints
-from bench.data.ingest.timeline import timeline_of_records
+from bench.data.ingest.readers.timeline import timeline_of_records
 from bench.data.recordings import Marker
 
 # The header has 256 bytes for the file, then 256 for each signal, which are laid out field by field.

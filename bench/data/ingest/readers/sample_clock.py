@@ -7,7 +7,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.data.ingest.readers.contents import in_seconds, true_rate
 from bench.data.ingest.readers.sample_columns import Column
-from bench.data.ingest.timeline import Timeline, timeline_of_stamps
+from bench.data.ingest.readers.timeline import Timeline, timeline_of_stamps
 
 _CLOCK = re.compile(r"(?i).*time.*|t|ts|sec|seconds|ms")
 # A clock without a unit is in the largest of s, ms, µs and ns that gives EEG a rate within these bounds.

@@ -13,7 +13,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest.readers.contents import Contents, Hints, in_seconds, scale_of
-from bench.data.ingest.timeline import Timeline, timeline_of_records, timeline_of_stamps
+from bench.data.ingest.readers.timeline import Timeline, timeline_of_records, timeline_of_stamps
 from bench.data.recordings import Marker
 
 _LIGHT_INTENSITY, _PROCESSED = 1, 99999  # values of dataType

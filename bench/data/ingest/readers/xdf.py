@@ -12,7 +12,7 @@ from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest.channels import kind_of
 from bench.data.ingest.readers.contents import MICROVOLT, Contents, Hints, in_volts, true_rate
-from bench.data.ingest.timeline import timeline_of_stamps
+from bench.data.ingest.readers.timeline import timeline_of_stamps
 from bench.data.ingest.triggers import decode
 from bench.data.recordings import Marker
 

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urljoin
 
 from bench.core.errors import InputError
-from bench.data.ingest.event_tables import read_events
+from bench.data.ingest.readers.event_tables import read_events
 from bench.data.recordings import Recordings
 from bench.data.sources.bids import BidsRun, find_runs
 from bench.data.sources.datasets.download import RemoteFile, downloaded
