@@ -3,6 +3,8 @@ import json
 import mne
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from planted import cohort, with_blinks, with_broadband, with_evoked_response, with_gaze
 from recording_files import make_raw, write_manifest
 
@@ -110,6 +112,28 @@ def test_flat_and_non_finite_channels_hide_nothing(clean):
     arrays["X"][:3] = np.nan
     arrays["X"][7, :, 9] = np.inf
     assert found(arrays) == {"eyes"}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    names=st.sets(st.sampled_from(["Fp1", "Fp2", "F7", "F8", "Fz", "T7", "VEOG", "x"]), max_size=8),
+    samples=st.sampled_from([1, 2, 3, 9, 64]),
+    sfreq=st.sampled_from([1, 100, 1000]),
+    scale=st.sampled_from([0, 1, 1e30]),
+    regress=st.booleans(),
+)
+def test_no_shape_or_size_of_signal_stops_a_run(names, samples, sfreq, scale, regress):
+    names = ["Cz", *sorted(names)]
+    label = np.arange(96) % 2
+    noise = np.random.default_rng(0).standard_normal((96, len(names), samples))
+    data = scale * noise * (1 + 9 * label)[:, None, None]
+    ids = {"y": label, "subject": np.arange(96) // 32}
+    windows = bench.from_arrays(X=data, sfreq=sfreq, ch_names=names, tmin=-0.5, rescale=False, **ids)
+    if regress and "Fp1" in names:
+        windows = bench.load(windows, regress="eyes")
+    controls = controls_of(windows)
+    assert controls.scores.keys() | controls.skipped.keys() == CODES
+    assert all(0 <= control.score <= 1 for control in controls.scores.values())
 
 
 def cued(seed, spacing, effect_span, trials=40, eog=False, alternate=False):
