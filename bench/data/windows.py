@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from bench.data.metadata import Metadata
+from bench.data.preprocessing.preparation import Preparation
 
 MODALITIES = ("eeg", "fnirs")
 Paradigm = Literal["imagery", "erp", "ssvep", "cvep", "workload"]
@@ -64,13 +65,14 @@ class Facts(BaseModel):
     """What a source knows of its data that the signals do not show."""
 
     simulated: bool = False
-    lookahead_seconds: float = 0.0  # how far whole-recording filters reach past a window's end
+    lookahead_seconds: float = 0.0  # how far past a window's end its samples depend on the signal
     notes: list[str] = []  # preprocessing and departures from published recipes, a sentence each
     warnings: list[DataWarning] = []
     rescaled: list[Rescaling] = []
     lost_subjects: dict[str, str] = {}  # those who have recordings but no window, with the reason
     recording_ids: dict[str, list[str]] = {}  # by subject; the same whatever the preprocessing
     preprocessing: dict[str, Any] = {}  # the options that shaped the windows, defaults of a dataset included
+    preparation: Preparation | None = None  # unknown for windows that were cut elsewhere
     # The facts of the task. The description's SHA-256 does not cover them.
     paradigm: Paradigm | None = None
     paradigm_chose: dict[str, Any] = {}  # the options that the paradigm set
@@ -80,6 +82,11 @@ class Facts(BaseModel):
     eog_channels: list[str] = []  # that their files declare to be EOG, whether or not the windows hold them
     # The eye signals that `--regress eyes` removed, each as the weights of its channels.
     regressed_eyes: list[dict[str, float]] = []
+
+    @property
+    def can_run_live(self) -> bool:
+        """Whether the preprocessing is known to be bench's own, which needs no whole recording."""
+        return self.preparation is not None and self.preparation.published_filters is None
 
     @staticmethod
     def merged(parts: Iterable["Facts"]) -> "Facts":

@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from recording_files import CHANNELS, make_raw, write_manifest
-from scipy.signal import butter, sosfilt
+from scipy.signal import butter, resample_poly, sosfilt
 
 import bench
+from bench.data.preprocessing.preparation import Preparation
+from bench.data.preprocessing.stream import Preprocessor, Steps, hold_through_gaps
 
 
 def whole(folder, raw, **options):
@@ -25,13 +31,89 @@ def test_the_band_pass_is_a_forward_butterworth_that_an_offset_does_not_ring(tmp
     )
 
 
-def test_no_step_looks_ahead(tmp_path):
-    raw, options = make_raw(rate=250.0), {"band": (1, 40), "notch": 50, "reference": "average"}
-    before = whole(tmp_path, raw, **options)
-    raw[0, 3000:] = 3 * raw.get_data()[0, 3000:]
-    after = whole(tmp_path, raw, **options)
-    np.testing.assert_array_equal(before[:, :3000], after[:, :3000])
-    assert not np.allclose(before[:, 3000:], after[:, 3000:])
+@pytest.mark.parametrize(("rate", "lookahead"), [(250, 0), (120, 0.084), (92.93, 0.108), (300, 0.04)])
+def test_no_step_looks_further_ahead_than_is_recorded(rate, lookahead, tmp_path):
+    raw = make_raw(rate=250.0)
+    raw[1, 1000:1010] = np.nan
+    options = {"band": (1, 40), "notch": 50, "reference": "average", "rate": rate, "window": 1, "step": 0.1}
+    before = bench.load(write_manifest(tmp_path, [raw], label=["a"]), **options)
+    raw[:, 3000:] = 3 * raw.get_data()[:, 3000:]
+    after = bench.load(write_manifest(tmp_path, [raw], label=["a"]), **options)
+
+    assert before.description.lookahead_seconds == pytest.approx(lookahead)
+    last_sample = before.metadata.onset + (before.geometry["eeg"].samples - 1) / rate
+    unchanged = (before.signal("eeg") == after.signal("eeg")).all(axis=(1, 2))
+    assert unchanged[last_sample + lookahead < 3000 / 250].all()
+    assert not unchanged[last_sample >= 3000 / 250].any()
+
+
+def test_a_gap_is_bridged_by_what_came_before_it():
+    trace = np.array([np.nan, 1, 2, np.nan, np.inf, 7, np.nan])
+    hold_through_gaps(trace)
+    assert trace.tolist() == [1, 1, 2, 2, 2, 7, 7]
+
+
+def in_chunks(samples, steps, cuts=()):
+    preprocessor = Preprocessor(steps)
+    chunks = [chunk for chunk in np.split(samples, sorted(cuts), axis=-1) if chunk.size]
+    return np.concatenate([*map(preprocessor.push, chunks), preprocessor.finish()], axis=-1)
+
+
+RATES = st.sampled_from([(250, 120), (1000, 128), (500.013, 120), (92.93, 120), (128, 128), (100, 10)])
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(RATES, st.lists(st.integers(0, 700), max_size=40), st.booleans(), st.booleans())
+@example((250, 120), list(range(700)), True, True)
+def test_any_cutting_into_chunks_gives_the_same_samples(rates, cuts, filtered, referenced):
+    samples = np.random.default_rng(0).normal(5000, 20, (12, 700))
+    steps = Steps(*rates, kept=[3, 0, 11])
+    if filtered:
+        steps = replace(steps, band=(1, 30), notches=[40])
+    if referenced:
+        steps = replace(steps, reference=range(11), referenced=range(11))
+    at_once = in_chunks(samples, steps)
+    assert at_once.shape == (3, round(700 * rates[1] / rates[0]))
+    np.testing.assert_array_equal(in_chunks(samples, steps, cuts), at_once)
+
+
+@pytest.mark.parametrize(("rate", "new_rate"), [(500, 120), (256, 128), (100, 120)])
+def test_resampling_is_scipys_polyphase_filter(rate, new_rate):
+    samples = np.random.default_rng(0).normal(size=(2, 4 * rate))
+    expected = resample_poly(samples, new_rate, rate, axis=1, padtype="edge")
+    np.testing.assert_allclose(in_chunks(samples, Steps(rate, new_rate, [0, 1])), expected, atol=4e-3)
+
+
+@pytest.mark.parametrize(
+    ("rate", "new_rate", "hertz"), [(600.614990234375, 120, 45), (92.93, 120, 30), (7.8125, 10, 1.2)]
+)
+def test_resampling_at_any_ratio_keeps_time_and_an_offset(rate, new_rate, hertz):
+    def wave(sfreq):
+        return 30_000 + 10 * np.sin(2 * np.pi * hertz * np.arange(round(100 * sfreq)) / sfreq)
+
+    [resampled] = in_chunks(wave(rate)[np.newaxis], Steps(rate, new_rate, [0]))
+    np.testing.assert_allclose(resampled[20:-20], wave(new_rate)[: len(resampled)][20:-20], atol=0.08)
+
+
+def test_resampling_removes_what_would_alias():
+    hum = 100 * np.sin(2 * np.pi * 100 * np.arange(5000) / 500)
+    assert np.abs(in_chunks(hum[np.newaxis], Steps(500, 120, [0]))[0, 20:-20]).max() < 0.1
+
+
+def test_windows_record_how_they_were_prepared(tmp_path):
+    manifest = write_manifest(tmp_path, [make_raw(names=[*CHANNELS, "VEOG"])], label=["a"])
+    options = {"band": "8,30", "reference": "Average", "bad_channels": "Oz", "channels": "C3,C4", "start": 1}
+    expected = Preparation(
+        bad_channels=["Oz"],
+        reference=["average"],
+        averaged=[name for name in CHANNELS if name != "Oz"],
+        not_referenced=["VEOG"],
+        band=(8, 30),
+        start={"eeg": 1},
+    )
+    assert bench.load(manifest, **options).description.preparation == expected
+    bench.describe(manifest, out=tmp_path / "windows.npz", **options)
+    assert bench.load(tmp_path / "windows.npz", channels="C3").description.preparation == expected
 
 
 def test_the_notch_removes_hum_and_keeps_the_rest(tmp_path):

@@ -10,7 +10,6 @@ from bench.core.errors import InputError
 from bench.core.progress import progress
 from bench.data.ingest.loading import load_track
 from bench.data.ingest.opening import open_tracks, reading
-from bench.data.ingest.preprocess import preprocess
 from bench.data.ingest.side_cuts import (
     before_cue_timing,
     declared_eog,
@@ -22,6 +21,7 @@ from bench.data.ingest.trials import Trials, WindowTiming, find_trials, windows_
 from bench.data.options import Options
 from bench.data.paradigms import paradigm_facts
 from bench.data.positions import positions_in
+from bench.data.preprocessing.recorded import preprocess, resample_by_fourier, steps_for
 from bench.data.recordings import Recording, Recordings, Track
 from bench.data.side_signals import BEFORE_CUE, EYES
 from bench.data.store import CHUNK_BYTES, Chunk
@@ -62,6 +62,14 @@ class _Cuts:
     baseline: np.ndarray | None  # (N, 2) first and last sample
     onset: np.ndarray  # seconds from the start of the run
     side_cuts: dict[str, "_SideCuts"] = field(default_factory=dict)  # of EEG, by side signal
+
+    @property
+    def baseline_lookahead(self) -> float:
+        """The seconds by which a baseline ends after its window."""
+        if self.baseline is None:
+            return 0.0
+        last_of_window = self.first + self.timing.samples - 1
+        return float(np.max(self.baseline[:, 1] - last_of_window, initial=0)) / self.timing.rate
 
     def faults(self, pad_the_end: bool) -> dict[str, np.ndarray]:
         """Each reason to drop a window, with a mask of the windows that it concerns."""
@@ -121,7 +129,9 @@ def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iter
     plan = survey(source, options, asked)
     _check_modalities(plan, asked, source.name)
     notes = [*source.notes, *_option_notes(asked), *plan.notes]
-    yield Chunk(source.name, {}, {}, facts=Facts(notes=notes, warnings=plan.warnings))
+    yield Chunk(
+        source.name, {}, {}, facts=Facts(notes=notes, warnings=plan.warnings, preparation=plan.preparation)
+    )
     settled = {*source.defaults, *asked.model_fields_set}
     yield Chunk(source.name, {}, {}, facts=paradigm_facts(asked.paradigm, settled, "eeg" in plan.channels))
     for recording in progress(source.recordings, f"Reading {source.name}"):
@@ -216,7 +226,8 @@ def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts
     for modality_cuts in cuts.values():
         facts.notes += modality_cuts.clean.notes
         facts.rescaled += modality_cuts.clean.rescaled
-        facts.lookahead_seconds = max(facts.lookahead_seconds, modality_cuts.clean.lookahead)
+        lookahead = modality_cuts.clean.lookahead + modality_cuts.baseline_lookahead
+        facts.lookahead_seconds = max(facts.lookahead_seconds, lookahead)
     return facts
 
 
@@ -248,7 +259,8 @@ def _locate(
         baseline = None
         if options.baseline:
             # A labelled recording has no event, so each window's start stands for one.
-            anchor = first if trials.whole_recording else timing.in_samples(event)
+            after_event = lead_timing.start + delay if trials.whole_recording else 0.0
+            anchor = timing.in_samples(event + after_event)
             baseline = anchor[:, np.newaxis] + timing.in_samples(np.array(options.baseline))
         epoch = markers if track.epoched else np.zeros_like(markers)
         eyes = _clean_eyes(track, recording, source, plan, options) if modality == "eeg" else None
@@ -318,5 +330,11 @@ def _clean(
 ) -> _Clean:
     loaded = load_track(track, modality, names, recording, options, source.verbatim)
     lookahead = source.recipe(modality, loaded.signal) if source.recipe else 0.0
-    samples = preprocess(loaded, modality, plan.timings[modality].rate, options)
+    steps = steps_for(loaded, modality, plan.timings[modality].rate, options)
+    only_resamples = not (steps.reference or steps.band or steps.notches)
+    if source.verbatim and only_resamples:
+        samples = resample_by_fourier(loaded, steps.new_rate)
+    else:
+        samples = preprocess(loaded, steps)
+        lookahead += steps.lookahead
     return _Clean(samples, loaded.unusable, lookahead, loaded.notes, loaded.rescaled)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bench.data.ingest.mne_objects import loaded_samples
+from bench.data.preprocessing.stream import hold_through_gaps
 
 BRAINVISION_COMMENT = "Comment/"  # the type of marker under which MNE exports annotations
 # MNE's BAD_blink and EDGE boundary, EEGLAB's boundary and BrainVision's New Segment.
@@ -58,12 +59,7 @@ def bridge_non_finite(signal: Any) -> np.ndarray:
     has_gap = ~np.isfinite(samples.sum(axis=2))
     for epoch, channel in np.argwhere(has_gap):
         trace = samples[epoch, channel]
-        missing = ~np.isfinite(trace)
-        known = np.flatnonzero(~missing)
-        if len(known):
-            trace[missing] = np.interp(np.flatnonzero(missing), known, trace[known])
-        else:
-            trace[:] = 0.0
-        in_gap[epoch] |= missing
+        in_gap[epoch] |= ~np.isfinite(trace)
+        hold_through_gaps(trace)
     edges = np.flatnonzero(np.diff(in_gap.ravel(), prepend=False, append=False))
     return edges.reshape(-1, 2) / signal.info["sfreq"]

@@ -14,6 +14,7 @@ from bench.data.ingest.opening import open_tracks, reading
 from bench.data.ingest.trials import WindowTiming, class_of, find_trials, window_timings, windows_per_trial
 from bench.data.labels import ClassMap, tally
 from bench.data.options import Options
+from bench.data.preprocessing.preparation import AVERAGE, Preparation, name_of_filters
 from bench.data.recordings import Marker, Recording, Recordings, Track
 from bench.data.windows import DataWarning
 
@@ -21,6 +22,10 @@ GIGABYTE = 1e9
 MOST_BYTES = 64 * GIGABYTE  # of stored windows
 MOST_REPEATS = 25  # times that windows may repeat their recordings, once they take over a gigabyte
 _MOST_DIFFERENCES_LISTED = 20
+
+
+class NoUsableEvent(InputError):
+    """No recording of a source has an event to cut a window at."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class CuttingPlan:
     classes: ClassMap
     notes: list[str]
     warnings: list[DataWarning]
+    preparation: Preparation
 
     @property
     def bytes_per_window(self) -> int:
@@ -63,7 +69,8 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     inspected = source.recordings[:1] if source.uniform else source.recordings
     headers = [_header(recording, options) for recording in inspected]
     kinds = {name: kind for header in headers for name, kind in header.kinds.items()}
-    channels.check_asked(kinds, options, source.name)
+    # A bad channel that the user did not name here, such as a packaged model's, need not be present.
+    channels.check_asked(kinds, options.model_copy(update={"bad_channels": asked.bad_channels}), source.name)
     events: Counter[Marker] = Counter()
     for header in headers:
         events.update(header.events)
@@ -77,7 +84,7 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     used = [header for header in relevant if header.windows]
     eventless = [header.recording.name for header in relevant if not header.windows]
     if not used:
-        raise InputError(
+        raise NoUsableEvent(
             f"{source.name} gives no windows: {abridged(eventless, 3)} has no usable event. "
             "Give each recording a label in a manifest, to cut it into consecutive windows. "
             "Or name a table of its events under `events`, or its trigger channel with --event-column."
@@ -89,9 +96,55 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     if left_out and not options.channels:
         notes.append(f"Channels left out: {abridged([f'{name} ({kinds[name]})' for name in left_out])}.")
     timings = {modality: used[0].timings[modality] for modality in shared}
-    plan = CuttingPlan(shared, timings, classes, notes, classes.merged_spellings(_by_name(events)))
+    warnings = classes.merged_spellings(_by_name(events))
+    preparation = _preparation(source, used, timings, classes, options)
+    plan = CuttingPlan(shared, timings, classes, notes, warnings, preparation)
     _check_size(used, plan, recordings_per_header=len(source.recordings) / len(headers))
     return plan
+
+
+def _preparation(
+    source: Recordings,
+    headers: Sequence[_Header],
+    timings: Mapping[str, WindowTiming],
+    classes: ClassMap,
+    options: Options,
+) -> Preparation:
+    """Tables by subject are left out of the record, since they say nothing of a new person."""
+    markers = [marker for header in headers if not header.recording.label for marker in header.events]
+    events = {marker.name: class_of(marker, classes) for marker in markers if class_of(marker, classes)}
+    if events and options.events:
+        events = options.events  # which may name them by their codes
+    reference = [name for name in options.reference or () if name.casefold() != AVERAGE]
+    is_average = bool(options.reference) and not reference
+    eog = {name for header in headers for name, kind in header.kinds.items() if kind == "eog"}
+    not_eeg = {
+        name for header in headers for name in header.chosen.get("eeg", ()) if header.kinds[name] != "eeg"
+    }
+    return Preparation(
+        rename={old: new for old, new in options.rename.items() if isinstance(new, str)},
+        bad_channels=channels.bad_everywhere(options),
+        published_filters=name_of_filters(source.recipe),
+        verbatim=source.verbatim,
+        reference=[AVERAGE] if is_average else reference,
+        averaged=_averaged(headers, options) if is_average else [],
+        not_referenced=sorted(eog | not_eeg) if options.reference else [],
+        events=events,
+        start={modality: timing.start for modality, timing in timings.items()},
+        **options.model_dump(
+            include={"rescale", "notch", "band", "band_fnirs", "span", "step", "baseline", "reject"}
+        ),
+    )
+
+
+def _averaged(headers: Sequence[_Header], options: Options) -> list[str]:
+    """The channels of an average reference, if they are the same in every recording."""
+    by_recording = []
+    for header in headers:
+        eeg = [name for name, kind in header.kinds.items() if kind == "eeg"]
+        by_recording.append(channels.absent_from(channels.bad_everywhere(options), eeg))
+    distinct = {frozenset(map(channels.channel_key, names)) for names in by_recording}
+    return by_recording[0] if len(distinct) == 1 else []
 
 
 def _header(recording: Recording, options: Options) -> _Header:

@@ -92,7 +92,7 @@ def _findings(summary: DataSummary) -> list[Card]:
     shown_in_full = (DROPPED_WINDOWS, RESCALED)
     warned = {warning.sentence for warning in summary.warnings}
     cards = finding_cards(finding for finding in data_findings(summary) if finding.code not in shown_in_full)
-    if summary.lookahead_seconds:
+    if summary.lookahead_seconds and not summary.can_run_live:
         sentence = (
             f"Preprocessing looks up to {summary.lookahead_seconds:.4g} s past a window's end, "
             "which a live system could not."

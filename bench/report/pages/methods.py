@@ -63,7 +63,12 @@ def data_methods(data: Description) -> str:
     if dropped:
         reasons = list(dict.fromkeys(drop.reason for drop in data.dropped))
         said.append(f"Another {counted(dropped, 'window')} had been dropped ({listed(reasons)}).")
-    if data.lookahead_seconds:
+    if data.lookahead_seconds and data.can_run_live:
+        said.append(
+            f"Preprocessing used the signal up to {data.lookahead_seconds:.3g} s after each window, "
+            "a fixed delay that a live system waits for."
+        )
+    elif data.lookahead_seconds:
         said.append(f"Filters over whole recordings looked up to {data.lookahead_seconds:.3g} s ahead.")
     return sentences(*said)
 
