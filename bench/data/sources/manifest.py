@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.identifiers import misspelt, plain_id
-from bench.data.ingest.readers import FNIRS_SUFFIXES
+from bench.data.ingest.readers import FNIRS_SUFFIXES, is_recording
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import ID_COLUMNS, split_name
 from bench.data.numerals import NumberError, parse_numbers
@@ -34,7 +34,15 @@ _ALIASES = {
 
 def manifest(path: Path, *, event_column: str = "", encoding: str | None = None) -> Recordings:
     """Recordings listed in a table, with their subjects."""
-    table = read_table(path, _REQUIRED, _ALIASES, encoding)
+    try:
+        table = read_table(path, _REQUIRED, _ALIASES, encoding)
+    except InputError:
+        if not is_recording(path):
+            raise
+        raise InputError(
+            f"{path} is a table of samples, not a manifest. Recordings are listed in a manifest, "
+            f"and `bench data {path.parent}` writes one."
+        ) from None
     for key in table.columns:
         meant = misspelt(key, _MAIN_COLUMNS, table.columns)
         if meant:

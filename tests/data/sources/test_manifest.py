@@ -98,6 +98,7 @@ def test_recordings_of_a_session_never_share_a_clock(folder):
         (CLEAN.replace("01,1,task", "01,,task"), "session for only some rows of subject 01"),
         (CLEAN.replace("02,1", "02,#REF!"), "line 4: `session` is #REF!"),
         (CLEAN.replace("02", "NaN"), "line 4: `subject` is empty"),
+        ("time,C3,C4\n0,1.5,2\n0.01,1,2.5\n0.02,3,1\n", "table of samples, not a manifest"),
         ("path,subject\n", "lists no recordings"),
     ],
 )

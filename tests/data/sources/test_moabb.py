@@ -102,6 +102,7 @@ def test_options_apply_and_frequencies_follow_their_classes(tmp_path):
     description = windows.description
     assert (description.classes, description.frequencies) == ({"fast": 4, "slow": 4}, {"fast": 9, "slow": 8})
     assert (windows.geometry["eeg"].samples, description.window_start) == (256, 1)
+    assert description.paradigm_chose == {"rate": 256}
 
 
 def test_shared_keeps_the_channels_that_every_subject_has(tmp_path):

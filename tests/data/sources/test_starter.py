@@ -84,6 +84,7 @@ LAYOUTS = {
         "S02_1.edf": "S02,,1,",
         "impedance.edf": ",,,",
     },
+    "a numbered study": {"study1_ann.edf": "ann,,1,", "study1_bob.edf": "bob,,1,"},
     "times alone": {"EEG_2024-01-02-10.00.00.csv": "1,1,1,", "EEG_2024-01-03-10.00.00.csv": "1,2,1,"},
 }
 
@@ -198,6 +199,13 @@ def test_labels_tables_copies_and_unreadable_files(tmp_path):
     assert [row["events"] for row in starter.rows] == ["", "ann_task_events.tsv", ""]
     assert list(starter.events) == ["easy", "hard"]
     assert any("bob_task.edf: it is empty" in check for check in starter.checks)
+
+
+def test_linked_folders_are_followed_once(study, tmp_path):
+    save(make_raw(), tmp_path / "elsewhere" / "sub3_run1.edf")
+    (study / "more").symlink_to(tmp_path / "elsewhere")
+    (study / "loop").symlink_to(tmp_path / "study")
+    assert [row["subject"] for row in bench.describe(study).rows] == ["1", "1", "2", "3"]
 
 
 def test_a_folder_without_recordings_is_explained(tmp_path):

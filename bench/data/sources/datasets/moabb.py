@@ -16,7 +16,7 @@ from bench.data.ingest.tracks import tracks
 from bench.data.ingest.windowing import windowed
 from bench.data.labels import ClassMap, class_order
 from bench.data.options import Options, check_ids, parse_options
-from bench.data.paradigms import USUAL_OPTIONS, frequencies_in_names, mapped_frequencies
+from bench.data.paradigms import USUAL_OPTIONS, frequencies_in_names, mapped_frequencies, paradigm_facts
 from bench.data.recordings import Marker, Recording, Recordings, Track
 from bench.data.store import Chunk, Source
 from bench.data.windows import Facts, Paradigm
@@ -157,6 +157,10 @@ def _facts(dataset: Any, asked: Options, title: str) -> Facts:
         facts.frequencies = mapped_frequencies(frequencies_in_names(events), new_classes)
     first, last = dataset.interval
     facts.notes = [f"MOABB gives the paradigm {dataset.paradigm}, with trials from {first:g} to {last:g} s."]
+    if facts.paradigm and not asked.paradigm:
+        # `_defaults` takes only the rate from a paradigm that the user did not ask for.
+        settled = {"start", "window", "band", *asked.given()}
+        return Facts.merged([facts, paradigm_facts(facts.paradigm, settled, has_eeg=True)])
     return facts
 
 

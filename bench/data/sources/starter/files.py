@@ -30,7 +30,12 @@ def find_recordings(folder: Path) -> list[Path]:
     """Every recording below the folder, without the later parts and side files of others."""
     found: list[Path] = []
     files_seen = 0
-    for parent, folders, files in os.walk(folder):
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if Path(parent).resolve() in visited:  # a link has led here a second time
+            folders.clear()
+            continue
+        visited.add(Path(parent).resolve())
         files_seen += len(files)
         if files_seen > _MOST_FILES:
             raise InputError(f"{folder} holds over {_MOST_FILES:,} files. Name the folder of one study.")
@@ -38,7 +43,7 @@ def find_recordings(folder: Path) -> list[Path]:
         recordings = {path for path in paths if path.exists() and is_recording(path)}
         found += recordings
         deeper = {path.name for path in paths if path not in recordings and path.name not in _NOT_RECORDINGS}
-        folders[:] = [name for name in folders if name in deeper]
+        folders[:] = sorted(name for name in folders if name in deeper)
     side_files = {other for path in found for other in companions(path) if other != path}
     return sorted(set(found) - side_files, key=lambda path: natural_key(path.as_posix()))
 

@@ -101,8 +101,8 @@ def _likeliest_subjects(rows: Sequence[PathIds]) -> dict[PathIds, Word]:
     letter_ids: dict[PathIds, Word] = {}
     for row in rows:
         for word in row.having("subject") + row.having("unknown"):
-            # A number that all paths share may be the id of the only subject.
-            if word not in common or word.text.isdecimal():
+            # A number that all paths begin with is the id of the only subject.
+            if word not in common or (word.text.isdecimal() and word == row.words[0]):
                 first_words.setdefault(row, word)
             if _LETTER_ID.fullmatch(word.text):
                 letter_ids.setdefault(row, word)
