@@ -9,8 +9,8 @@ from bench.core.output import never_read, output_file
 from bench.data.export import write_windows_file
 from bench.data.sources import DEFAULT_SOURCE, Data, load, plain_folder
 from bench.data.sources.starter import StarterManifest, write_starter
-from bench.data.summary import summarise
-from bench.data.windows import DataSummary, Windows
+from bench.data.summary import DataSummary, summarise
+from bench.data.windows import Windows
 
 
 def describe(

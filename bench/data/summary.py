@@ -3,9 +3,29 @@
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
 from bench.data.metadata import Metadata
-from bench.data.windows import DataSummary, SessionSummary, Windows
+from bench.data.windows import Description, Windows
+
+
+class SessionSummary(BaseModel):
+    """What one subject's session holds."""
+
+    subject: str
+    session: str
+    runs: int
+    contexts: list[str]
+    splits: list[str]
+    classes: dict[str, int]  # windows per class
+
+
+class DataSummary(Description):
+    """A description with the detail that `bench data` adds."""
+
+    found: int  # windows, whether kept or dropped
+    by_session: list[SessionSummary]
+    file: Path | None = None  # the windows file, if one was written
 
 
 def summarise(windows: Windows, file: Path | None = None) -> DataSummary:

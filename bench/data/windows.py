@@ -153,25 +153,6 @@ class Description(Facts):
         return Facts.model_validate(self.model_dump())
 
 
-class SessionSummary(BaseModel):
-    """What one subject's session holds."""
-
-    subject: str
-    session: str
-    runs: int
-    contexts: list[str]
-    splits: list[str]
-    classes: dict[str, int]  # windows per class
-
-
-class DataSummary(Description):
-    """A description with the detail that `bench data` adds."""
-
-    found: int  # windows, whether kept or dropped
-    by_session: list[SessionSummary]
-    file: Path | None = None  # the windows file, if one was written
-
-
 @dataclass(frozen=True, eq=False)
 class Windows:
     """A stored source. Signals stay on disk and are mapped on demand, so workers share them."""

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from bench.core.text import abridged, counted
-from bench.data.windows import DataSummary, Drop
+from bench.data.summary import DataSummary
+from bench.data.windows import Drop
 from bench.report.page import MOST_CLASS_COLUMNS, Block, Card, Excerpt, Page, ReportTable, Section
 from bench.report.pages.blocks import finding_cards
 from bench.report.wording import MODALITY_NAMES

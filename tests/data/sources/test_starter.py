@@ -85,6 +85,11 @@ LAYOUTS = {
         "impedance.edf": ",,,",
     },
     "a numbered study": {"study1_ann.edf": "ann,,1,", "study1_bob.edf": "bob,,1,"},
+    "two ids with s": {
+        "s01/s01_s1.edf": "s01,s1,1,",
+        "s01/s01_s2.edf": "s01,s2,1,",
+        "s02/s02_s1.edf": "s02,s1,1,",
+    },
     "times alone": {"EEG_2024-01-02-10.00.00.csv": "1,1,1,", "EEG_2024-01-03-10.00.00.csv": "1,2,1,"},
 }
 

@@ -144,8 +144,8 @@ def _lettered(row: PathIds) -> list[Word]:
 def _repeats_subject(word: Word, subject: str) -> bool:
     if word.role == "subject":
         return True
-    # In `1_1.edf`, the second number is a run.
-    return word.role == "unknown" and not word.text.isdecimal() and id_key(word.text) == id_key(subject)
+    # In `1_1.edf` the second number is a run, and in `s01_s1.edf` the second id is a session.
+    return word.role == "unknown" and not word.text.isdecimal() and word.text.lower() == subject.lower()
 
 
 def _drop_common_words(rows: Sequence[PathIds]) -> None:
