@@ -18,7 +18,7 @@ EYES = "eyes"
 BEFORE_CUE = "before_cue"
 SIDE_SIGNALS = (EYES, BEFORE_CUE)
 
-CUE_MARGIN_SECONDS = 0.05  # left before the cue, for a marker that comes late and for the resampling filter
+CUE_MARGIN_SECONDS = 0.05  # left before the cue, at least, since a marker may come late
 RESPONSE_SECONDS = 1.0  # by which the response to the previous stimulus has died away
 # Long enough to measure the alpha rhythm, and short enough to fit a pause of one second between trials.
 _LONGEST_BEFORE_CUE = 0.75  # seconds

@@ -31,7 +31,7 @@ def left_out_eye_channels(track: Track, kept: Sequence[str], options: Options) -
 
 def before_cue_timing(track: Track, windows: WindowTiming, lookahead: float) -> WindowTiming | None:
     """The stretch before each event, which is at most half as long as a window. None if there is no room."""
-    margin = CUE_MARGIN_SECONDS + lookahead
+    margin = max(CUE_MARGIN_SECONDS, lookahead)
     room = windows.seconds / 2
     if track.epoched:
         room = min(room, -track.signal.tmin - margin)

@@ -40,7 +40,8 @@ def _start_of_windows(windows: Windows) -> tuple[Signal, np.ndarray]:
     """The part of the windows that lies before the cue, and a mask of those clear of the previous trial."""
     description, metadata, geometry = windows.description, windows.metadata, windows.geometry["eeg"]
     until_cue = -(description.window_start or 0.0)
-    room = min(until_cue - CUE_MARGIN_SECONDS - description.lookahead_seconds, geometry.seconds)
+    margin = max(CUE_MARGIN_SECONDS, description.lookahead_seconds)
+    room = min(until_cue - margin, geometry.seconds)
     samples = before_cue_samples(room, geometry.sfreq)
     if not samples:
         raise CannotTell(
