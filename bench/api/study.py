@@ -7,25 +7,26 @@ from typing import Any
 from bench.api.audit import audit
 from bench.api.leakage import leakage
 from bench.api.package import package
-from bench.engine.entries import Parameters, with_grid
+from bench.engine.entries import Models, Parameters, with_grid
 from bench.engine.evaluate import RunSettings
 from bench.results.study import StudyResult
 from bench.stats.measurement import parse_metric
 from bench.studies.checks import Commands
 from bench.studies.execution import execute_study
-from bench.studies.file import load_study
-from bench.studies.models import model_names
-from bench.studies.plan import Overrides, StudyPlan
+from bench.studies.file import Study, load_study
+from bench.studies.overrides import Overrides
+from bench.studies.plan import StudyPlan
 
 
 def study(
-    file: str | Path,
+    file: str | Path | None = None,
     data: Any = (),
     *,
-    model: str | Sequence[str] = (),
+    model: Models | None = None,
     protocol: str | None = None,
     out: str | Path | None = None,
     seed: int | None = None,
+    seeds: int | Sequence[int] | None = None,
     jobs: int | None = None,
     set: Parameters = None,
     grid: Parameters = None,
@@ -40,21 +41,27 @@ def study(
 ) -> StudyResult:
     """Run a study file, or a shipped study by name, and write study.json and report.html to `out`.
 
-    `data` (one source or a list), `model`, `protocol`, `seed`, `modality` and `metric` replace the file's.
-    Running it again resumes it; for your own models, only with `resume`. `progress` is told of each run as it
-    starts.
+    `data` (one source or a list), `model`, `protocol`, `seed`, `seeds`, `modality` and `metric` replace the
+    file's, and with them no file is needed. Running it again resumes it; for your own models, only with
+    `resume`. `progress` is told of each run as it starts.
     """
-    spec = load_study(file)
-    settings = RunSettings(seed or 0, order, device, jobs, scheduler, resume or spec.resume)
-    overrides = Overrides(
-        data=data if isinstance(data, list | tuple) else [data],
-        models=model_names(model),
-        parameters=with_grid(set, grid),
-        protocol=protocol,
-        modality=modality,
-        metric=parse_metric(metric),
-        seed=seed,
-        options=options,
+    spec = None if file is None else load_study(file)
+    resume = resume or (spec is not None and spec.resume)
+    settings = RunSettings(seed or 0, order, device, jobs, scheduler, resume)
+    sources = data if isinstance(data, list | tuple) else [data]
+    parameters = with_grid(set, grid)
+    given = Overrides(
+        sources, model or None, parameters, protocol, modality, parse_metric(metric), seed, seeds, options
     )
-    commands = Commands(leakage, package, audit)
-    return execute_study(StudyPlan(spec, overrides), settings, commands, out, progress)
+    return run_study(spec, given, settings, out, progress)
+
+
+def run_study(
+    spec: Study | None,
+    given: Overrides,
+    settings: RunSettings,
+    out: str | Path | None,
+    progress: Callable[[str], None] | None = None,
+) -> StudyResult:
+    plan = StudyPlan(spec or Study.without_file(), given)
+    return execute_study(plan, settings, Commands(leakage, package, audit), out, progress)

@@ -5,7 +5,6 @@ import typer
 
 from bench.cli.options import Device, Jobs, Metric, Modality, Out, Set
 from bench.cli.source_options import SOURCE_HELP, with_source_options
-from bench.core.errors import InputError
 from bench.studies import SHIPPED
 
 
@@ -27,11 +26,17 @@ def command(
     ] = None,
     data: Annotated[
         list[str] | None,
-        typer.Option(metavar="SOURCE", help=f"{SOURCE_HELP} A study takes several.  [default: simulated]"),
+        typer.Option(
+            metavar="SOURCE",
+            help=f"{SOURCE_HELP} Give several to compare across datasets.  [default: simulated]",
+        ),
     ] = None,
     out: Out = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The same seed gives the same result.  [default: 0]")
+    ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="Repeat under N seeds, refitting only what is random.")
     ] = None,
     jobs: Jobs = None,
     settings: Set = None,
@@ -58,36 +63,27 @@ def command(
     options: dict[str, Any],
 ) -> None:
     """Score decoders on people they have not seen, or run a whole study."""
+    from bench.engine.run import failure_error
+    from bench.report.render.terminal import print_report
+
     data = data or []
-    flags = {"out": out, "jobs": jobs, "set": settings, "modality": modality, "order": order} | options
-    flags |= {"metric": metric, "device": device, "scheduler": scheduler, "grid": grid, "resume": resume}
+    flags: dict[str, Any] = {"model": model or None, "protocol": protocol, "out": out}
+    flags |= {"seed": seed, "seeds": seeds}
+    flags |= {"jobs": jobs, "set": settings, "grid": grid, "modality": modality, "metric": metric}
+    flags |= {"order": order, "device": device, "scheduler": scheduler, "resume": resume, **options}
     if study is None and not model and len(data) == 1 and data[0].lower().endswith(".toml"):
         study, data = data[0], []
-    if study is None:
-        _run(model, protocol or "loso", data, seed=seed or 0, **flags)
-    else:
-        _study(study, data, model=model or (), protocol=protocol, seed=seed, **flags)
-
-
-def _run(model: list[str] | None, protocol: str, data: list[str], **flags: Any) -> None:
-    if len(data) > 1:
-        raise InputError("--data was given more than once. For several datasets, write a study file.")
-    from bench.api.run import run
-    from bench.engine.run import failure_error
-    from bench.report.render.terminal import print_report
-
-    result = run(model or None, protocol, *data, **flags)
+    result = _result(study, data, flags)
     print_report(result)
     if result.failed:
         raise failure_error(result.failed)
 
 
-def _study(file: str, data: list[str], **flags: Any) -> None:
+def _result(file: str | None, data: list[str], flags: dict[str, Any]) -> Any:
+    if file is None and len(data) <= 1:
+        from bench.api.run import run
+
+        return run(data=data[0], **flags) if data else run(**flags)
     from bench.api.study import study
-    from bench.engine.run import failure_error
-    from bench.report.render.terminal import print_report
 
-    result = study(file, data, progress=lambda name: print(f"Running {name}", file=sys.stderr), **flags)
-    print_report(result)
-    if result.failed:
-        raise failure_error(result.failed)
+    return study(file, data, progress=lambda name: print(f"Running {name}", file=sys.stderr), **flags)

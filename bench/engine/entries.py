@@ -35,7 +35,7 @@ _LIST_OR_VALUE = re.compile(r"\[[^\]]*\]|[^,\s][^,]*")
 def make_entries(
     models: Models, parameters: Parameters, windows: Windows, modality: str | None = None
 ) -> list[Entry]:
-    targets = _targets(models)
+    targets = named_targets(models)
     settings = settings_by_model(parameters, list(targets))
     layout = Layout.of(windows)
     command_id = uuid.uuid4().hex
@@ -47,7 +47,7 @@ def make_entries(
     return entries
 
 
-def _targets(models: Models) -> dict[str, Any]:
+def named_targets(models: Models) -> dict[str, Any]:
     """Each model by the name to report."""
     targets: dict[str, Any] = {}
     if isinstance(models, Mapping):

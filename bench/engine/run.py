@@ -1,16 +1,16 @@
 """A run: models and planned folds in, its result and predictions out. It writes no result file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
-from bench.data.windows import Windows
 from bench.engine.artefacts.check import check_artefacts
 from bench.engine.artefacts.findings import artefact_findings
-from bench.engine.evaluate import Evaluation, RunSettings, evaluate
+from bench.engine.evaluate import Evaluation, RunSettings
 from bench.engine.plan import Plan
+from bench.engine.seeds import SeededEvaluator
 from bench.models.base import Decoder
 from bench.models.entry import Entry
 from bench.models.registry import plain_spelling
@@ -22,47 +22,65 @@ from bench.results.paradigm import paradigm_metric, paradigm_transfer_rate
 from bench.results.run import ModelResult, OrderScore, RunResult
 from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
-from bench.stats.measurement import Metric, measure, obstacle
+from bench.stats.measurement import Metric, obstacle
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
-from bench.stats.summary import summarise
+from bench.stats.summary import Scores, summarise_seeds
 
 
 @dataclass(frozen=True, eq=False)
 class FinishedRun:
     result: RunResult
-    predictions: dict[str, Predictions]  # by model, in the delivery order that was scored
+    predictions: dict[str, dict[int, Predictions]]  # by model and seed, in the delivery order that was scored
 
 
-def run_models(
-    windows: Windows,
-    entries: Sequence[Entry],
-    plan: Plan,
-    settings: RunSettings,
-    metric: Metric | None = None,
-) -> FinishedRun:
-    """A model that gets no score is listed in the result's `failed`. If none gets one, InputError is raised.
+def run_models(evaluator: SeededEvaluator, plans: Mapping[int, Plan], metric: Metric | None) -> FinishedRun:
+    """`plans` is by seed. Without a `metric`, the data's paradigm chooses it.
 
-    Without a `metric`, the data's paradigm chooses it.
+    A model that gets no score is listed in the result's `failed`. If none gets one, InputError is raised.
     """
+    windows, entries, settings = evaluator.windows, evaluator.entries, evaluator.settings
     metric = metric or paradigm_metric(windows.description)
-    evaluations = evaluate(windows, entries, plan.folds, settings)
+    evaluations = {seed: evaluator.evaluate(plan.folds, seed) for seed, plan in plans.items()}
+    first_seed, plan = next(iter(plans.items()))
     failed = {}
     models = {}
+    predictions = {}
     for entry in entries:
-        evaluation = evaluations[entry.name]
-        cause = evaluation.error or obstacle(count_cells(evaluation.predictions[settings.order]), metric)
+        by_seed = {seed: evaluations[seed][entry.name] for seed in plans}
+        cause = _cause_of_no_score(by_seed.values(), settings.order, metric)
         if cause:
             failed[entry.name] = cause
             continue
-        model = _model_result(entry, evaluation, plan, settings, metric)
-        model.transfer_rate = paradigm_transfer_rate(windows.description, model.cells)
+        predictions[entry.name] = {seed: each.predictions[settings.order] for seed, each in by_seed.items()}
+        model = _model_result(entry, by_seed, plan, settings, metric)
+        model.transfer_rate = paradigm_transfer_rate(windows.description, model.cells_by_seed)
         models[entry.name] = model
     if not models:
         raise failure_error(failed)
+    return FinishedRun(_result(evaluator, first_seed, plan, metric, models, failed, predictions), predictions)
 
-    predictions = {name: evaluations[name].predictions[settings.order] for name in models}
-    cells = {name: model.cells for name, model in models.items()}
+
+def _cause_of_no_score(evaluations: Iterable[Evaluation], order: str, metric: Metric) -> str | None:
+    for evaluation in evaluations:
+        cause = evaluation.error or obstacle(count_cells(evaluation.predictions[order]), metric)
+        if cause:
+            return cause
+    return None
+
+
+def _result(
+    evaluator: SeededEvaluator,
+    seed: int,
+    plan: Plan,
+    metric: Metric,
+    models: dict[str, ModelResult],
+    failed: dict[str, str],
+    predictions: Mapping[str, Mapping[int, Predictions]],
+) -> RunResult:
+    """`seed` and `plan` are the first."""
+    windows, entries, settings = evaluator.windows, evaluator.entries, evaluator.settings
+    measured = {name: model.measured(metric) for name, model in models.items()}
     eeg_cells = {name: model.cells for name, model in models.items() if "eeg" in model.modalities}
     controls = check_artefacts(windows, plan, eeg_cells, metric) if eeg_cells else Controls()
     findings = [
@@ -72,24 +90,23 @@ def run_models(
         *score_findings(models, plan.refitted),
         *_model_findings(entries, models),
     ]
-    result = RunResult(
+    return RunResult(
         protocol=plan.protocol,
-        seed=settings.seed,
+        seed=seed,
         order=settings.order,
         device=settings.device,
         metric=metric,
         data=windows.description,
         classes=list(windows.metadata.classes),
-        test_windows_sha256=windows_digest(next(iter(predictions.values()))),
+        test_windows_sha256=windows_digest(next(iter(predictions.values()))[seed]),
         refitted=plan.refitted,
         models=models,
         failed=failed,
-        differences=all_differences(cells, plan.refitted, metric),
+        differences=all_differences(measured, plan.refitted),
         controls=controls.scores,
         skipped_controls=controls.skipped,
         **finding_fields(findings),
     )
-    return FinishedRun(result, predictions)
 
 
 def failure_error(failed: Mapping[str, str]) -> InputError:
@@ -102,26 +119,30 @@ def failure_error(failed: Mapping[str, str]) -> InputError:
 
 
 def _model_result(
-    entry: Entry, evaluation: Evaluation, plan: Plan, settings: RunSettings, metric: Metric
+    entry: Entry, by_seed: Mapping[int, Evaluation], plan: Plan, settings: RunSettings, metric: Metric
 ) -> ModelResult:
+    def scores_in(order: str) -> Scores:
+        predictions = {seed: evaluation.predictions[order] for seed, evaluation in by_seed.items()}
+        return summarise_seeds(predictions, plan.refitted, metric)
+
     decoder = entry.build()
-    scored = evaluation.predictions[settings.order]
-    order_matters = any(
-        (other.predicted != scored.predicted).any() for other in evaluation.predictions.values()
-    )
+    first = next(iter(by_seed.values()))
+    scored = first.predictions[settings.order]
+    scores = scores_in(settings.order)
+    order_matters = any((other.predicted != scored.predicted).any() for other in first.predictions.values())
     orders = {}
     if decoder.stateful or order_matters:
-        for order, predictions in evaluation.predictions.items():
-            measured = measure(count_cells(predictions), metric)
-            orders[order] = OrderScore(score=measured.value, ci95=measured.interval(plan.refitted))
+        for order in first.predictions:
+            in_order = scores if order == settings.order else scores_in(order)
+            orders[order] = OrderScore(score=in_order.score, ci95=in_order.ci95)
     return ModelResult(
-        **dict(summarise(scored, plan.refitted, settings.seed, metric)),
+        **dict(scores),
         parameters=_parameters(entry, decoder),
         modalities=list(entry.layout),
-        folds=evaluation.folds,
-        seconds=sum(fold.seconds for fold in evaluation.folds),
+        folds=first.folds,
+        seconds=sum(fold.seconds for evaluation in by_seed.values() for fold in evaluation.folds),
         orders=orders,
-        streamed=evaluation.streamed,
+        streamed=any(evaluation.streamed for evaluation in by_seed.values()),
     )
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from bench.core.files import write_text
 from bench.report.render.html import write_report
 from bench.results.run import RunResult
-from bench.results.spreadsheet import write_predictions
+from bench.results.spreadsheet import write_predictions_by_seed
 from bench.stats.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def write_result(result: "RunResult | Comparison | StudyResult", folder: Path, n
     write_report(result, folder)
 
 
-def write_run(result: RunResult, predictions: Mapping[str, Predictions], folder: Path) -> None:
-    """predictions.csv, result.json and report.html."""
-    write_predictions(folder / "predictions.csv", result.classes, predictions)
+def write_run(result: RunResult, predictions: Mapping[str, Mapping[int, Predictions]], folder: Path) -> None:
+    """predictions.csv, result.json and report.html. `predictions` is by model and seed."""
+    write_predictions_by_seed(folder / "predictions.csv", result.classes, predictions)
     write_result(result, folder, "result.json")

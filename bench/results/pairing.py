@@ -18,7 +18,7 @@ from bench.core.text import abridged, first_fault
 from bench.results.finding import Finding
 from bench.results.predictions_file import read_predictions
 from bench.results.run import UNKNOWN_PROTOCOL, RunResult
-from bench.stats.cells import Cell, count_cells
+from bench.stats.cells import Cell, count_cells, outline
 from bench.stats.measurement import Measurement, Metric, measure_seeds
 from bench.stats.paired import Difference, corrected, measured_difference
 from bench.stats.predictions import Predictions
@@ -36,7 +36,7 @@ class RunFile:
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """One side of a pair: a model, in its run for each seed."""
+    """One side of a pair: a model in its run, or in a study's run for each seed."""
 
     model: str
     runs: Sequence[RunResult]
@@ -48,7 +48,10 @@ class Side:
     def measured(self, metric: Metric, classes: Sequence[str] | None = None) -> Measurement:
         """With its counts in the order of `classes`, which by default is its first run's."""
         classes = classes or self.runs[0].classes
-        return measure_seeds([_cells(run, self.model, classes) for run in self.runs], metric)
+        cells_by_seed = [cells for run in self.runs for cells in _cells_by_seed(run, self.model, classes)]
+        first = self.runs[0]
+        blocks = _in_class_order(first.models[self.model].blocks, first, classes)
+        return measure_seeds(cells_by_seed, metric, blocks)
 
 
 def read_run(path: Path) -> RunFile:
@@ -87,7 +90,15 @@ def _all_classes(runs: Iterable[RunResult]) -> list[str]:
 
 
 def _cells(run: RunResult, model: str, classes: Sequence[str]) -> list[Cell]:
-    cells = run.models[model].cells
+    """Under the run's first seed."""
+    return _in_class_order(run.models[model].cells, run, classes)
+
+
+def _cells_by_seed(run: RunResult, model: str, classes: Sequence[str]) -> list[list[Cell]]:
+    return [_in_class_order(cells, run, classes) for cells in run.models[model].cells_by_seed]
+
+
+def _in_class_order(cells: list[Cell], run: RunResult, classes: Sequence[str]) -> list[Cell]:
     if run.classes == list(classes):
         return cells
     codes = [run.classes.index(name) if name in run.classes else None for name in classes]
@@ -105,10 +116,10 @@ def windows_digest(predictions: Predictions) -> str:
 def windows_mismatch(first: RunResult, second: RunResult) -> str | None:
     """How the test windows of two runs differ, as far as their results tell; None if they do not."""
     classes = _all_classes([first, second])
-    expected = _cells(first, next(iter(first.models)), classes)
+    expected = _tested(first, next(iter(first.models)), classes)
     for run in (first, second):
         for model in run.models:
-            cause = _counts_mismatch(expected, _cells(run, model, classes))
+            cause = _counts_mismatch(expected, _tested(run, model, classes))
             if cause is not None:
                 return cause
     if _known_to_differ(first.data_sha256, second.data_sha256):
@@ -118,11 +129,17 @@ def windows_mismatch(first: RunResult, second: RunResult) -> str | None:
     return None
 
 
+def _tested(run: RunResult, model: str, classes: Sequence[str]) -> list[Cell]:
+    """The cells that any of its seeds tested, each once."""
+    cells_by_seed = _cells_by_seed(run, model, classes)
+    return list({cell.place: cell for cells in cells_by_seed for cell in cells}.values())
+
+
 def _counts_mismatch(first: Sequence[Cell], second: Sequence[Cell]) -> str | None:
     in_one_only = {cell.subject for cell in first} ^ {cell.subject for cell in second}
     if in_one_only:
         return f"only one tests subject {abridged(sorted(in_one_only), _MOST_SUBJECTS_NAMED)}"
-    if [(cell.place, cell.windows) for cell in first] != [(cell.place, cell.windows) for cell in second]:
+    if outline(first) != outline(second):
         return "their sessions, classes or numbers of windows differ"
     return None
 

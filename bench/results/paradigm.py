@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bench.data.windows import Description, Paradigm
 from bench.results.run import ScoredFile
-from bench.stats.cells import Cell
+from bench.stats.cells import Cell, sum_over_seeds
 from bench.stats.measurement import USUAL_METRIC, Metric
 from bench.stats.transfer_rate import TransferRate, transfer_rate
 
@@ -24,10 +24,12 @@ def paradigm_metric(data: Description) -> Metric:
     return "auc" if data.paradigm == "erp" else USUAL_METRIC
 
 
-def paradigm_transfer_rate(data: Description | ScoredFile, cells: Sequence[Cell]) -> TransferRate | None:
+def paradigm_transfer_rate(
+    data: Description | ScoredFile, cells_by_seed: Sequence[Sequence[Cell]]
+) -> TransferRate | None:
     """A selection lasts from the stimulus's onset to the window's end, and then the gaze has to move."""
     if not isinstance(data, Description) or data.paradigm not in ("ssvep", "cvep"):
         return None
     window = max(geometry.seconds for geometry in data.modalities.values())
     delay = max(data.window_start or 0.0, 0.0)
-    return transfer_rate(cells, delay + window + GAZE_SHIFT_SECONDS)
+    return transfer_rate(sum_over_seeds(cells_by_seed), delay + window + GAZE_SHIFT_SECONDS)

@@ -35,9 +35,14 @@ _LARGEST_ROW = 2**53  # beyond it, a float no longer holds every whole number
 @dataclass(frozen=True, eq=False)
 class PredictionsFile:
     classes: tuple[str, ...]
-    models: dict[str, Predictions]
+    by_seed: dict[str, dict[int | None, Predictions]]  # by model; under None if the file repeats no seed
     numbered: bool  # it has a `row` column; without one, windows are numbered as they come
     warnings: list[DataWarning]
+
+    @property
+    def models(self) -> dict[str, Predictions]:
+        """Each model's predictions under its first seed."""
+        return {name: next(iter(by_seed.values())) for name, by_seed in self.by_seed.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +68,10 @@ def read_predictions(path: Path) -> PredictionsFile:
     names = _text(table.filled("model") if "model" in table.columns else [path.stem] * len(table))
     rows = _read_rows(table)
 
-    models = {}
-    for name in dict.fromkeys(names.tolist()):
-        lines = np.flatnonzero(names == name)
+    def predictions_in(lines: np.ndarray) -> Predictions:
         if rows is not None:
             lines = _sorted_by_row(table, lines, rows)
-        models[name] = Predictions(
+        return Predictions(
             answers.classes,
             np.arange(len(lines)) if rows is None else rows[lines],
             label=answers.label[lines],
@@ -76,7 +79,34 @@ def read_predictions(path: Path) -> PredictionsFile:
             probability=_probability_of(table, lines, answers),
             **{column: values[lines] for column, values in ids.items()},
         )
+
+    models = {}
+    for name in dict.fromkeys(names.tolist()):
+        by_seed = _lines_by_seed(table, np.flatnonzero(names == name), ids["subject"], rows)
+        models[name] = {seed: predictions_in(lines) for seed, lines in by_seed.items()}
     return PredictionsFile(answers.classes, models, numbered=rows is not None, warnings=answers.warnings)
+
+
+def _lines_by_seed(
+    table: Table, lines: np.ndarray, subject: np.ndarray, rows: np.ndarray | None
+) -> dict[int | None, np.ndarray]:
+    """One model's lines. A `seed` column divides them if windows recur, but not if it goes by fold."""
+    if "seed" not in table.columns:
+        return {None: lines}
+    seeds = np.array(table.columns["seed"])[lines]
+    groups = {seed: lines[seeds == seed] for seed in dict.fromkeys(seeds.tolist())}
+    if rows is None:
+        sizes = [Counter(subject[group].tolist()) for group in groups.values()]
+        windows_recur = len(sizes) > 1 and all(size == sizes[0] for size in sizes)
+    else:
+        windows_recur = len(groups) > 1 and len(np.unique(rows[lines])) < len(lines)
+    if not windows_recur:
+        return {None: lines}
+    for seed, group in groups.items():
+        if not seed.isdecimal():
+            line = table.lines[group[0]]
+            raise InputError(f"{table.path}, line {line}: `seed` is {seed!r}. Write a whole number.")
+    return {int(seed): group for seed, group in groups.items()}
 
 
 def _text(cells: list[str]) -> np.ndarray:

@@ -3,6 +3,7 @@
 import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -67,7 +68,7 @@ class ScoredFile(BaseModel, extra="forbid"):
 class RunResult(HasFindings):
     format: Literal[1] = 1
     protocol: str
-    seed: int
+    seed: int  # the first, if there are several
     order: str = "recorded"
     device: str = "cpu"
     metric: Metric = USUAL_METRIC  # of every score, interval and difference
@@ -88,9 +89,9 @@ class RunResult(HasFindings):
     @model_validator(mode="after")
     def _counts_fit_the_classes(self) -> Self:
         for name, model in self.models.items():
-            if not model.cells:
+            if not all(model.cells_by_seed):
                 raise ValueError(f"{name} has no cells")
-            for cell in model.cells:
+            for cell in chain(*model.cells_by_seed, model.blocks):
                 if not cell.is_possible(len(self.classes)):
                     raise ValueError(f"subject {cell.subject} has impossible counts")
         return self

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from bench.core.text import abridged
 from bench.results.finding import Finding
-from bench.stats.cells import by_subject, chance_level
-from bench.stats.intervals import estimate_score
+from bench.stats.cells import by_subject, chance_level, sum_over_seeds
+from bench.stats.measurement import USUAL_METRIC
 from bench.stats.outliers import reversed_subjects
 from bench.stats.summary import Scores
 
@@ -27,20 +27,29 @@ def _test_window_findings(scores: Scores) -> list[Finding]:
         )
         findings.append(Finding("merged-cells", "note", sentence))
 
-    subjects = by_subject(scores.cells)
+    cells = sum_over_seeds(scores.cells_by_seed)
+    subjects = by_subject(cells)
     unscored = [name for name in subjects if name not in scores.subjects]
     if unscored:
         sentence = f"These subjects have one class only, so no score in this metric: {', '.join(unscored)}."
         findings.append(Finding("unscored-subjects", "warning", sentence))
 
-    chance = chance_level(scores.cells)
+    chance = chance_level(cells)
     lacking = [name for name in scores.subjects if chance_level(subjects[name]) != chance]
     if lacking:
         sentence = f"These subjects lack a class, and count only toward the others: {', '.join(lacking)}."
         findings.append(Finding("missing-class", "note", sentence))
 
-    if len(scores.subjects) == 1:
-        sentence = "One test subject says nothing of how people differ, so the interval holds every score."
+    if scores.blocks:
+        sentence = (
+            f"There is one test subject, so intervals and tests are over that person's {len(scores.blocks)} "
+            f"{scores.ci95_over}. They say nothing of other people, or of other days."
+        )
+        findings.append(Finding("one-subject", "warning", sentence))
+    elif len(scores.subjects) == 1:
+        sentence = (
+            "One test subject, with too few windows to divide, gives an interval that holds every score."
+        )
         findings.append(Finding("one-subject", "warning", sentence))
     return findings
 
@@ -48,7 +57,7 @@ def _test_window_findings(scores: Scores) -> list[Finding]:
 def _below_chance(models: Mapping[str, Scores], refitted: bool) -> list[Finding]:
     """Judged by balanced accuracy, whatever the metric, as only there do all guessers score alike."""
     chance = chance_level(next(iter(models.values())).cells)
-    intervals = {name: estimate_score(scores.cells, refitted).interval() for name, scores in models.items()}
+    intervals = {name: scores.measured(USUAL_METRIC).interval(refitted) for name, scores in models.items()}
     if any(low > chance for low, _ in intervals.values()):
         advice = "Another decoder is above it, so check the order of this one's classes."
     else:

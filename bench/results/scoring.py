@@ -14,7 +14,7 @@ from bench.stats.cells import count_cells
 from bench.stats.measurement import USUAL_METRIC, Metric, obstacle
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
-from bench.stats.summary import summarise
+from bench.stats.summary import summarise_seeds
 
 _ASSUMED_REFITTED = Finding(
     "assumed-refitted",
@@ -43,12 +43,16 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
     data = origin.data if origin else ScoredFile(source=path.name, windows=len(first.row))
 
     models = {}
-    for name, table in file.models.items():
-        cause = obstacle(count_cells(table), metric)
-        if cause is not None:
-            raise InputError(f"{path}: {name} {cause}.")
-        scores = summarise(table, refitted, seed, metric)
-        models[name] = ModelResult(**dict(scores), transfer_rate=paradigm_transfer_rate(data, scores.cells))
+    for name, tables in file.by_seed.items():
+        by_seed = {seed if key is None else key: table for key, table in tables.items()}
+        for table in by_seed.values():
+            cause = obstacle(count_cells(table), metric)
+            if cause is not None:
+                raise InputError(f"{path}: {name} {cause}.")
+        scores = summarise_seeds(by_seed, refitted, metric)
+        rate = paradigm_transfer_rate(data, scores.cells_by_seed)
+        models[name] = ModelResult(**dict(scores), transfer_rate=rate)
+    measured = {name: model.measured(metric) for name, model in models.items()}
     return RunResult(
         protocol=origin.protocol if origin else UNKNOWN_PROTOCOL,
         seed=seed,
@@ -60,7 +64,7 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
         refitted=refitted,
         models=models,
         failed=origin.failed if origin else {},
-        differences=all_differences({name: model.cells for name, model in models.items()}, refitted, metric),
+        differences=all_differences(measured, refitted),
         **finding_fields(_findings(file, models, refitted, origin) + findings),
     )
 

@@ -34,17 +34,37 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def write_predictions(path: Path, classes: Sequence[str], models: Mapping[str, Predictions]) -> None:
-    header = ["model", "row", *ID_COLUMNS, "label", "predicted", *(f"p_{name}" for name in classes)]
-    rows: list[Sequence[Any]] = [header]
-    for model, table in models.items():
-        count = len(table.row)
-        columns = [[model] * count, table.row.tolist()]
-        columns += [getattr(table, column).tolist() for column in ID_COLUMNS]
-        columns.append([classes[code] for code in table.label])
-        columns.append([classes[code] for code in table.predicted])
-        if table.probability is None:
-            columns += [[""] * count for _ in classes]
-        else:
-            columns += table.probability.T.tolist()
-        rows += zip(*columns, strict=True)
+    rows = [row for model, table in models.items() for row in _rows(model, table, classes)]
+    write_text(path, csv_text([_header(classes), *rows]))
+
+
+def write_predictions_by_seed(
+    path: Path, classes: Sequence[str], models: Mapping[str, Mapping[int, Predictions]]
+) -> None:
+    """With several seeds, a last column tells them apart."""
+    if all(len(by_seed) == 1 for by_seed in models.values()):
+        only = {model: table for model, by_seed in models.items() for table in by_seed.values()}
+        write_predictions(path, classes, only)
+        return
+    rows: list[Sequence[Any]] = [[*_header(classes), "seed"]]
+    for model, by_seed in models.items():
+        for seed, table in by_seed.items():
+            rows += [(*row, seed) for row in _rows(model, table, classes)]
     write_text(path, csv_text(rows))
+
+
+def _header(classes: Sequence[str]) -> list[str]:
+    return ["model", "row", *ID_COLUMNS, "label", "predicted", *(f"p_{name}" for name in classes)]
+
+
+def _rows(model: str, table: Predictions, classes: Sequence[str]) -> Iterable[tuple[Any, ...]]:
+    count = len(table.row)
+    columns = [[model] * count, table.row.tolist()]
+    columns += [getattr(table, column).tolist() for column in ID_COLUMNS]
+    columns.append([classes[code] for code in table.label])
+    columns.append([classes[code] for code in table.predicted])
+    if table.probability is None:
+        columns += [[""] * count for _ in classes]
+    else:
+        columns += table.probability.T.tolist()
+    return zip(*columns, strict=True)

@@ -135,6 +135,11 @@ def by_subject(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     return dict(groups)
 
 
+def outline(cells: Sequence[Cell]) -> list[tuple[tuple[str, str, str], list[int]]]:
+    """What models that were tested on the same windows have in common."""
+    return [(cell.place, cell.windows) for cell in cells]
+
+
 def sum_over_seeds(cells_by_seed: Sequence[Sequence[Cell]]) -> list[Cell]:
     """Each cell's `windows` and `correct`, summed over the seeds that tested it."""
     repeats = defaultdict(list)

@@ -1,61 +1,80 @@
 """Intervals and tests in which the subject is the unit of evidence."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from bench.stats.cells import Cell, cell_mean, counting_error, subject_scores, without_each_subject
 
 ALPHA = 0.05  # the level of every test; intervals hold 1 - ALPHA
 ROUNDING = 1e-12  # scores that differ by less are equal
+_SMALLEST_P = 1e-100
+_HALVINGS = 40  # gives p to nine digits
+
+
+class Uncertain:
+    """A value, with the interval and the test that follow from how far it may be from the truth."""
+
+    value: float
+
+    def distance(self, tail: float) -> float:
+        """The distance beyond which the truth lies, on a given side, with this probability."""
+        raise NotImplementedError
+
+    def interval(self, lowest: float = 0.0, highest: float = 1.0) -> tuple[float, float]:
+        """The 95% interval, clipped to the values that are possible."""
+        reach = self.distance(ALPHA / 2)
+        return max(self.value - reach, lowest), min(self.value + reach, highest)
+
+    def detectable(self, power: float = 0.8) -> float:
+        """The least distance from the null that the test finds this often."""
+        return self.distance(ALPHA / 2) + self.distance(1 - power)
+
+    def p_value(self, null: float) -> float:
+        """Two-sided: the level whose interval just reaches `null`, found by halving its logarithm's range."""
+        gap = abs(self.value - null)
+        if gap <= ROUNDING or math.isinf(self.distance(ALPHA / 2)):
+            return 1.0
+        low, high = _SMALLEST_P, 1.0
+        for _ in range(_HALVINGS):
+            middle = math.sqrt(low * high)
+            if self.distance(middle / 2) > gap:
+                low = middle
+            else:
+                high = middle
+        return high
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A value with two errors, of which the one that claims less decides.
+class Estimate(Uncertain):
+    """A value with its errors.
 
-    `standard_error` is over subjects, and infinite if there is just one. `counting_error` is what the number
-    of windows alone would give. It is a floor, since subjects can agree by luck, or at the ceiling.
+    `standard_error` is over the `units`, which are mostly subjects, and is infinite if there is just one.
+    `seed_error` adds to it. `counting_error` is what the number of windows alone would give. It is a floor,
+    since subjects can agree by luck, or at the ceiling.
     """
 
     value: float
     standard_error: float
-    subjects: int
+    units: int
     counting_error: float = 0.0
+    seed_error: float = 0.0
+    seeds: int = 1
 
     @property
-    def _degrees(self) -> int:
-        return max(self.subjects - 1, 1)
+    def total_error(self) -> float:
+        return max(math.hypot(self.standard_error, self.seed_error), self.counting_error)
 
-    def _quantile(self, probability: float) -> float:
-        """The error over subjects is estimated, so it takes Student's t. That of counting is known."""
-        over_subjects = stdtrit(self._degrees, probability) * self.standard_error
-        of_counting = ndtri(probability) * self.counting_error
-        return float(max(over_subjects, of_counting))
-
-    def reach(self) -> float:
-        """Half the width of the 95% interval."""
-        return self._quantile(1 - ALPHA / 2)
-
-    def detectable(self, power: float = 0.8) -> float:
-        """The least distance from the null that the test finds this often."""
-        return self.reach() + self._quantile(power)
-
-    def interval(self, lowest: float = 0.0, highest: float = 1.0) -> tuple[float, float]:
-        """The 95% interval, clipped to the values that are possible."""
-        return max(self.value - self.reach(), lowest), min(self.value + self.reach(), highest)
-
-    def p_value(self, null: float) -> float:
-        """Two-sided, so that it is below 0.05 exactly when the interval excludes `null`."""
-        distance = abs(self.value - null)
-        if distance <= ROUNDING:
-            return 1.0
-        over_subjects = stdtr(self._degrees, -distance / max(self.standard_error, ROUNDING))
-        of_counting = ndtr(-distance / max(self.counting_error, ROUNDING))
-        return float(2 * max(over_subjects, of_counting))
+    def distance(self, tail: float) -> float:
+        # An error that is itself estimated takes Student's t. That of counting is known.
+        over_units = -stdtrit(max(self.units - 1, 1), tail) * self.standard_error
+        over_seeds = -stdtrit(max(self.seeds - 1, 1), tail) * self.seed_error
+        of_counting = -ndtri(tail) * self.counting_error
+        return float(max(math.hypot(over_units, over_seeds), of_counting))
 
 
 def jackknife(

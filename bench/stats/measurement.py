@@ -6,7 +6,7 @@ and averaged over subjects.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal, get_args
 
@@ -61,14 +61,22 @@ class Measurement:
     chance: float  # the most that a decoder can expect without any signal
     counting_error: float  # the standard error if subjects were all alike, and windows independent
     cells_by_seed: Sequence[Sequence[Cell]]
+    weights: np.ndarray  # (S,) how much each subject counts toward the value
+    seed_values: np.ndarray = field(default_factory=lambda: np.zeros(1))  # only their spread matters
+    blocks: "Measurement | None" = None  # for a single subject: the same, over that person's runs or blocks
 
     @property
     def lowest(self) -> float:
         return -1.0 if self.metric == "kappa" else 0.0
 
     def estimate(self, refitted: bool) -> Estimate:
-        alone = list(self.subjects.values())
-        return jackknife(self.value, self.left_out, refitted, self.counting_error, alone)
+        units = self
+        if self.blocks is not None:
+            units = self.blocks
+            refitted = True  # one person's blocks are mostly scored by models that trained on the others
+        alone = list(units.subjects.values())
+        estimate = jackknife(self.value, units.left_out, refitted, self.counting_error, alone)
+        return replace(estimate, seed_error=mean_error(self.seed_values), seeds=len(self.seed_values))
 
     def interval(self, refitted: bool) -> tuple[float, float]:
         return self.estimate(refitted).interval(self.lowest)
@@ -98,15 +106,34 @@ def measure(cells: Sequence[Cell], metric: Metric = USUAL_METRIC) -> Measurement
     return measure_seeds([cells], metric)
 
 
-def measure_seeds(cells_by_seed: Sequence[Sequence[Cell]], metric: Metric) -> Measurement:
-    """A subject's score is its mean over seeds. Testing a window again adds no evidence."""
+def measure_seeds(
+    cells_by_seed: Sequence[Sequence[Cell]], metric: Metric, blocks: Sequence[Cell] = ()
+) -> Measurement:
+    """A subject's score is its mean over seeds. Testing a window again adds no evidence.
+
+    `blocks` are those of `person_blocks`.
+    """
     for cells in cells_by_seed:
         cause = obstacle(cells, metric)
         if cause is not None:
             raise InputError(f"The model {cause}.")
     if metric == "balanced-accuracy":
-        return _averaged_over_cells(cells_by_seed)
-    return _averaged_over_subjects(cells_by_seed, metric)
+        measured = _averaged_over_cells(cells_by_seed)
+    else:
+        measured = _averaged_over_subjects(cells_by_seed, metric)
+    if len(cells_by_seed) > 1:
+        seed_values = np.array([measure(cells, metric).value for cells in cells_by_seed])
+        measured = replace(measured, seed_values=seed_values)
+    if blocks:
+        measured = replace(measured, blocks=measure(blocks, metric))
+    return measured
+
+
+def mean_error(values: np.ndarray) -> float:
+    """The standard error of their mean; 0 for a single one."""
+    if len(values) < 2:
+        return 0.0
+    return float(values.std(ddof=1) / np.sqrt(len(values)))
 
 
 def _averaged_over_cells(cells_by_seed: Sequence[Sequence[Cell]]) -> Measurement:
@@ -121,6 +148,7 @@ def _averaged_over_cells(cells_by_seed: Sequence[Sequence[Cell]]) -> Measurement
         chance=chance_level(summed),
         counting_error=binomial_error(value, effective_windows(list(tested_once.values()))),
         cells_by_seed=cells_by_seed,
+        weights=np.array([len(cells) for cells in by_subject(summed).values()]),
     )
 
 
@@ -143,6 +171,7 @@ def _averaged_over_subjects(cells_by_seed: Sequence[Sequence[Cell]], metric: Met
         chance=_chance(metric, windows),
         counting_error=_counting_error(metric, value, windows),
         cells_by_seed=cells_by_seed,
+        weights=np.ones(len(scores)),
     )
 
 

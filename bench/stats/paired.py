@@ -1,15 +1,17 @@
 """Comparisons of decoders by their paired differences over subjects."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
 
-from bench.stats.cells import Cell
-from bench.stats.intervals import ROUNDING, jackknife
-from bench.stats.measurement import USUAL_METRIC, Measurement, Metric, measure
+from bench.stats.cells import Cell, outline
+from bench.stats.intervals import ROUNDING, Estimate, jackknife
+from bench.stats.measurement import USUAL_METRIC, Measurement, Metric, mean_error, measure
+from bench.stats.plain_tests import paired_t_p, wilcoxon_p
 
 
 class Difference(BaseModel):
@@ -24,20 +26,43 @@ class Difference(BaseModel):
     effect_size: float | None  # Cohen's d_z over subjects; None if their differences do not vary
     detectable: float  # the least true difference that this test finds 80% of the time; at most 1
     subjects: dict[str, float] = {}  # the difference in each
+    # The plain paired t and Wilcoxon tests, uncorrected. They are only to compare with published ones.
+    p_t: float | None = None
+    p_wilcoxon: float | None = None
+    dataset: str | None = None  # in a result that has several
+
+
+def _subject_gaps(first: Measurement, second: Measurement) -> dict[str, float]:
+    return {subject: score - second.subjects[subject] for subject, score in first.subjects.items()}
+
+
+def estimate_difference(first: Measurement, second: Measurement, refitted: bool) -> Estimate:
+    """They must have the same subjects, in the same order, but their windows may differ."""
+    floor = difference_counting_error(first, second)
+    value = first.value - second.value
+    seed_error, seeds = _seed_error(first.seed_values, second.seed_values)
+    if first.blocks and second.blocks and first.blocks.subjects.keys() == second.blocks.subjects.keys():
+        first, second = first.blocks, second.blocks
+        refitted = True  # as for one person's score
+    alone = list(_subject_gaps(first, second).values())
+    estimate = jackknife(value, first.left_out - second.left_out, refitted, floor, alone)
+    return replace(estimate, seed_error=seed_error, seeds=seeds)
+
+
+def _seed_error(first: np.ndarray, second: np.ndarray) -> tuple[float, int]:
+    """Of the difference between two means over seeds, and the number of seeds that it rests on."""
+    if len(first) == len(second) or 1 in (len(first), len(second)):
+        gaps = first - second  # a seed may choose the folds of both
+        return mean_error(gaps), len(gaps)
+    return float(np.hypot(mean_error(first), mean_error(second))), min(len(first), len(second))
 
 
 def measured_difference(
     names: tuple[str, str], first: Measurement, second: Measurement, refitted: bool
 ) -> Difference:
-    subjects = {subject: score - second.subjects[subject] for subject, score in first.subjects.items()}
+    estimate = estimate_difference(first, second, refitted)
+    subjects = _subject_gaps(first, second)
     gaps = np.array(list(subjects.values()))
-    estimate = jackknife(
-        first.value - second.value,
-        first.left_out - second.left_out,
-        refitted,
-        difference_counting_error(first, second),
-        alone=gaps,
-    )
     p = estimate.p_value(0)
     largest = 1 - first.lowest
     return Difference(
@@ -47,10 +72,19 @@ def measured_difference(
         ci95=estimate.interval(-largest, largest),
         p=p,
         p_holm=p,
-        effect_size=gaps.mean() / gaps.std(ddof=1) if np.ptp(gaps) > ROUNDING else None,
+        effect_size=_effect_size(estimate.value, gaps, first.weights),
         detectable=min(estimate.detectable(), 1),
         subjects=subjects,
+        p_t=paired_t_p(gaps),
+        p_wilcoxon=wilcoxon_p(gaps),
     )
+
+
+def _effect_size(difference: float, gaps: np.ndarray, weights: np.ndarray) -> float | None:
+    """The difference over the standard deviation of subjects' differences, weighted as in the difference."""
+    if np.ptp(gaps) <= ROUNDING:
+        return None
+    return float(difference / np.sqrt(np.cov(gaps, aweights=weights)))
 
 
 def paired_difference(
@@ -79,7 +113,7 @@ def _share_of_independent_error(first: Sequence[Cell], second: Sequence[Cell], m
     if list(first) == list(second):
         return 0.0
     first_masks, second_masks = _masks(first, metric), _masks(second, metric)
-    if first_masks is None or second_masks is None:
+    if first_masks is None or second_masks is None or outline(first) != outline(second):
         return 1.0
 
     disputed = sum((one ^ other).bit_count() for one, other in zip(first_masks, second_masks, strict=True))
@@ -123,11 +157,8 @@ def corrected(pairs: Sequence[Difference]) -> list[Difference]:
     return [pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)]
 
 
-def all_differences(
-    cells: Mapping[str, Sequence[Cell]], refitted: bool, metric: Metric = USUAL_METRIC
-) -> list[Difference]:
+def all_differences(measured: Mapping[str, Measurement], refitted: bool) -> list[Difference]:
     """Every pair of one run's models, corrected together."""
-    measured = {name: measure(its_cells, metric) for name, its_cells in cells.items()}
     differences = [
         measured_difference((first, second), measured[first], measured[second], refitted)
         for first, second in combinations(measured, 2)

@@ -39,3 +39,11 @@ class Predictions:
             probability=probability,
             **ids,
         )
+
+    def equals(self, other: "Predictions") -> bool:
+        """Whether both give the very same answers for the same rows."""
+        if not (np.array_equal(self.row, other.row) and np.array_equal(self.predicted, other.predicted)):
+            return False
+        if self.probability is None or other.probability is None:
+            return self.probability is other.probability
+        return np.array_equal(self.probability, other.probability)

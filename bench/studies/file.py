@@ -12,6 +12,7 @@ from bench.data.sources.study import RUN_KEYS, read_study
 from bench.results.study import Measure
 from bench.stats.measurement import Metric, parse_metric
 from bench.studies import SHIPPED
+from bench.studies.overrides import USUAL_PROTOCOL
 
 Modality = Annotated[Literal["eeg", "fnirs", "both"], BeforeValidator(lambda name: str(name).lower())]
 _PLURALS = {"dataset": "datasets", "model": "models", "modality": "modalities", "seed": "seeds"}
@@ -113,13 +114,19 @@ class Study(BaseModel):
     common: dict[str, Any]  # source keys above the datasets, which all of them share
     datasets: Annotated[dict[str, dict[str, Any]], BeforeValidator(_datasets_by_name)] = {}
     models: Annotated[dict[str, dict[str, Any]], BeforeValidator(_models_by_name)] = {}
-    protocol: str = "loso"
+    protocol: str = USUAL_PROTOCOL
     metric: Annotated[Metric | None, BeforeValidator(parse_metric)] = None
     modalities: Annotated[list[Modality], BeforeValidator(_several)] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_several), Field(min_length=1)] = [0]
+    variants: dict[str, dict[str, Any]] = {}  # by name, the source options that each sets
     tables: list[TableSpec] = []
     grid: dict[str, dict[str, list[Any]]] = {}  # by model, the values to select among for each parameter
     resume: bool = False
+
+    @classmethod
+    def without_file(cls) -> Self:
+        """One that leaves every choice to the command."""
+        return cls(name="The study", base=Path(), common={})
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
@@ -170,7 +177,7 @@ def _divided_keys(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         key = _PLURALS.get(typed.lower(), typed.lower())
         if key in run_keys:
             raise InputError(f"{path}: `{key}` is set twice. Keep one.")
-        if key in (*RUN_KEYS, "name", "metric"):
+        if key in (*RUN_KEYS, "name"):
             run_keys[key] = value
         else:
             source_keys[typed] = value

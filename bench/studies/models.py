@@ -1,14 +1,20 @@
 """A study's models, each with its parameters from the file and from `--set`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
-from bench.data.options import listed_names
 from bench.data.windows import Windows
-from bench.engine.entries import Parameters, grid_values, make_entries, settings_by_model
+from bench.engine.entries import (
+    Models,
+    Parameters,
+    grid_values,
+    make_entries,
+    named_targets,
+    settings_by_model,
+)
 from bench.engine.grid import each_setting
 from bench.models.entry import Entry
 from bench.models.registry import MODELS, get_decoder
@@ -17,20 +23,15 @@ from bench.studies.file import Study
 _EVERY_MODEL = "*"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class StudyModel:
     name: str
-    target: str  # as `--model` takes it
+    target: Any  # a name, as `--model` takes it, or an object
     settings: Mapping[str, Any]
 
     def entry(self, windows: Windows, modality: str | None, **changed: Any) -> Entry:
         settings = {**self.settings, **changed}
         return make_entries({self.name: self.target}, {self.name: settings}, windows, modality)[0]
-
-
-def model_names(typed: str | Sequence[str]) -> list[str]:
-    """The names in "csp,mdm", or in a list of such texts."""
-    return [name for text in listed_names(typed) for name in listed_names(text)]
 
 
 def located(target: str, base: Path) -> str:
@@ -43,16 +44,17 @@ def located(target: str, base: Path) -> str:
     return target
 
 
-def choose_models(study: Study, chosen: Sequence[str], parameters: Parameters) -> dict[str, StudyModel]:
+def choose_models(study: Study, chosen: Models | None, parameters: Parameters) -> dict[str, StudyModel]:
     """The study's models, or the `chosen` ones. `*.epochs=5` sets it in each built-in model that has it."""
-    names = list(chosen or study.models)
+    targets = named_targets(chosen) if chosen else {name: name for name in study.models}
+    names = list(targets)
     if not names:
         raise InputError(
             f'{study.name} lists no models. Give --model, or add a line such as models = ["csp"] '
             'or paradigm = "erp".'
         )
     given = settings_by_model(parameters, [*names, _EVERY_MODEL])
-    models = {name: _model(study, name, given[name], given[_EVERY_MODEL]) for name in names}
+    models = {name: _model(study, name, targets[name], given[name], given[_EVERY_MODEL]) for name in names}
     for parameter in given[_EVERY_MODEL]:
         if not any(parameter in _built_in_parameters(model.target) for model in models.values()):
             raise InputError(
@@ -61,10 +63,14 @@ def choose_models(study: Study, chosen: Sequence[str], parameters: Parameters) -
     return models
 
 
-def _model(study: Study, name: str, given: dict[str, Any], given_to_all: dict[str, Any]) -> StudyModel:
-    in_file = dict(study.models.get(name, {}))
-    base = study.base if name in study.models else Path()
-    target = located(str(in_file.pop("model", name)), base)
+def _model(
+    study: Study, name: str, target: Any, given: dict[str, Any], given_to_all: dict[str, Any]
+) -> StudyModel:
+    """A `target` that is just the name of one of the file's models means that model."""
+    in_file = {}
+    if isinstance(target, str) and target in study.models:
+        in_file = dict(study.models[target])
+        target = located(str(in_file.pop("model", target)), study.base)
     known = _built_in_parameters(target)
     shared = {parameter: value for parameter, value in given_to_all.items() if parameter in known}
     searched = {key: grid_values(f"{name}.{key}", values) for key, values in study.grid.get(name, {}).items()}
@@ -75,7 +81,7 @@ def _model(study: Study, name: str, given: dict[str, Any], given_to_all: dict[st
     return StudyModel(name, target, settings)
 
 
-def _built_in_parameters(target: str) -> list[str]:
-    if target.lower() not in MODELS:
+def _built_in_parameters(target: Any) -> list[str]:
+    if not isinstance(target, str) or target.lower() not in MODELS:
         return []
     return list(type(get_decoder(target)).model_fields)

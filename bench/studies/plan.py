@@ -1,34 +1,19 @@
 """The runs that a study's tables need, found and checked before anything is fitted."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bench.core.errors import InputError
-from bench.engine.entries import Parameters
 from bench.engine.plan import plan_folds
 from bench.engine.usual_models import usual_models
 from bench.report.page import file_name
-from bench.stats.measurement import USUAL_METRIC, Metric
+from bench.stats.measurement import USUAL_METRIC
 from bench.studies.datasets import Dataset, load_datasets
 from bench.studies.file import Row, Study, TableSpec
 from bench.studies.models import StudyModel, choose_models, located
+from bench.studies.overrides import Overrides
 
 SCORED_MEASURES = ("score", "accuracy", "recall")  # their tables need runs
-
-
-@dataclass(frozen=True)
-class Overrides:
-    """What the command puts in place of the file's choices."""
-
-    data: Sequence[Any] = ()
-    models: Sequence[str] = ()
-    parameters: Parameters = None
-    protocol: str | None = None
-    modality: str | None = None
-    metric: Metric | None = None
-    seed: int | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)  # of every source
 
 
 class Condition(NamedTuple):
@@ -54,7 +39,7 @@ class StudyPlan:
             self.datasets = load_datasets(study, overrides.data, overrides.options)
         self.protocol = overrides.protocol or located(study.protocol, study.base)
         self.metric = overrides.metric or study.metric  # None leaves it to each dataset's paradigm
-        self.seeds = study.seeds if overrides.seed is None else [overrides.seed]
+        self.seeds = overrides.chosen_seeds(study.seeds)
         self.modalities: Sequence[Any] = study.modalities or [None]
         if overrides.modality:
             self.modalities = [overrides.modality.lower()]

@@ -1,7 +1,7 @@
 """Making a study's runs, each in a folder of its own."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.core.errors import InputError
@@ -9,11 +9,13 @@ from bench.core.output import output_folder
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import plan_folds
 from bench.engine.run import run_models
+from bench.engine.seeds import SeededEvaluator
 from bench.report.files import write_run
 from bench.report.page import file_name
 from bench.results.finding import finding_fields
 from bench.results.run import RunResult
 from bench.results.study import StudyRun
+from bench.stats.measurement import Metric
 from bench.studies.plan import Condition, StudyPlan
 
 
@@ -49,13 +51,17 @@ def make_runs(
 ) -> FinishedRuns:
     """`progress` is told each run's folder as it starts."""
     finished = FinishedRuns()
+    evaluators: dict[Condition, SeededEvaluator] = {}
     for seed in plan.seeds:
         for condition, models in plan.runs.items():
             folder = _run_folder(plan, condition, seed)
             if progress is not None:
                 progress(folder)
             try:
-                result = _run(plan, condition, replace(settings, seed=seed), out / folder)
+                if condition not in evaluators:
+                    entries = [model.entry(condition.dataset.windows, condition.modality) for model in models]
+                    evaluators[condition] = SeededEvaluator(condition.dataset.windows, entries, settings)
+                result = _run(evaluators[condition], condition.protocol, seed, plan.metric, out / folder)
             except InputError as error:  # every model failed
                 finished.add_failures(condition, folder, {model.name: str(error) for model in models})
                 continue
@@ -69,11 +75,9 @@ def _run_folder(plan: StudyPlan, condition: Condition, seed: int) -> str:
     return f"{plan.folder_of(condition.dataset)}/{name}"
 
 
-def _run(plan: StudyPlan, condition: Condition, settings: RunSettings, out: Path) -> RunResult:
-    windows = condition.dataset.windows
-    folds = plan_folds(windows, condition.protocol, settings.seed)
-    entries = [model.entry(windows, condition.modality) for model in plan.runs[condition]]
+def _run(evaluator: SeededEvaluator, protocol: str, seed: int, metric: Metric | None, out: Path) -> RunResult:
+    plan = plan_folds(evaluator.windows, protocol, seed, evaluator.settings.jobs)
     with output_folder(out, "run") as folder:
-        finished = run_models(windows, entries, folds, settings, plan.metric)
+        finished = run_models(evaluator, {seed: plan}, metric)
         write_run(finished.result, finished.predictions, folder)
     return finished.result

@@ -8,6 +8,7 @@ from sklearn import metrics
 from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
 from bench.stats.intervals import cell_bootstrap
+from bench.stats.measurement import measure
 from bench.stats.metrics import pooled_metrics
 from bench.stats.paired import all_differences, holm
 from bench.stats.predictions import Predictions
@@ -73,7 +74,7 @@ def test_with_one_cell_each_and_people_who_differ_the_tests_are_students(seed):
     a, b = list(first.subjects.values()), list(second.subjects.values())
     plain = stats.ttest_1samp(a, 1 / 3)
     assert (first.p_chance, *first.ci95) == pytest.approx((plain.pvalue, *plain.confidence_interval()))
-    [pair] = all_differences({"a": first.cells, "b": second.cells}, refitted=False)
+    [pair] = all_differences({"a": measure(first.cells), "b": measure(second.cells)}, refitted=False)
     plain = stats.ttest_rel(a, b)
     assert (pair.p, *pair.ci95) == pytest.approx((plain.pvalue, *plain.confidence_interval()))
 
@@ -100,7 +101,7 @@ def test_only_cells_that_lack_a_class_are_merged_and_it_is_said():
 
 def test_identical_predictions_differ_by_nothing():
     cells = count_cells(noisy(0))
-    [pair] = all_differences({"a": cells, "b": cells}, refitted=True)
+    [pair] = all_differences({"a": measure(cells), "b": measure(cells)}, refitted=True)
     assert (pair.difference, pair.ci95, pair.p, pair.p_holm) == (0, (0, 0), 1, 1)
 
 

@@ -14,7 +14,18 @@ from bench.data.sources.manifest import COLUMNS, RUN_COLUMNS, listed
 from bench.data.table import column_key
 
 # Keys that say what to run on the data, and are no concern of the source.
-RUN_KEYS = ("datasets", "models", "protocol", "modalities", "seeds", "tables", "metric", "grid", "resume")
+RUN_KEYS = (
+    "datasets",
+    "models",
+    "protocol",
+    "modalities",
+    "seeds",
+    "variants",
+    "tables",
+    "metric",
+    "grid",
+    "resume",
+)
 _ORIGINS = ("source", "files", "recordings")
 _SYNONYMS = {"data": "source", "manifest": "source", "sfreq": "rate", "bandpass": "band", "band_pass": "band"}
 _GROUPS = ("preprocessing", "windows")  # tables that only arrange the file

@@ -27,9 +27,13 @@ def chance_line(chance: float) -> tuple[str, float]:
 
 
 def scores_figure(
-    rows: Sequence[ForestRow], chance: float, simulated: bool, axis: str = "balanced accuracy"
+    rows: Sequence[ForestRow],
+    chance: float,
+    simulated: bool,
+    axis: str = "balanced accuracy",
+    over: str = "subjects",
 ) -> Figure:
-    caption = "Scores with 95% intervals over subjects."
+    caption = f"Scores with 95% intervals over {over}."
     if any(row.points for row in rows):
         caption += " Each small point is a subject."
     if not all(row.significant for row in rows):

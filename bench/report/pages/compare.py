@@ -1,10 +1,11 @@
 """The page of `bench compare`."""
 
+from bench.core.text import counted
 from bench.report.page import Block, Excerpt, Page, Paragraph, ReportTable, Section
 from bench.report.pages import differences, methods
 from bench.report.pages.blocks import finding_cards, scores_figure, subjects_table
 from bench.report.render.forest import ForestRow
-from bench.report.wording import INTERVAL, ended, number, numbers, p_phrase, with_interval
+from bench.report.wording import INTERVAL, ended, number, numbers, p_phrase, sentences, with_interval
 from bench.results.comparison import Comparison
 from bench.stats.intervals import ALPHA
 from bench.stats.measurement import METRIC_NAMES
@@ -18,7 +19,10 @@ def page(result: Comparison) -> Page:
     else:
         verdict = _verdict(result)
         support = [sentence for sentence in (_size(result), _power(result)) if sentence]
-    statistics = methods.statistics_methods(result.metric, subjects, result.refitted, len(result.differences))
+    statistics = sentences(
+        methods.statistics_methods(result.metric, counted(subjects, "test subject"), result.refitted),
+        methods.comparison_methods(len(result.differences)),
+    )
     return Page(
         command="compare",
         subject=result.source,

@@ -11,6 +11,7 @@ from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.paired import Difference
 
 MOST_PAIRS = 15  # with more, the table is folded, and the terminal shows only the pairs with the best decoder
+_PLAIN_TESTS = ("p (plain t)", "p (Wilcoxon)")
 
 
 def better_first(pair: Difference) -> Difference:
@@ -42,6 +43,12 @@ def pairs_with(name: str, pairs: Sequence[Difference]) -> list[Difference]:
     return [pair for pair in pairs if name in (pair.first, pair.second)]
 
 
+def beats_all(name: str, pairs: Sequence[Difference]) -> bool:
+    """Whether tests show it to be better than each decoder that it was paired with."""
+    its_pairs = [better_first(pair) for pair in pairs_with(name, pairs)]
+    return bool(its_pairs) and all(pair.first == name and pair.p_holm < ALPHA for pair in its_pairs)
+
+
 def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
     """Which of the others the `best` decoder is shown to beat."""
     beaten: list[str] = []
@@ -59,7 +66,7 @@ def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
         claims.append(f"cannot be told apart from {listed(level)}")
     if not claims:
         return ""
-    return f"By paired tests over subjects, {best} {', but '.join(claims)}."
+    return f"By paired tests, {best} {', but '.join(claims)}."
 
 
 def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTable:
@@ -73,6 +80,8 @@ def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTa
             p_text(pair.p),
             p_text(pair.p_holm),
             number(pair.detectable),
+            p_text(pair.p_t),
+            p_text(pair.p_wilcoxon),
         ]
         for pair in pairs
     ]
@@ -83,11 +92,23 @@ def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTa
         rows_in_terminal = len(pairs_with(best, pairs))
     return ReportTable(
         "differences",
-        ["First", "Second", "Difference", *INTERVAL, "Effect size", "p", "p (Holm)", "Detectable"],
+        [
+            "First",
+            "Second",
+            "Difference",
+            *INTERVAL,
+            "Effect size",
+            "p",
+            "p (Holm)",
+            "Detectable",
+            *_PLAIN_TESTS,
+        ],
         rows,
         text_columns=2,
         caption="The first decoder's score minus the second's, paired by subject. The effect size is Cohen's "
-        "dz. Detectable is the smallest true difference that the uncorrected test finds 80% of the time.",
+        "dz. Detectable is the smallest true difference that the uncorrected test finds 80% of the time. "
+        "The plain t and Wilcoxon tests are uncorrected, and take subjects to be independent. They are only "
+        "to compare with published ones.",
         folded=folded,
         excerpt=Excerpt(
             ["First", "Second", "Difference", *INTERVAL, "p (Holm)", "Detectable"], rows_in_terminal

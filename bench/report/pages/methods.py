@@ -1,6 +1,7 @@
 """A run's methods, written from what its result records."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from bench.core.text import counted
 from bench.data.windows import Description
@@ -9,6 +10,7 @@ from bench.results.controls import CONTROL_TITLES
 from bench.results.paradigm import GAZE_SHIFT_SECONDS, USUAL_MODELS, paradigm_metric
 from bench.results.run import ModelResult, RunResult
 from bench.stats.measurement import Metric
+from bench.stats.summary import Scores
 
 _PROTOCOLS = {
     "loso": "Each subject was left out in turn",
@@ -33,13 +35,15 @@ _MOST_MODELS_NAMED = 20
 
 
 def run_methods(result: RunResult) -> str:
-    subjects = len(next(iter(result.models.values())).subjects)
+    first = next(iter(result.models.values()))
     return sentences(
         data_methods(result.data) if isinstance(result.data, Description) else "",
         _protocol_methods(result),
         _models_methods(result),
         _paradigm_methods(result),
-        statistics_methods(result.metric, subjects, result.refitted, len(result.differences)),
+        statistics_methods(result.metric, units_text(first), result.refitted or bool(first.blocks)),
+        seeds_methods(list(first.seeds)),
+        comparison_methods(len(result.differences)),
         transfer_rate_methods(result),
         _controls_methods(result),
     )
@@ -169,23 +173,34 @@ def transfer_rate_methods(result: RunResult) -> str:
     )
 
 
-def statistics_methods(metric: Metric, subjects: int, refitted: bool, comparisons: int) -> str:
-    score = f"The score is {_SCORES[metric]}."
-    if subjects < 2:
-        return sentences(score, "With one test subject, there is no interval over subjects.")
+def units_text(scores: Scores) -> str:
+    """What its interval is over."""
+    if scores.blocks:
+        return f"one person's {len(scores.blocks)} {scores.ci95_over}"
+    return counted(len(scores.subjects), "test subject")
+
+
+def statistics_methods(metric: Metric, units: str, widened: bool) -> str:
     said = [
-        score,
-        f"Intervals (95%) and two-sided tests use a jackknife over the {subjects} subjects and Student's t.",
+        f"The score is {_SCORES[metric]}.",
+        f"Intervals (95%) and two-sided tests use a jackknife over {units} and Student's t, and are never "
+        "narrower than the binomial error of counting windows.",
     ]
-    if refitted:
+    if widened:
         said.append(
             "Standard errors were widened for folds that share training data, after Nadeau and Bengio (2003)."
         )
-    if comparisons == 1:
-        said.append("Decoders were compared by their paired differences.")
-    elif comparisons > 1:
-        said.append(
-            "Decoders were compared by their paired differences, "
-            f"with Holm's correction over {comparisons} comparisons."
-        )
     return sentences(*said)
+
+
+def seeds_methods(seeds: Sequence[int]) -> str:
+    if len(seeds) < 2:
+        return ""
+    return f"Scores are means over {len(seeds)} seeds, whose variation is part of every interval and test."
+
+
+def comparison_methods(comparisons: int) -> str:
+    if comparisons == 0:
+        return ""
+    correction = f", with Holm's correction over {comparisons} comparisons" if comparisons > 1 else ""
+    return f"Decoders were compared by their paired differences{correction}."

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import partial
 
-from bench.core.text import counted
 from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, ReportTable, Section, Tone
 from bench.report.pages import controls, diagnostics, differences, methods
 from bench.report.pages.blocks import chance_line, failure_cards, finding_cards, scores_figure, subjects_table
@@ -24,6 +23,7 @@ from bench.results.run import UNKNOWN_PROTOCOL, ModelResult, RunResult
 from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC
 
 Ranked = Mapping[str, ModelResult]  # best first
+_MOST_SEEDS_IN_TERMINAL = 5
 _MOST_RECALLS_IN_A_CELL = 4  # with more classes, the table of scores gives their range
 
 
@@ -51,6 +51,7 @@ def page(result: RunResult) -> Page:
             Section("Scores", _scores(result, models)),
             Section("Leakage and other findings", _findings(result)),
             Section("Artefact controls", controls.blocks(result)),
+            Section("Seeds", _seeds(models)),
             Section("Delivery order", _orders(result, models)),
             Section("Differences", _differences(result, models)),
             Section("Errors", diagnostics.errors(models, result.classes, simulated)),
@@ -69,16 +70,20 @@ def _verdict(result: RunResult, models: Ranked) -> tuple[str, Tone]:
     score = f"{best.score:.3f}"
     if controls.rivals(result):
         return f"{name} scores {score}, but {controls.headline_clause(result)}", "warn"
-    if len(best.subjects) < 2:
-        return f"{name} scores {score}, in a single test subject", "warn"
+    person = " in this one person" if len(best.subjects) == 1 else ""
     above = sum(model.beats_chance for model in models.values())
     if len(models) == 1 and above:
-        return f"{name} scores {score}, above chance", "neutral"
+        return f"{name} scores {score}, above chance{person}", "neutral"
     if len(models) == 1:
-        return f"{name} scores {score}, not shown to be above chance", "warn"
-    if above:
-        return f"{name} scores highest, {score}, and {above} of {len(models)} decoders beat chance", "neutral"
-    return f"None of {len(models)} decoders is shown to be above chance", "warn"
+        return f"{name} scores {score}, not shown to be above chance{person}", "warn"
+    if not above:
+        return f"None of {len(models)} decoders is shown to be above chance{person}", "warn"
+    if best.beats_chance and differences.beats_all(name, result.differences):
+        return f"{name} scores {score}, better than chance and than every other decoder{person}", "neutral"
+    return (
+        f"{above} of {len(models)} decoders beat chance, with scores up to {score}, "
+        f"and none is shown to be the best{person}"
+    ), "neutral"
 
 
 def _support(result: RunResult, models: Ranked) -> list[str]:
@@ -103,8 +108,9 @@ def _scores(result: RunResult, models: Ranked) -> list[Block]:
     ]
     estimates += controls.forest_rows(result)
     best = next(iter(models.values()))
+    over = methods.units_text(best)
     return [
-        scores_figure(estimates, best.chance, result.simulated, METRIC_NAMES[result.metric]),
+        scores_figure(estimates, best.chance, result.simulated, METRIC_NAMES[result.metric], over),
         _scores_table(result, models),
         subjects_table({name: model.subjects for name, model in models.items()}),
     ]
@@ -125,9 +131,8 @@ def _scores_table(result: RunResult, models: Ranked) -> ReportTable:
     legend = sentences("Tests are against chance.", recall, methods.transfer_rate_methods(result))
 
     under = f" under {result.protocol}" if result.protocol != UNKNOWN_PROTOCOL else ""
-    subjects = counted(len(best.subjects), "test subject")
     caption = sentences(
-        f"Score is {METRIC_NAMES[result.metric]}{under}, with its interval over {subjects}.",
+        f"Score is {METRIC_NAMES[result.metric]}{under}, with its interval over {methods.units_text(best)}.",
         "Accuracy and the columns after it are pooled over windows.",
         legend,
     )
@@ -173,6 +178,20 @@ def _findings(result: RunResult) -> list[Block]:
     else:
         advice = "The checks that every run makes found nothing. For the full audit, run bench leakage."
     return [*cards, Paragraph(advice)]
+
+
+def _seeds(models: Ranked) -> list[Block]:
+    seeds = list(dict.fromkeys(seed for model in models.values() for seed in model.seeds))
+    if not seeds:
+        return []
+    rows = [
+        [name, "yes" if model.later_cells else "no", *numbers(model.seeds_sd, *map(model.seeds.get, seeds))]
+        for name, model in models.items()
+    ]
+    header = ["Decoder", "Random", "SD over seeds", *(f"Seed {seed}" for seed in seeds)]
+    caption = "The score under each seed. Scores elsewhere are the means, and intervals include the spread."
+    excerpt = Excerpt(header[: 3 + _MOST_SEEDS_IN_TERMINAL])
+    return [ReportTable("seeds", header, rows, 2, caption, excerpt=excerpt)]
 
 
 def _orders(result: RunResult, models: Ranked) -> list[Block]:

@@ -1,0 +1,59 @@
+"""A study file that is given as `--data` keeps its say in what is run."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bench.studies.overrides import Overrides
+
+if TYPE_CHECKING:
+    from bench.studies.file import Study
+
+
+def study_in(data: Any) -> "Study | None":
+    """The study, if `data` names the file of one."""
+    if not isinstance(data, str | Path):
+        return None
+    path = Path(data).expanduser()
+    if path.suffix.lower() != ".toml" or not path.is_file():
+        return None
+    from bench.studies.file import load_study  # not on the path of a plain run
+
+    return load_study(path)
+
+
+def needs_several_runs(study: "Study", modality: str | None) -> bool:
+    several_modalities = len(study.modalities) > 1 and modality is None
+    return bool(study.datasets or study.variants or several_modalities)
+
+
+def protocol_of(study: "Study | None") -> str | None:
+    """The one that the file names, if it names one."""
+    if study is None or "protocol" not in study.model_fields_set:
+        return None
+    from bench.studies.models import located
+
+    return located(study.protocol, study.base)
+
+
+def with_choices_of(study: "Study | None", given: Overrides) -> Overrides:
+    """For a single run: what was given, and otherwise what the file says."""
+    if study is None:
+        return given
+    from bench.studies.models import choose_models
+
+    chosen = replace(
+        given,
+        protocol=given.protocol or protocol_of(study),
+        modality=given.modality or next(iter(study.modalities), None),
+        metric=given.metric or study.metric,
+        seeds=given.chosen_seeds(study.seeds),
+    )
+    if not study.models:
+        return chosen
+    models = choose_models(study, given.models, given.parameters)
+    return replace(
+        chosen,
+        models={name: model.target for name, model in models.items()},
+        parameters={name: model.settings for name, model in models.items()},
+    )

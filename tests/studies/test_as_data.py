@@ -1,0 +1,58 @@
+"""A study file that is given as `--data` keeps its say, beside `--model` too."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import bench
+from bench.cli import app
+
+SOURCE = 'source = "simulated:subjects=3,trials=8,channels=4,optodes=1"\n'
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text):
+        (tmp_path / "study.toml").write_text(SOURCE + text)
+        return tmp_path / "study.toml"
+
+    return write
+
+
+def command(*words):
+    done = CliRunner().invoke(app, [*map(str, words), "--jobs", "1"], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+
+
+ONE_RUN = """protocol = "cross-session"
+seeds = [7]
+modalities = ["eeg"]
+metric = "kappa"
+[models.small]
+model = "forest"
+trees = 3
+"""
+
+
+def test_the_files_choices_hold_for_a_single_run(file, tmp_path):
+    command("run", "--data", file(ONE_RUN), "--model", "small", "--out", tmp_path / "out")
+    saved = json.loads((tmp_path / "out" / "result.json").read_bytes())
+    assert (saved["protocol"], saved["seed"], saved["metric"]) == ("cross-session", 7, "kappa")
+    assert saved["models"]["small"]["modalities"] == ["eeg"]
+    assert saved["models"]["small"]["parameters"]["trees"] == 3
+
+
+def test_they_hold_in_python_too_and_flags_replace_them(file, tmp_path):
+    kept = bench.run("chance", data=file(ONE_RUN), out=tmp_path / "out", jobs=1)
+    assert (kept.protocol, kept.seed) == ("cross-session", 7)
+    replaced = bench.run("chance", "loso", file(ONE_RUN), seed=0, out=tmp_path / "out", jobs=1)
+    assert (replaced.protocol, replaced.seed, replaced.metric) == ("loso", 0, "kappa")
+
+
+def test_several_seeds_are_all_run_and_several_modalities_make_a_study(file, tmp_path):
+    command("run", "--data", file("seeds = [1, 5]"), "--model", "chance", "--out", tmp_path / "run")
+    saved = json.loads((tmp_path / "run" / "result.json").read_bytes())
+    assert list(saved["models"]["chance"]["seeds"]) == ["1", "5"]
+    result = bench.run("chance", data=file('modalities = ["eeg", "fnirs"]'), out=tmp_path / "study", jobs=1)
+    assert [run.modality for run in result.runs] == ["eeg", "fnirs"]
