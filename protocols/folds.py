@@ -20,6 +20,16 @@ def _no_rows() -> np.ndarray:
     return np.empty(0, dtype=np.int64)
 
 
+def union(*parts: np.ndarray) -> np.ndarray:
+    """The sorted row indices that are in any part. Counting is many times quicker than `np.unique`."""
+    return np.flatnonzero(np.bincount(np.concatenate(parts).astype(np.int64)))
+
+
+def difference(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The sorted row indices that are in `rows` and not in `others`."""
+    return union(rows[~np.isin(rows, others)])
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fold:
     """Row indices. A network stops early on `validation`; other decoders train on it too."""
@@ -34,17 +44,16 @@ class Fold:
     @property
     def development(self) -> np.ndarray:
         """Every row that fitting may see."""
-        return np.union1d(self.train, self.validation)
+        return union(self.train, self.validation)
 
     def without(self, rows: np.ndarray) -> "Fold":
         """This fold with `rows` kept out of all fitting and selection."""
         return replace(
             self,
-            train=np.setdiff1d(self.train, rows),
-            validation=np.setdiff1d(self.validation, rows),
+            train=difference(self.train, rows),
+            validation=difference(self.validation, rows),
             selection=tuple(
-                (np.setdiff1d(train, rows), np.setdiff1d(held_out, rows))
-                for train, held_out in self.selection
+                (difference(train, rows), difference(held_out, rows)) for train, held_out in self.selection
             ),
         )
 
@@ -77,7 +86,10 @@ def rows_of(metadata: Metadata, subjects: list[str] | str) -> np.ndarray:
 
 
 def subjects_of(metadata: Metadata, rows: np.ndarray) -> list[str]:
-    return natural_sorted(np.unique(metadata.subject[rows]))
+    # One row of each session stands for it, as comparing the text of every row is slow.
+    row_of_session = np.full(len(metadata), -1)
+    row_of_session[metadata.stream[rows]] = np.arange(len(metadata))[rows]
+    return natural_sorted(metadata.subject[row_of_session[row_of_session >= 0]])
 
 
 def contiguous_splits(metadata: Metadata, rows: np.ndarray, blocks: int) -> Iterator[Split]:
@@ -101,7 +113,7 @@ def fold_with_validation(
         of_class = shuffled[metadata.label[shuffled] == code]
         tenths.append(of_class[: round(VALIDATION_SHARE * len(of_class))])
     validation = np.sort(np.concatenate(tenths))
-    train = np.setdiff1d(development, validation)
+    train = difference(development, validation)
     train = train[~metadata.overlaps(train, validation)]
     if len(np.unique(metadata.label[train])) < len(np.unique(metadata.label[development])):
         return Fold(name=name, train=development, test=test)  # too few windows to spare any

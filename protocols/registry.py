@@ -8,7 +8,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.plugins import resolve
 from bench.data.metadata import Metadata
-from bench.protocols.folds import Fold, Protocol, subjects_of
+from bench.protocols.folds import Fold, Protocol, subjects_of, union
 from bench.protocols.splitters import is_splitter, splitter_protocol
 
 PROTOCOLS = {
@@ -77,7 +77,7 @@ def _tidy(fold: Fold | tuple[np.ndarray, np.ndarray], number: int, count: int) -
         """Sorted indices, from indices or a mask."""
         if len(chosen) == 0:
             return np.arange(0)
-        return np.unique(np.arange(count)[np.asarray(chosen)])
+        return union(np.arange(count)[np.asarray(chosen)])
 
     if not isinstance(fold, Fold):
         train, test = fold

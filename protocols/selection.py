@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.data.metadata import Metadata, natural_codes, split_by
-from bench.protocols.folds import Split, contiguous_splits
+from bench.protocols.folds import Split, contiguous_splits, difference
 
 INNER_FOLDS = 3
 
@@ -21,5 +21,5 @@ def _hold_out_in_turn(rows: np.ndarray, units: list[np.ndarray]) -> tuple[Split,
     splits = []
     for first in range(min(INNER_FOLDS, len(units))):
         held_out = np.sort(np.concatenate(units[first::INNER_FOLDS]))
-        splits.append((np.setdiff1d(rows, held_out), held_out))
+        splits.append((difference(rows, held_out), held_out))
     return tuple(splits)
