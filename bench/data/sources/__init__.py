@@ -12,9 +12,7 @@ from bench.data.paradigms import task_options, with_task_facts
 from bench.data.recordings import Recordings
 from bench.data.regression import with_eyes_regressed
 from bench.data.selection import selected, selection_options
-from bench.data.sources.bids import is_bids
 from bench.data.sources.functions import SourceFunction, plug_in
-from bench.data.sources.manifest import MANIFEST_NAME
 from bench.data.sources.study import StudySource
 from bench.data.store import Source, stored
 from bench.data.windows import Windows
@@ -79,7 +77,14 @@ def plain_folder(data: Data) -> Path | None:
     if not isinstance(data, str | Path) or not data or str(data).partition(":")[0].lower() in NAMED:
         return None
     path = Path(data).expanduser()
-    return path if path.is_dir() and not is_bids(path) else None
+    return path if path.is_dir() and not _is_bids(path) else None
+
+
+def _is_bids(folder: Path) -> bool:
+    # This imports the readers of signal files, which most sources never need.
+    from bench.data.sources.bids import is_bids
+
+    return is_bids(folder)
 
 
 def _select(data: Source | Windows, options: Mapping[str, Any]) -> Windows:
@@ -113,7 +118,9 @@ def _locate(text: str, base: Path) -> SourceFunction:
 
     path = base / Path(text).expanduser()
     if text and path.is_dir():
-        if is_bids(path) or not (path / MANIFEST_NAME).is_file():
+        from bench.data.sources.manifest import MANIFEST_NAME
+
+        if _is_bids(path) or not (path / MANIFEST_NAME).is_file():
             return SourceFunction(text, load_object(FOLDER), (path,))
         path /= MANIFEST_NAME
     if path.is_file():

@@ -1,16 +1,13 @@
 """Study files (.toml): one source and its preprocessing."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.core.errors import InputError, unknown_name
-from bench.data.metadata import natural_sorted
+from bench.core.errors import InputError
 from bench.data.recordings import Recordings
-from bench.data.sources.manifest import COLUMNS, RUN_COLUMNS, listed
 from bench.data.table import column_key
 
 # Keys that say what to run on the data, and are no concern of the source.
@@ -29,7 +26,6 @@ RUN_KEYS = (
 _ORIGINS = ("source", "files", "recordings")
 _SYNONYMS = {"data": "source", "manifest": "source", "sfreq": "rate", "bandpass": "band", "band_pass": "band"}
 _GROUPS = ("preprocessing", "windows")  # tables that only arrange the file
-_WILDCARD = re.compile(r"(\{\w+\}|\*)")  # in a pattern of files
 
 
 @dataclass(frozen=True)
@@ -49,10 +45,12 @@ class StudySource:
         value = options.pop(key)
         if key == "source":
             return value, options
-        rows = _matching(value, self.base) if key == "files" else _inline(value)
+        # This imports the readers of signal files, which most sources never need.
+        from bench.data.sources.study_recordings import study_recordings
+
         event_column = str(options.pop("event_column", ""))
         encoding = options.get("encoding")
-        return listed(self.name or "study", rows, self.base, event_column, encoding), options
+        return study_recordings(self.name or "study", key, value, self.base, event_column, encoding), options
 
 
 def study(path: Path) -> StudySource:
@@ -107,64 +105,3 @@ def _flattened(table: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"`{min(twice)}` is set twice. Keep one.")
         flat |= entries
     return flat
-
-
-def _inline(entries: Any) -> dict[str, dict[str, str]]:
-    """A manifest's rows from [[recordings]] tables."""
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise InputError("`recordings` must be [[recordings]] tables, each with a path and a subject.")
-    rows = {}
-    for number, entry in enumerate(entries, 1):
-        unknown = entry.keys() - COLUMNS
-        if unknown:
-            raise unknown_name("key of [[recordings]] (options go above them):", min(unknown), COLUMNS)
-        rows[f"recording {number}"] = {key: str(value) for key, value in entry.items()}
-    return rows
-
-
-def _matching(pattern: str, base: Path) -> dict[str, dict[str, str]]:
-    """A manifest's rows for the files that fit a pattern such as `S{subject}/run{run}_{label}.edf`."""
-    pattern = Path(pattern.replace("\\", "/")).expanduser().as_posix()
-    expression = _expression(pattern)
-    rows = {}
-    for path in _candidates(pattern, base):
-        match = expression.fullmatch(path)
-        if match:
-            rows[path] = {"path": path, **match.groupdict()}
-    if not rows:
-        raise InputError(f"No file fits {base / pattern}. Paths start from the study file's folder.")
-    return rows
-
-
-def _expression(pattern: str) -> re.Pattern[str]:
-    """The regular expression for a pattern, with a named group for each field."""
-    parts, fields = [], set()
-    for part in _WILDCARD.split(pattern):
-        field = part.strip("{}")
-        if not _WILDCARD.fullmatch(part):
-            parts.append(re.escape(part))
-        elif part == "*":
-            parts.append("[^/]*")
-        elif field in fields:
-            parts.append(f"(?P={field})")  # the same text as before
-        elif field in RUN_COLUMNS:
-            parts.append(f"(?P<{field}>[^/]+?)")
-            fields.add(field)
-        else:
-            raise unknown_name("field of `files`", field, RUN_COLUMNS)
-    if "subject" not in fields:
-        raise InputError(
-            f"`files` needs {{subject}} where the id stands in the path, "
-            f"as in S{{subject}}/*.edf; it is {pattern!r}."
-        )
-    return re.compile("".join(parts), re.IGNORECASE)
-
-
-def _candidates(pattern: str, base: Path) -> list[str]:
-    """The visible paths that lie as deep as the pattern's do, below the folder above its first wildcard."""
-    before_wildcards = _WILDCARD.split(pattern)[0]
-    top = before_wildcards[: before_wildcards.rfind("/") + 1]
-    levels = pattern.removeprefix(top).split("/")
-    found = (base / top).glob("/".join("*" for _ in levels))
-    visible = [path for path in found if not path.name.startswith(".")]
-    return natural_sorted(top + path.relative_to(base / top).as_posix() for path in visible)
