@@ -71,6 +71,10 @@ class Predictor:
         """(B,) classes for the windows that `predict_proba` has just answered. By default, the likeliest."""
         return probability.argmax(axis=1)
 
+    def reads(self, feature: str) -> bool:
+        """Whether `predict_proba` needs the feature of this name. A packaged decoder computes no others."""
+        return True
+
 
 class Rows:
     """One side of one fold, in recorded order. Features stay on disk until they are asked for."""

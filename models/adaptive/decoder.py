@@ -7,37 +7,44 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from bench.models.adaptive.ridge import fit_ridge
 from bench.models.adaptive.session_offset import OffsetModel, fit_offset_model
-from bench.models.adaptive.stacking import blend_weights, stacking_targets
+from bench.models.adaptive.stacking import Targets, blend_weights, stacking_targets
 from bench.models.adaptive.views.registry import all_views
-from bench.models.base import Decoder, Feature, Layout, Predictor, Rows, Training
-from bench.models.solvers.linear import spread
+from bench.models.adaptive.views.view import Scorer, ViewFit, has_signal
+from bench.models.base import Decoder, Feature, Layout, Predictor, Training
+
+# A view that adds less of the variance of the blend is dropped, and its feature is never computed again.
+_LEAST_VARIANCE_SHARE = 0.01
 
 
 @dataclass(eq=False)
 class AdaptivePredictor(Predictor):
-    weights: dict[str, np.ndarray]  # (D, K) for each feature
-    biases: dict[str, np.ndarray]  # (K,)
+    scorers: dict[str, Scorer]  # of the views that count, by their feature's name
+    bias: np.ndarray  # (K,)
     offset: OffsetModel
     memory: int
 
     def reset(self) -> None:
         self.recent: deque[np.ndarray] = deque(maxlen=self.memory)
+        for scorer in self.scorers.values():
+            scorer.reset(self.memory)
+
+    def reads(self, feature: str) -> bool:
+        return feature in self.scorers
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
-        scores = sum(self._scores(name, features[name]) for name in self.weights)
-        return np.array([self._answer(score) for score in np.asarray(scores)])
-
-    def _scores(self, name: str, x: np.ndarray) -> np.ndarray:
-        """(B, K); zeros for a window with no signal."""
-        has_signal = x.any(axis=1, keepdims=True)
-        return np.where(has_signal, x @ self.weights[name] + self.biases[name], 0)
+        count = len(next(iter(features.values())))
+        scores = np.zeros((count, len(self.bias)))
+        for name, scorer in self.scorers.items():
+            readable = has_signal(features[name])
+            if readable.any():
+                scores[readable] += scorer.scores(features[name][readable])
+        return np.array([self._answer(score) for score in scores])
 
     def _answer(self, score: np.ndarray) -> np.ndarray:
         if not score.any():
             return np.full(len(score), 1 / len(score))
-        self.recent.append(score)
+        self.recent.append(score + self.bias)
         return self.offset.probabilities(np.array(self.recent))
 
 
@@ -54,38 +61,35 @@ class Adaptive(Decoder, frozen=True):
         return self.memory > 1
 
     def features(self, layout: Layout) -> dict[str, Feature]:
-        return {name: view.feature for name, view in all_views(layout).items()}
+        features = {}
+        for name, view in all_views(layout).items():
+            features[name] = view.feature
+            features |= {f"{name} {key}": feature for key, feature in view.training_features.items()}
+        return features
 
     def fit(self, training: Training) -> Predictor:
         train = training.train
-        targets = stacking_targets(train.metadata, training.classes)
-        places, fits = [], []  # of each classifier: its feature, columns and their scale; and its fit
+        targets = stacking_targets(train.metadata, training.classes, self.memory, training.seed)
+        fits = {}
         for name, view in all_views(training.layout).items():
-            for grid in view.grids:
-                columns, local_grid = np.unique(grid, return_inverse=True)
-                x = _view_values(train, name, columns)
-                scale = spread(x) if view.standardise else np.ones(len(columns))
-                for fit in fit_ridge(x / scale.astype(np.float32), local_grid, targets):
-                    places.append((name, columns, scale))
-                    fits.append(fit)
-
-        held_out = np.stack([fit.held_out for fit in fits], axis=-1)
-        blend = blend_weights(held_out, targets)
-        offset, noise = fit_offset_model(held_out @ blend, train.label, targets.sessions)
-        # Every classifier is linear, so the blend folds into one set of weights.
-        widths = {name: train.get(name, slice(1)).shape[1] for name in train.names}
-        weights = {name: np.zeros((width, training.classes)) for name, width in widths.items()}
-        biases = {name: np.zeros(training.classes) for name in widths}
-        for (name, columns, scale), fit, share in zip(places, fits, blend / noise, strict=True):
-            weights[name][columns] += share * fit.weights / scale[:, None]
-            biases[name] += share * fit.bias
-        return AdaptivePredictor(weights, biases, offset, self.memory)
+            fit = view.fit(train, name, targets)
+            if fit is not None:
+                fits[name] = fit
+        shares, scores = _blend(fits, targets)
+        bias = -np.average(scores, axis=0, weights=targets.weight)
+        offset, noise = fit_offset_model(scores + bias, train.label, targets.sessions)
+        scorers = {name: fits[name].blended(weights / noise) for name, weights in shares.items()}
+        return AdaptivePredictor(scorers, bias / noise, offset, self.memory)
 
 
-def _view_values(rows: Rows, name: str, columns: np.ndarray) -> np.ndarray:
-    """(N, D) values, read in bounded memory. Windows with no signal take the others' mean."""
-    x = np.vstack([rows.get(name, block).take(columns, axis=1) for block in rows.blocks(64)])
-    silent = ~x.any(axis=1)
-    if silent.any() and not silent.all():
-        x[silent] = x[~silent].mean(axis=0)
-    return x
+def _blend(fits: dict[str, ViewFit], targets: Targets) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The weights of the classifiers of each view that counts, and the blend's (N, K) held-out scores."""
+    weights = blend_weights(np.concatenate([fit.held_out for fit in fits.values()], axis=-1), targets)
+    ends = np.cumsum([fit.held_out.shape[-1] for fit in fits.values()])
+    shares = dict(zip(fits, np.split(weights, ends[:-1]), strict=True))
+    parts = {name: fits[name].held_out @ shares[name] for name in fits}
+    variances = {name: part.var(axis=0).sum() for name, part in parts.items()}
+    least = min(_LEAST_VARIANCE_SHARE * sum(variances.values()), max(variances.values()))
+    counting = [name for name in fits if variances[name] >= least]
+    scores = np.sum([parts[name] for name in counting], axis=0)
+    return {name: shares[name] for name in counting}, scores

@@ -58,9 +58,11 @@ def _weighted_ridge(x: np.ndarray, row_weight: np.ndarray, targets: Targets) -> 
     """(D, F + 1, K) weights and (F + 1, K) biases."""
     root_weight = np.sqrt(row_weight)[:, None].astype(np.float32)
     with_intercept = np.pad(x, [(0, 0), (0, 1)], constant_values=_INTERCEPT)
-    design = less_session_means(with_intercept, targets.sessions, _CENTRING_OF_VIEWS) * root_weight
+    design = (
+        less_session_means(with_intercept, targets.sessions, _CENTRING_OF_VIEWS, targets.weight) * root_weight
+    )
     indicators = targets.values.astype(np.float32)
-    goal = less_session_means(indicators, targets.sessions, _CENTRING_OF_VIEWS) * root_weight
+    goal = less_session_means(indicators, targets.sessions, _CENTRING_OF_VIEWS, targets.weight) * root_weight
     solve = _dual_solutions if len(design) < design.shape[1] else _primal_solutions
     solutions = np.stack(solve(design, goal, targets.folds), axis=1)
     return solutions[:-1], _INTERCEPT * solutions[-1]

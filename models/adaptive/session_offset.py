@@ -114,8 +114,9 @@ def _summed_logarithms(density: np.ndarray) -> np.ndarray:
     return np.log(density, out=density).sum(axis=0)
 
 
-def class_mixes(classes: int) -> np.ndarray:
+def class_mixes(usual: np.ndarray) -> np.ndarray:
     """(H, K) proportions from even to nearly pure, which favour no class."""
+    classes = len(usual)
     if classes == 2:  # quantiles of Jeffreys's prior
         first = np.sin(np.pi / 2 * (np.arange(16) + 0.5) / 16) ** 2
         uneven = np.column_stack([first, 1 - first])
@@ -125,7 +126,7 @@ def class_mixes(classes: int) -> np.ndarray:
         uneven = np.vstack([np.roll(draws, shift, axis=1) for shift in range(classes)])
     pure = np.tile(np.eye(classes), (len(uneven) // classes // 2, 1))  # a third of the prior
     uneven = np.vstack([uneven, pure])
-    return np.vstack([np.full(classes, 1 / classes), (1 - _LEAST_SHARE) * uneven + _LEAST_SHARE / classes])
+    return (1 - _LEAST_SHARE) * np.vstack([usual, uneven]) + _LEAST_SHARE / classes
 
 
 def fit_offset_model(
@@ -134,10 +135,11 @@ def fit_offset_model(
     """The model of (N, K) held-out scores, and the noise deviation that they must be divided by."""
     classes = scores.shape[1]
     ideal = np.eye(classes)[label] - 1 / classes
-    contrast = less_session_means(ideal, sessions, _CENTRING_OF_CONTRASTS) * balanced_weights(label)[:, None]
+    weight = balanced_weights(label)
+    contrast = less_session_means(ideal, sessions, _CENTRING_OF_CONTRASTS, weight) * weight[:, None]
     separation = np.vdot(contrast, scores) / np.vdot(contrast, ideal)
     residual = scores - separation * ideal
-    within = less_session_means(residual, sessions, 1.0)
+    within = less_session_means(residual, sessions, 1.0, np.ones(len(label)))
     freedom = (len(scores) - len(sessions)) * (classes - 1)
     # One more observation, of the scores' whole spread, keeps the noise positive in the smallest data.
     noise = np.sqrt((np.sum(within**2) + np.mean(scores**2) + 1e-12) / (freedom + 1))
@@ -145,8 +147,9 @@ def fit_offset_model(
     correlation = np.vdot(within[1:], within[:-1]) / (noise**2 * (freedom + 1))  # of neighbours
     redundancy = float(np.clip((1 + correlation) / (1 - correlation), *_REDUNDANCY))
     scale = _offset_scale(residual / noise, sessions, redundancy)
+    usual = np.bincount(label, minlength=classes) / len(label)
     relative_separation = max(float(separation / noise), _LEAST_SEPARATION)
-    return OffsetModel(relative_separation, scale, redundancy, class_mixes(classes)), float(noise)
+    return OffsetModel(relative_separation, scale, redundancy, class_mixes(usual)), float(noise)
 
 
 def _offset_scale(residual: np.ndarray, sessions: list[np.ndarray], redundancy: float) -> float:
@@ -160,9 +163,12 @@ def _offset_scale(residual: np.ndarray, sessions: list[np.ndarray], redundancy: 
     return float(variance * (1 - 2 / _OFFSET_FREEDOM))
 
 
-def less_session_means(x: np.ndarray, sessions: list[np.ndarray], share: float) -> np.ndarray:
+def less_session_means(
+    x: np.ndarray, sessions: list[np.ndarray], share: float, weight: np.ndarray
+) -> np.ndarray:
     """(N, ...) values less a share of their session's mean."""
     x = x.copy()
     for session in sessions:
-        x[session] -= share * x[session].mean(axis=0)
+        shares = (share * weight[session] / weight[session].sum()).astype(x.dtype)
+        x[session] -= np.tensordot(shares, x[session], 1)
     return x

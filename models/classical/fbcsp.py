@@ -126,6 +126,6 @@ class FBCSP(Decoder, frozen=True):
 
         best = np.zeros(len(information), dtype=bool)
         best[np.argsort(-information)[: self.best]] = True
-        best = best.reshape(-1, 2 * pairs)  # within a band, a filter's pair is at the mirrored place
-        with_pairs = best | best[:, ::-1]
+        by_place = best.reshape(-1, 2 * pairs)  # within a band, a filter's pair is at the mirrored place
+        with_pairs = by_place | by_place[:, ::-1]
         return filters, with_pairs.ravel(), grids, evidence

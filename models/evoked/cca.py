@@ -11,7 +11,7 @@ from bench.core.errors import InputError
 from bench.models.base import Decoder, Feature, Layout, Predictor, Training
 from bench.models.evoked.filter_bank import sub_band_weights, sub_bands
 from bench.models.features.cosines import cosine_transform, sinusoid_coefficients
-from bench.models.features.signal import centred, shrunk
+from bench.models.features.signal import centred, shrunk, without_mains
 from bench.models.features.spd import inverse_root
 from bench.models.solvers.linear import LinearPredictor, logistic_path
 
@@ -41,7 +41,7 @@ def canonical_correlations(
     x: np.ndarray, sfreq: float, frequencies: list[float], harmonics: int, firsts: list[int], end: int
 ) -> np.ndarray:
     """(B, bands, F) largest canonical correlation of each sub-band with each frequency's sinusoids."""
-    coefficients = cosine_transform(centred(x))
+    coefficients = cosine_transform(without_mains(centred(x), sfreq, frequencies))
     by_band = []
     for first in firsts:
         window = _orthonormal_rows(coefficients[..., first:end])

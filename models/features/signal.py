@@ -1,5 +1,6 @@
 """Cleaning, filtering and covariance, all within a window."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from bench.core.errors import InputError
 from bench.data.windows import Geometry
 
 _SATURATION = 1e9  # keeps fourth powers finite; far above any recording, in any unit
+_MAINS_HERTZ = (50.0, 60.0)
 _HIGHEST_EDGE = 0.49  # of the rate; a filter cannot be designed at the Nyquist frequency itself
 
 
@@ -32,6 +34,29 @@ def centred(x: np.ndarray) -> np.ndarray:
 def clipped(x: np.ndarray, limit: float = 500.0) -> np.ndarray:
     """`centred` in float32, within ±`limit` microvolts: the input of networks that read raw EEG."""
     return centred(x).clip(-limit, limit).astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def _mains_basis(samples: int, sfreq: float, mains: tuple[float, ...]) -> np.ndarray:
+    """(T, R) orthonormal sinusoids. Copies that grow through the window allow for the mains to wander."""
+    time = np.arange(samples) / sfreq
+    phase = 2 * np.pi * np.outer(time, mains)
+    waves = np.hstack([np.cos(phase), np.sin(phase)])
+    basis, _ = np.linalg.qr(np.hstack([waves, waves * time[:, None]]))
+    return basis
+
+
+def without_mains(x: np.ndarray, sfreq: float, stimuli: Sequence[float] = ()) -> np.ndarray:
+    """(..., T) less its hum at 50 and 60 Hz, but for one that is among the `stimuli`' frequencies."""
+    mains = []
+    for hertz in _MAINS_HERTZ:
+        is_stimulus = any(abs(stimulus - hertz) < 1 for stimulus in stimuli)
+        if hertz < sfreq / 2 and not is_stimulus:
+            mains.append(hertz)
+    if not mains:
+        return x
+    basis = _mains_basis(x.shape[-1], sfreq, tuple(mains))
+    return x - x @ basis @ basis.T
 
 
 def usable_band(geometry: Geometry, low: float, high: float) -> list[float]:

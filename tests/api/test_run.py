@@ -166,7 +166,10 @@ def test_every_decoder_is_at_chance_on_null_cohorts(tmp_path):
         name: {k: v for k, v in small.items() if k in type(get_decoder(name)).model_fields} for name in MODELS
     }
     cohorts = [
-        f"simulated:subjects=3,sessions=1,trials=60,channels=4,optodes=1,effect=0,seed={seed}"
+        bench.load(
+            f"simulated:subjects=3,sessions=1,trials=60,channels=4,optodes=1,effect=0,seed={seed}",
+            frequencies="task1=8,task2=10",
+        )
         for seed in range(5)
     ]
     results = [

@@ -14,7 +14,7 @@ from bench.models.adaptive import ridge, session_offset, stacking
 from bench.models.adaptive.decoder import Adaptive
 from bench.models.adaptive.session_offset import OffsetModel, class_mixes, fit_offset_model
 from bench.models.adaptive.views.bands import band_logarithms
-from bench.models.base import Rows, Training, balanced_weights
+from bench.models.base import Layout, Rows, Training, balanced_weights
 from bench.models.features.spd import upper_triangle
 from bench.submission.task import task_of_windows
 
@@ -74,7 +74,7 @@ class Cohort:
 
     def __init__(self, settings):
         self.windows = bench.load(f"simulated:subjects=5,sessions=1,{settings}")
-        metadata, self.layout = self.windows.metadata, self.windows.geometry
+        metadata, self.layout = self.windows.metadata, Layout.of(self.windows)
         train, test = (np.flatnonzero((metadata.subject == "S05") == side) for side in (False, True))
         self.train, self.test = (
             {modality: self.windows.signal(modality)[rows] for modality in self.layout}
@@ -122,7 +122,7 @@ def test_answers_do_not_depend_on_units(cohort, eeg, fnirs):
 
 def test_features_grow_linearly_with_large_montages():
     def width(channels):
-        layout = {"eeg": Geometry(sfreq=120, channels=tuple(map(str, range(channels))), samples=240)}
+        layout = Layout({"eeg": Geometry(sfreq=120, channels=tuple(map(str, range(channels))), samples=240)})
         x = np.random.default_rng(0).standard_normal((1, channels, 240))
         return sum(values.size for values in features_of({"eeg": x}, layout).values())
 
@@ -134,7 +134,7 @@ def test_features_grow_linearly_with_large_montages():
 )
 def test_windows_that_hold_nothing_are_refused(modality, sfreq, samples):
     with pytest.raises(bench.InputError, match="longer windows"):
-        Adaptive().features({modality: Geometry(sfreq=sfreq, channels=("a", "b"), samples=samples)})
+        Adaptive().features(Layout({modality: Geometry(sfreq=sfreq, channels=("a", "b"), samples=samples)}))
 
 
 # Stacking
@@ -145,12 +145,13 @@ def test_a_view_is_ridge_regression_and_its_scores_are_held_out(width):
     random = np.random.default_rng(0)
     label, subject = random.choice(3, 60, p=[0.5, 0.3, 0.2]), np.arange(60) // 20
     x = (7 + random.uniform(-1, 1, (60, width)) + np.eye(3, width)[label]).astype(np.float32)
-    targets = stacking.stacking_targets(metadata_of(label, subject), 3)
+    targets = stacking.stacking_targets(metadata_of(label, subject), 3, memory=1, seed=0)
     fit, _ = ridge.fit_ridge(x, np.arange(width).reshape(2, -1), targets)
 
     z = x - x.mean(axis=0)
     z = np.column_stack([z / np.sqrt(np.median(np.sum(z**2, axis=1))), np.full(60, 2)])
-    centring = np.eye(60) - 0.3 * (subject[:, None] == subject) / 20
+    session_shares = (subject[:, None] == subject) * balanced_weights(label)
+    centring = np.eye(60) - 0.3 * session_shares / session_shares.sum(axis=1, keepdims=True)
 
     def scores(rows):
         design, goal = (centring @ z)[rows], (centring @ targets.values)[rows]
@@ -170,7 +171,9 @@ def test_low_rank_cubes_the_eigenvalues_of_a_symmetric_matrix():
 
 def test_the_blend_favours_the_view_that_helps():
     random = np.random.default_rng(0)
-    targets = stacking.stacking_targets(metadata_of(np.arange(400) % 2, np.arange(400) // 40), 2)
+    targets = stacking.stacking_targets(
+        metadata_of(np.arange(400) % 2, np.arange(400) // 40), 2, memory=1, seed=0
+    )
     held_out = random.standard_normal((400, 1, 3)) * [[0.4], [-0.4]] + targets.values[..., None] * [
         0.4,
         0,
@@ -192,6 +195,10 @@ def test_inner_folds_hold_out_the_largest_unit_that_there_is():
 # The session's offset
 
 
+def even_mixes(classes):
+    return class_mixes(np.full(classes, 1 / classes))
+
+
 def scores_of(label, classes, separation, offset, seed=0):
     scores = separation * np.eye(classes)[label] + offset
     scores += np.random.default_rng(seed).standard_normal(scores.shape)
@@ -204,7 +211,7 @@ def recalls(model, scores, label):
 
 
 def test_the_fit_of_a_mix_is_its_gaussian_mixture_likelihood():
-    model = OffsetModel(2.5, 1.0, 2.0, class_mixes(3))
+    model = OffsetModel(2.5, 1.0, 2.0, even_mixes(3))
     deviations = scores_of(np.arange(9) % 2, 3, 2.5, 0)
     deviations -= deviations.mean(axis=0)
     for (gain, noise, _), found in zip(
@@ -228,7 +235,7 @@ def test_calibration_recovers_known_parameters():
 @given(seed=st.integers(0, 1000), classes=st.integers(2, 6), count=st.integers(1, 40))
 def test_neither_the_order_of_earlier_windows_nor_the_names_of_classes_count(seed, classes, count):
     random = np.random.default_rng(seed)
-    model = OffsetModel(2.0, 0.5, 2.0, class_mixes(classes))
+    model = OffsetModel(2.0, 0.5, 2.0, even_mixes(classes))
     scores = scores_of(np.sort(random.integers(classes, size=count)), classes, 2.0, 0, seed)
     expected = model.probabilities(scores)
     np.testing.assert_allclose(model.probabilities(scores[[*random.permutation(count - 1), -1]]), expected)
@@ -239,7 +246,7 @@ def test_neither_the_order_of_earlier_windows_nor_the_names_of_classes_count(see
 def test_an_offset_far_beyond_those_of_training_is_removed(classes):
     label = np.random.default_rng(0).permutation(np.arange(200) % classes)
     scores = scores_of(label, classes, 4.0, 30 * np.eye(classes)[0])
-    assert recalls(OffsetModel(4.0, 0.5, 2.0, class_mixes(classes)), scores, label).min() > 0.85
+    assert recalls(OffsetModel(4.0, 0.5, 2.0, even_mixes(classes)), scores, label).min() > 0.85
 
 
 @pytest.mark.parametrize(
@@ -249,14 +256,14 @@ def test_an_offset_far_beyond_those_of_training_is_removed(classes):
 def test_long_blocks_and_rare_classes_are_not_taken_for_an_offset(label, separation):
     classes = label.max() + 1
     scores = scores_of(label, classes, separation, np.eye(classes)[1])
-    assert recalls(OffsetModel(separation, 0.5, 2.0, class_mixes(classes)), scores, label).min() > 0.9
+    assert recalls(OffsetModel(separation, 0.5, 2.0, even_mixes(classes)), scores, label).min() > 0.9
 
 
 @pytest.mark.parametrize("gain", [0.25, 0.5, 2.5])
 def test_a_faint_or_strong_session_is_not_taken_for_one_class(gain):
     label = np.random.default_rng(0).permutation(np.arange(150) % 3)
     scores = gain * scores_of(label, 3, 4.0, [2, 0, 0])
-    assert recalls(OffsetModel(4.0, 0.5, 2.0, class_mixes(3)), scores, label).min() > 0.85
+    assert recalls(OffsetModel(4.0, 0.5, 2.0, even_mixes(3)), scores, label).min() > 0.85
 
 
 # The whole decoder

@@ -99,6 +99,8 @@ class _Packer:
 
     def _pack(self, model: object) -> PackedFiles:
         features = self.decoder.features(self.entry.layout)
+        if isinstance(model, Predictor):
+            features = {name: feature for name, feature in features.items() if model.reads(name)}
         # An installed plug-in imports bench, which a ZIP must do without.
         plug_in = type(self.decoder).__module__.partition(".")[0]
         return pack(self.manifest.model, features, model, self.entry.built_in, own_packages=[plug_in])

@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.windows import Geometry
+from bench.models.adaptive.views.linear import linear_view
 from bench.models.adaptive.views.preparation import (
     LEAST_POWER,
     TRACE_SHRINKAGE,
@@ -13,7 +14,7 @@ from bench.models.adaptive.views.preparation import (
     unit_spectrum,
 )
 from bench.models.adaptive.views.view import View, zero_if_silent
-from bench.models.base import Feature
+from bench.models.base import Feature, TaskFacts
 from bench.models.features.signal import shrunk
 from bench.models.features.spd import spd_function, upper_triangle
 
@@ -51,7 +52,7 @@ def covariance_grids(bands: int, channels: int) -> list[np.ndarray]:
     return [*matrices, diagonals]
 
 
-def band_views(eeg: Geometry, channels: list[int]) -> dict[str, View]:
+def band_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[str, View]:
     narrow = resolved_bands(_NARROW_BANDS, eeg.samples, eeg.sfreq)
     wide = resolved_bands(_WIDE_BANDS, eeg.samples, eeg.sfreq)
     if not wide:
@@ -65,5 +66,5 @@ def band_views(eeg: Geometry, channels: list[int]) -> dict[str, View]:
             feature = Feature(
                 band_logarithms, "eeg", {"channels": channels, "sfreq": eeg.sfreq, "bands": bands}
             )
-            views[name] = View(feature, covariance_grids(len(bands), len(channels)))
+            views[name] = linear_view(feature, covariance_grids(len(bands), len(channels)))
     return views

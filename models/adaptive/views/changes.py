@@ -4,9 +4,10 @@ import numpy as np
 
 from bench.data.windows import Geometry
 from bench.models.adaptive.views.bands import covariance_grids, log_covariances
+from bench.models.adaptive.views.linear import linear_view
 from bench.models.adaptive.views.preparation import rereferenced, resolved_bands
 from bench.models.adaptive.views.view import View, zero_if_silent
-from bench.models.base import Feature
+from bench.models.base import Feature, TaskFacts
 
 _CHANGE_BANDS = ((1, 8), (8, 14), (14, 30))  # Hz
 
@@ -20,9 +21,9 @@ def band_changes(x: np.ndarray, channels: list[int], sfreq: float, bands: list[l
     return zero_if_silent(x, late - early)
 
 
-def change_views(eeg: Geometry, channels: list[int]) -> dict[str, View]:
+def change_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[str, View]:
     bands = resolved_bands(_CHANGE_BANDS, eeg.samples // 2, eeg.sfreq)
     if not bands:
         return {}
     feature = Feature(band_changes, "eeg", {"channels": channels, "sfreq": eeg.sfreq, "bands": bands})
-    return {"changes": View(feature, covariance_grids(len(bands), len(channels)))}
+    return {"changes": linear_view(feature, covariance_grids(len(bands), len(channels)))}

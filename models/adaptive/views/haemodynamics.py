@@ -4,8 +4,9 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.windows import Geometry
+from bench.models.adaptive.views.linear import NEVER, column_grid, linear_view
 from bench.models.adaptive.views.preparation import cosine_coefficients
-from bench.models.adaptive.views.view import View, column_grid, zero_if_silent
+from bench.models.adaptive.views.view import View, zero_if_silent
 from bench.models.base import Feature
 from bench.models.features.signal import filled
 
@@ -33,4 +34,8 @@ def haemodynamic_views(fnirs: Geometry) -> dict[str, View]:
     everything = column_grid(count + 2, len(fnirs.channels))
     means_and_slopes, deviations = everything[:2], everything[-1:]
     feature = Feature(haemodynamic_profile, "fnirs", {"count": count})
-    return {"fnirs": View(feature, [means_and_slopes, deviations, everything], standardise=True)}
+    return {
+        "fnirs": linear_view(
+            feature, [means_and_slopes, deviations, everything], standardise=True, screen=NEVER
+        )
+    }

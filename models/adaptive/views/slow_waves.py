@@ -3,9 +3,10 @@
 import numpy as np
 
 from bench.data.windows import Geometry
+from bench.models.adaptive.views.linear import NEVER, column_grid, linear_view
 from bench.models.adaptive.views.preparation import cosine_coefficients, rereferenced
-from bench.models.adaptive.views.view import View, column_grid, zero_if_silent
-from bench.models.base import Feature
+from bench.models.adaptive.views.view import View, zero_if_silent
+from bench.models.base import Feature, TaskFacts
 
 _SLOW_COSINES = 24  # they reach 3 Hz in a 4 s window
 
@@ -18,7 +19,8 @@ def slow_waves(x: np.ndarray, channels: list[int], count: int) -> np.ndarray:
     return zero_if_silent(x, np.arcsinh(waves / size[:, None, None]))
 
 
-def slow_wave_views(eeg: Geometry, channels: list[int]) -> dict[str, View]:
+def slow_wave_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[str, View]:
     count = min(_SLOW_COSINES, eeg.samples - 1)
     feature = Feature(slow_waves, "eeg", {"channels": channels, "count": count})
-    return {"slow waves": View(feature, [column_grid(count, len(channels))])}
+    # Every EEG window has this view, so with it the blend is never empty.
+    return {"slow waves": linear_view(feature, [column_grid(count, len(channels))], screen=NEVER)}

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from bench.data.windows import Geometry
+from bench.models.adaptive.views.linear import column_grid, linear_view
 from bench.models.adaptive.views.preparation import (
     LEAST_POWER,
     TRACE_SHRINKAGE,
@@ -13,8 +14,8 @@ from bench.models.adaptive.views.preparation import (
     resolved_bands,
     unit_spectrum,
 )
-from bench.models.adaptive.views.view import View, column_grid, zero_if_silent
-from bench.models.base import Feature
+from bench.models.adaptive.views.view import View, zero_if_silent
+from bench.models.base import Feature, TaskFacts
 
 _SPECTRUM_EDGES = (1, 2, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 18, 20, 22, 25, 28, 32, 36, 41, 47, 58)  # Hz
 
@@ -29,9 +30,9 @@ def channel_spectra(x: np.ndarray, channels: list[int], sfreq: float, bands: lis
     return zero_if_silent(x, np.log(power + floor + LEAST_POWER))
 
 
-def spectrum_views(eeg: Geometry, channels: list[int]) -> dict[str, View]:
+def spectrum_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[str, View]:
     bands = resolved_bands(list(itertools.pairwise(_SPECTRUM_EDGES)), eeg.samples, eeg.sfreq)
     if not bands:
         return {}
     feature = Feature(channel_spectra, "eeg", {"channels": channels, "sfreq": eeg.sfreq, "bands": bands})
-    return {"spectra": View(feature, [column_grid(len(bands), len(channels))])}
+    return {"spectra": linear_view(feature, [column_grid(len(bands), len(channels))])}

@@ -1,26 +1,47 @@
-"""What a view is: a feature of one window, and the groups of its columns that each get a classifier."""
+"""What a view is: a feature of one window, and a way to fit classifiers to it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from bench.models.base import Feature
+from bench.models.adaptive.stacking import Targets
+from bench.models.base import Feature, Rows
+
+
+class Scorer:
+    """A view's part of the blend, as a dataclass of arrays. It may learn from its session, without labels."""
+
+    def reset(self, memory: int) -> None:
+        """Forget the session. From now on, adapt to about `memory` recent windows."""
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """(B, K) scores that sum to zero, for the feature of the session's next B windows."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class ViewFit:
+    held_out: (
+        np.ndarray
+    )  # (N, K, V) scores of its V classifiers, from fits that did not see the window's fold
+    blended: Callable[[np.ndarray], Scorer]  # of their (V,) weights
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    feature: Feature  # gives (B, D) float32 values, all zero for a window with no signal
-    # One classifier for each: its column numbers, laid out as a matrix such as bands × channels.
-    grids: list[np.ndarray]
-    standardise: bool = False  # its columns share no natural scale
+    feature: Feature  # all zero for a window with no signal
+    # Of the training rows and the feature's name there. None if the training data show nothing in this view.
+    fit: Callable[[Rows, str, Targets], ViewFit | None]
+    # Others that only `fit` reads. In the training rows, each one's name follows the view's and a space.
+    training_features: dict[str, Feature] = field(default_factory=dict)
 
 
-def column_grid(rows: int, channels: int) -> np.ndarray:
-    """The column numbers of a feature that is a flattened (rows, channels) matrix."""
-    return np.arange(rows * channels).reshape(rows, channels)
+def has_signal(x: np.ndarray) -> np.ndarray:
+    """(B,) whether each of (B, ...) windows or features is other than all zero."""
+    return np.asarray(x.reshape(len(x), -1).any(axis=1))
 
 
 def zero_if_silent(x: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(B, ...) values as (B, D) float32, with zeros for each window of `x` that is all zero."""
-    has_signal = x.reshape(len(x), -1).any(axis=1, keepdims=True)
-    return np.where(has_signal, values.reshape(len(x), -1), 0).astype(np.float32)
+    return np.where(has_signal(x)[:, None], values.reshape(len(x), -1), 0).astype(np.float32)

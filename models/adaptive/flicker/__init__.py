@@ -1,0 +1,1 @@
+"""The detectors behind the view of flickering stimuli: SSVEP and c-VEP."""

@@ -1,0 +1,67 @@
+"""Matching each class's time course, while the session's own spatial pattern is learnt.
+
+In each octave, a whitened window of class k is taken as pattern × template k + noise. The pattern is complex,
+so it also holds the person's delay. It has a Gaussian prior from the training sessions, and each window
+updates it under the classes that the window is likely to have.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.models.solvers.linear import softmax
+
+# Neighbouring frequencies can pass for each other with a turn of phase, and a pattern that learnt from its
+# own mistakes would keep making them. So evidence that needs no phase counts this many times in the update.
+_GUIDE_WEIGHT = 3.0
+
+
+def octave_energy(templates: np.ndarray, edges: list[int]) -> np.ndarray:
+    """(K, octaves) squared lengths of (K, bins) templates."""
+    return np.add.reduceat(np.abs(templates) ** 2, edges[:-1], axis=-1)
+
+
+@dataclass(eq=False)
+class TemplateDetector:
+    templates: np.ndarray  # (K, bins) spectra
+    edges: list[int]  # of the octaves
+    axes: np.ndarray  # (octaves, C, C): in columns, the directions in which the prior is independent
+    mean: np.ndarray  # (octaves, C) of the prior, along those axes
+    variance: np.ndarray
+
+    def reset(self, memory: int) -> None:
+        self.retention = 1 - 1 / memory
+        self.energy = octave_energy(self.templates, self.edges)[..., None]
+        self.session_match = np.zeros_like(self.mean)
+        self.session_energy = np.zeros((len(self.mean), 1))
+
+    def detect(self, x: np.ndarray, guide: np.ndarray) -> np.ndarray:
+        """(B, K, 2) scores by the prior and by the session's pattern. `guide` is (B, K) log likelihoods."""
+        by_octave = []
+        for axes, (start, end) in zip(self.axes, itertools.pairwise(self.edges), strict=True):
+            by_octave.append(self.templates[:, start:end].conj() @ x[..., start:end].mT @ axes)
+        matches = np.stack(by_octave, axis=2)  # (B, K, octaves, C)
+        fixed = self._log_likelihoods(matches, self.mean, self.variance)
+        adapted = [self._adapted_scores(match, hint) for match, hint in zip(matches, guide, strict=True)]
+        scores = np.stack([fixed, adapted], axis=-1)
+        return scores - scores.mean(axis=1, keepdims=True)
+
+    def _adapted_scores(self, match: np.ndarray, guide: np.ndarray) -> np.ndarray:
+        """(K,) for one window, which then updates the session's pattern."""
+        variance = self.variance / (1 + self.session_energy * self.variance)
+        mean = variance * (self.mean / self.variance + self.session_match)
+        log_likelihoods = self._log_likelihoods(match, mean, variance)
+        posterior = softmax(log_likelihoods + _GUIDE_WEIGHT * guide)
+        self.session_match = self.retention * (self.session_match + np.tensordot(posterior, match, 1))
+        self.session_energy = self.retention * (self.session_energy + np.tensordot(posterior, self.energy, 1))
+        # Divided by their noise, so that scores keep one scale as the pattern changes.
+        return log_likelihoods / np.sqrt(np.sum(np.abs(mean) ** 2 + variance**2))
+
+    def _log_likelihoods(self, match: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """(..., K) for (..., K, octaves, C) matches, averaged over a pattern of this mean and variance."""
+        at_mean = 2 * (match * mean.conj()).real - self.energy * np.abs(mean) ** 2
+        residual = np.abs(match - self.energy * mean) ** 2
+        uncertainty = self.energy * variance
+        around_mean = residual * (variance / (1 + uncertainty)) - np.log1p(uncertainty)
+        return np.sum(at_mean + around_mean, axis=(-2, -1))

@@ -1,0 +1,116 @@
+"""Responses to flicker: each class's frequency (SSVEP), and its exact time course (c-VEP, locked SSVEP)."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+
+import numpy as np
+
+from bench.data.windows import Geometry
+from bench.models.adaptive.flicker.frequencies import fine_spectrum, found_frequencies
+from bench.models.adaptive.flicker.harmonics import HARMONICS, HarmonicDetector, fit_harmonics
+from bench.models.adaptive.flicker.template_fitting import fit_templates
+from bench.models.adaptive.flicker.templates import TemplateDetector
+from bench.models.adaptive.flicker.whitening import octave_edges, whitened_bins, whitened_spectrum
+from bench.models.adaptive.stacking import Targets, in_blocks
+from bench.models.adaptive.views.linear import (
+    LinearScorer,
+    column_grid,
+    held_out_scores,
+    linear_blend,
+    regressions,
+    scaled_votes,
+)
+from bench.models.adaptive.views.view import Scorer, View, ViewFit
+from bench.models.base import Feature, Rows, TaskFacts
+
+_FEWEST_BINS = 8
+
+
+@dataclass(eq=False)
+class FlickerDetectors:
+    """Either may be absent."""
+
+    classes: int
+    harmonics: HarmonicDetector | None
+    templates: TemplateDetector | None
+
+    def reset(self, memory: int) -> None:
+        for detector in (self.harmonics, self.templates):
+            if detector is not None:
+                detector.reset(memory)
+
+    def detect(self, x: np.ndarray) -> np.ndarray:
+        """(B, D): rows of harmonic power with a column for each frequency, then rows of class scores."""
+        columns = []
+        guide = np.zeros((len(x), self.classes))
+        if self.harmonics is not None:
+            powers, guide = self.harmonics.detect(x)
+            columns.append(powers)
+        if self.templates is not None:
+            columns.append(self.templates.detect(x, guide).mT.reshape(len(x), -1))
+        return np.hstack(columns)
+
+    def votes(self) -> list[np.ndarray]:
+        """For each of those rows, the (columns, K) matrix that makes it class scores, with no fitting."""
+        votes = []
+        if self.harmonics is not None:
+            flickers = self.harmonics.flickers
+            vote = np.eye(self.classes)[flickers]
+            vote[:, ~flickers] = -1  # power at any frequency counts against rest
+            votes += [vote - vote.mean(axis=1, keepdims=True)] * (2 * HARMONICS)
+        if self.templates is not None:
+            votes += [np.eye(self.classes)] * 2
+        return votes
+
+
+@dataclass(eq=False)
+class FlickerScorer(Scorer):
+    detectors: FlickerDetectors
+    linear: LinearScorer
+
+    def reset(self, memory: int) -> None:
+        self.detectors.reset(memory)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self.linear.scores(self.detectors.detect(x))
+
+
+def fit_flicker(train: Rows, name: str, targets: Targets, eeg: Geometry, hertz: np.ndarray) -> ViewFit | None:
+    if not hertz.any():
+        hertz = found_frequencies(train, f"{name} peaks", targets.classes, eeg)
+    harmonics = fit_harmonics(train, name, targets, hertz, eeg) if hertz.any() else []
+    templates = fit_templates(train, name, targets, octave_edges(eeg))
+    if not harmonics and not templates:
+        return None
+    *by_fold, final = (FlickerDetectors(targets.classes, *pair) for pair in zip_longest(harmonics, templates))
+
+    votes = final.votes()
+    detected = np.zeros((len(train), sum(len(vote) for vote in votes)), dtype=np.float32)
+    for detectors, fold in zip(by_fold, targets.folds, strict=True):
+        for session in targets.shuffled_sessions(fold):
+            detectors.reset(targets.memory)
+            for rows in in_blocks(session):
+                detected[rows] = detectors.detect(train.get(name, rows))
+
+    classifiers = scaled_votes(detected, votes, targets)
+    if harmonics:  # a regression learns that some frequencies evoke more than others, and where rest lies
+        powers = column_grid(2 * HARMONICS, len(harmonics[0].references))
+        classifiers += regressions(train.with_features({name: detected}), name, targets, powers)
+
+    def blended(shares: np.ndarray) -> FlickerScorer:
+        return FlickerScorer(final, linear_blend(classifiers, detected.shape[1], shares))
+
+    return ViewFit(held_out_scores(classifiers), blended)
+
+
+def flicker_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[str, View]:
+    bins = whitened_bins(eeg)
+    if len(bins) < _FEWEST_BINS:
+        return {}
+    hertz = np.array([task.frequencies.get(name, 0.0) for name in task.classes])
+    options = {"channels": channels, "sfreq": eeg.sfreq, "first": bins.start, "edges": octave_edges(eeg)}
+    options["stimuli"] = list(task.frequencies.values())
+    training_features = {} if hertz.any() else {"peaks": Feature(fine_spectrum, "eeg", options)}
+    fit = partial(fit_flicker, eeg=eeg, hertz=hertz)
+    return {"flicker": View(Feature(whitened_spectrum, "eeg", options), fit, training_features)}
