@@ -36,10 +36,10 @@ class RemoteFile:
     checksum: str
 
     def matches(self, path: Path) -> bool:
-        if self.algorithm == "git":
-            hasher = hashlib.new("sha1", f"blob {path.stat().st_size}\0".encode())
-        else:
-            hasher = hashlib.new(self.algorithm)
+        is_git = self.algorithm == "git"
+        hasher = hashlib.new("sha1" if is_git else self.algorithm)
+        if is_git:
+            hasher.update(f"blob {path.stat().st_size}\0".encode())
         with path.open("rb") as file:
             found = hashlib.file_digest(file, lambda: hasher).hexdigest()
         return found == self.checksum.lower()
