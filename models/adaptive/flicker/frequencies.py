@@ -63,10 +63,13 @@ def _best_fundamentals(
 
 def _peak_heights(power: np.ndarray, label: np.ndarray, classes: int) -> np.ndarray:
     """(K, points) standard errors by which a class stands above the other classes and its own flanks."""
-    counts = np.maximum(np.bincount(label, minlength=classes), 1)[:, None]
-    means = np.eye(classes, dtype=np.float32)[label].T @ power / counts
+    indicators = np.eye(classes)[label].T
+    counts = np.maximum(indicators.sum(axis=1, keepdims=True), 1)
+    means = indicators @ power / counts
     excess = means - np.median(means, axis=0)
     flanks = np.mean([np.roll(excess, shift, axis=1) for shift in _FLANKS], axis=0)
-    # The typical spread over frequencies, since a class's own peak varies most between windows.
-    deviation = np.median(power.std(axis=0)) + 1e-30
-    return (excess - np.maximum(flanks, 0)) * np.sqrt(counts) / deviation
+    # Interference makes its frequency vary in every class. A response makes it vary in one, which the median
+    # over classes leaves out.
+    variances = indicators @ (power - means[label]) ** 2 / np.maximum(counts - 1, 1)
+    variance = np.maximum(np.median(variances, axis=0), np.median(variances.mean(axis=0)))
+    return (excess - np.maximum(flanks, 0)) * np.sqrt(counts / (variance + 1e-30))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bench.data.windows import Geometry
+from bench.models.adaptive.scaling import channels_whitened
 from bench.models.adaptive.views.linear import WHEN_LARGE, Screen, column_grid, linear_view
 from bench.models.adaptive.views.view import View, zero_if_silent
 from bench.models.base import Feature, TaskFacts
@@ -57,4 +58,4 @@ def evoked_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[st
     feature = Feature(evoked_waves, "eeg", {"channels": channels, "span": [first, end], **counts})
     is_expected = task.paradigm == "erp" or eeg.seconds <= _LONGEST_EVOKED_WINDOW
     screen = WHEN_LARGE if is_expected else _UNEXPECTED
-    return {"evoked": linear_view(feature, [grid for grid in grids if grid.size], screen=screen)}
+    return {"evoked": linear_view(feature, [grid for grid in grids if grid.size], channels_whitened, screen)}

@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.windows import Geometry
+from bench.models.adaptive.scaling import standardised
 from bench.models.adaptive.views.linear import NEVER, column_grid, linear_view
 from bench.models.adaptive.views.preparation import cosine_coefficients
 from bench.models.adaptive.views.view import View, zero_if_silent
@@ -36,6 +37,6 @@ def haemodynamic_views(fnirs: Geometry) -> dict[str, View]:
     feature = Feature(haemodynamic_profile, "fnirs", {"count": count})
     return {
         "fnirs": linear_view(
-            feature, [means_and_slopes, deviations, everything], standardise=True, screen=NEVER
+            feature, [means_and_slopes, deviations, everything], scaling=standardised, screen=NEVER
         )
     }

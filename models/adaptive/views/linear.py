@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from bench.models.adaptive.ridge import fit_ridge
+from bench.models.adaptive.scaling import Scaling, unscaled
 from bench.models.adaptive.stacking import Targets, class_difference_z, regression_scale
 from bench.models.adaptive.views.view import Scorer, View, ViewFit, has_signal
 from bench.models.base import Feature, Rows
-from bench.models.solvers.linear import spread
 
 
 @dataclass(frozen=True)
@@ -44,17 +44,14 @@ class Classifier:
 
 
 def linear_view(
-    feature: Feature, grids: list[np.ndarray], standardise: bool = False, screen: Screen = WHEN_LARGE
+    feature: Feature, grids: list[np.ndarray], scaling: Scaling = unscaled, screen: Screen = WHEN_LARGE
 ) -> View:
-    """Each grid holds one regression's column numbers, laid out as a matrix such as bands × channels.
-
-    `standardise` is for columns that share no natural scale.
-    """
+    """Each grid holds one regression's column numbers, laid out as a matrix such as bands × channels."""
 
     def fit(train: Rows, name: str, targets: Targets) -> ViewFit | None:
         classifiers = []
         for grid in grids:
-            classifiers += regressions(train, name, targets, grid, standardise, screen)
+            classifiers += regressions(train, name, targets, grid, scaling, screen)
         if not classifiers:
             return None
         width = train.get(name, slice(1)).shape[1]
@@ -73,18 +70,17 @@ def regressions(
     name: str,
     targets: Targets,
     grid: np.ndarray,
-    standardise: bool = False,
+    scaling: Scaling = unscaled,
     screen: Screen = WHEN_LARGE,
 ) -> list[Classifier]:
     """The ridge classifiers of one grid; none if it is large and shows nothing."""
     columns, local_grid = np.unique(grid, return_inverse=True)
-    x = _column_values(train, name, columns)
+    x, to_original_weights = scaling(_column_values(train, name, columns), grid.shape[1])
     is_large = len(x) >= screen.windows and len(columns) >= screen.columns
     if is_large and class_difference_z(x, targets) < screen.z:
         return []
-    scale = spread(x) if standardise else np.ones(len(columns))
-    fits = fit_ridge(x / scale.astype(np.float32), local_grid, targets)
-    return [Classifier(columns, fit.weights / scale[:, None], fit.bias, fit.held_out) for fit in fits]
+    fits = fit_ridge(x, local_grid, targets)
+    return [Classifier(columns, to_original_weights(fit.weights), fit.bias, fit.held_out) for fit in fits]
 
 
 def scaled_votes(x: np.ndarray, votes: list[np.ndarray], targets: Targets) -> list[Classifier]:
