@@ -1,6 +1,6 @@
 """Small pieces of sentences, for messages and reports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -30,3 +30,21 @@ def first_fault(error: Any) -> str:
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"])) or "its content"
     return f"{place}: {fault['msg']}"
+
+
+def plain_value(value: Any) -> str:
+    """A setting as a person would write it, with none of Python's brackets and quotes."""
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} = {_grouped(each)}" for name, each in value.items())
+    if type(value) in (list, tuple):  # a class built on them may have a text of its own
+        return ", ".join(_grouped(each) for each in value)
+    if isinstance(value, float):
+        return f"{value:g}"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def _grouped(value: Any) -> str:
+    text = plain_value(value)
+    return f"({text})" if isinstance(value, Mapping) or type(value) in (list, tuple) else text

@@ -1,7 +1,7 @@
 """The pairing of runs, for `compare`, the gate, `score` and studies alike.
 
-A paired test needs the same test windows on both sides. Runs that have them may still be unlike in other
-ways, which a comparison reports and the gate refuses.
+Runs on the same signals must have the same test windows. Runs whose preprocessing differs are paired by
+subject alone. Paired runs may still be unlike in other ways, which a comparison reports and the gate refuses.
 """
 
 import hashlib
@@ -75,11 +75,13 @@ def measured_pair(first: Side, second: Side, metric: Metric) -> tuple[Measuremen
 def paired_differences(
     pairs: Iterable[tuple[str, str]], sides: Mapping[str, Side], metric: Metric
 ) -> list[Difference]:
-    """The differences of these pairs of names, corrected together. Their test windows must be the same."""
+    """The differences of these pairs of names, corrected together. Each must pass `can_be_paired`."""
     classes = _all_classes(run for side in sides.values() for run in side.runs)
     measured = {name: side.measured(metric, classes) for name, side in sides.items()}
     differences = []
     for first, second in pairs:
+        if measured[first].subjects.keys() != measured[second].subjects.keys():
+            continue  # a subject has lost a class on one side, and with it their score in this metric
         refitted = sides[first].refitted or sides[second].refitted
         differences.append(measured_difference((first, second), measured[first], measured[second], refitted))
     return corrected(differences)
@@ -148,7 +150,48 @@ def _known_to_differ(first: str | None, second: str | None) -> bool:
     return first is not None and second is not None and first != second
 
 
-def require_same_windows(files: Sequence[RunFile]) -> list[Finding]:
+def are_variants(first: RunResult, second: RunResult) -> bool:
+    """Whether two runs decode the same classes in the same recordings, preprocessed differently."""
+    same_recordings = bool(first.recordings) and first.recordings == second.recordings
+    same_task = set(first.classes) == set(second.classes)
+    return same_recordings and same_task and first.data_sha256 != second.data_sha256
+
+
+def have_same_trials(first: RunResult, second: RunResult) -> bool:
+    """Whether real subjects, rows and labels all agree, as in recordings that a user prepared twice."""
+    if first.simulated or second.simulated or first.test_windows_sha256 is None:
+        return False
+    return first.test_windows_sha256 == second.test_windows_sha256 and _subjects(first) == _subjects(second)
+
+
+def _subjects(run: RunResult) -> list[str]:
+    return list(next(iter(run.models.values())).subjects)
+
+
+def can_be_paired(first: Side, second: Side) -> bool:
+    """Runs on the same signals need the same test windows. Others need the same subjects."""
+    for one, other in zip(first.runs, second.runs, strict=True):
+        other_signals = _known_to_differ(one.data_sha256, other.data_sha256)
+        if not other_signals and windows_mismatch(one, other) is not None:
+            return False
+        if other_signals and _subjects(one) != _subjects(other):
+            return False
+    return True
+
+
+def require_same_subjects(files: Sequence[RunFile]) -> None:
+    first, *others = files
+    for other in others:
+        in_one_only = set(_subjects(first.result)) ^ set(_subjects(other.result))
+        if in_one_only:
+            raise InputError(
+                f"{first.path} and {other.path} cannot be paired by subject: only one has a score for "
+                f"{abridged(sorted(in_one_only), _MOST_SUBJECTS_NAMED)}. Run both on the same --subjects, "
+                "under protocols that test them all."
+            )
+
+
+def require_same_windows(files: Sequence[RunFile], hint: str = "") -> list[Finding]:
     """Refuse runs whose test windows differ. The findings say what could not be checked."""
     runs = [_with_windows_digest(file) for file in files]
     for index, run in enumerate(runs):
@@ -158,7 +201,7 @@ def require_same_windows(files: Sequence[RunFile]) -> list[Finding]:
                 raise InputError(
                     f"{files[other].path} and {files[index].path} have different test windows: {cause}. "
                     "A paired comparison needs the same ones, so run both on the same data, under protocols "
-                    "that test the same subjects."
+                    f"that test the same subjects. {hint}".rstrip()
                 )
     if len(runs) == 1 or all(run.test_windows_sha256 for run in runs):
         return []
@@ -244,7 +287,8 @@ def _folds_differ(first: RunResult, second: RunResult) -> bool:
         return False
     if len(first.folds) != len(second.folds):
         return True
-    return first.seed == second.seed and _fold_outlines(first) != _fold_outlines(second)
+    same_start = first.seed == second.seed and first.data_sha256 == second.data_sha256
+    return same_start and _fold_outlines(first) != _fold_outlines(second)
 
 
 def _fold_outlines(run: RunResult) -> list[tuple[list[str], list[str], int]]:

@@ -113,6 +113,11 @@ class RunResult(HasFindings):
         return self.data.sha256 if isinstance(self.data, Description) else None
 
     @property
+    def recordings(self) -> dict[str, set[str]]:
+        """The ids of each subject's recordings; empty if they are not known."""
+        return self.data.recordings() if isinstance(self.data, Description) else {}
+
+    @property
     def folds(self) -> list[FoldRecord]:
         """The first model's, whose subjects and windows are every model's. A scored file has none."""
         return next(iter(self.models.values())).folds

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
 from bench.results.finding import HasFindings
+from bench.stats.across import OverallDifference
 from bench.stats.measurement import Metric
 from bench.stats.paired import Difference
 
@@ -91,17 +92,25 @@ class StudyRun(HasFindings):
     dataset: str
     protocol: str
     modality: str | None
+    variant: str | None = None
     seed: int
+    refitted: bool = False
     folder: str  # within the study's
     models: list[str]
 
 
-class StudyResult(BaseModel):
+class StudyResult(HasFindings):
+    """Its own findings are about the datasets together. Each run has the others."""
+
     format: Literal[1] = 1
     name: str
     datasets: dict[str, Description]
     changes: list[str]  # how this differs from what the study file says
-    tables: list[StudyTable]
+    variants: dict[str, dict[str, Any]] = {}  # the source options that each sets; `datasets` are the first's
+    tables: list[StudyTable]  # the last is of every model
+    # Between the rows of the last table: every pair in each dataset, and across datasets.
+    differences: list[Difference] = []
+    overall: list[OverallDifference] = []
     runs: list[StudyRun]
     failed: dict[str, str] = {}  # by model and run
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written

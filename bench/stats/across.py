@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
 from bench.stats.intervals import Estimate, Uncertain
-from bench.stats.paired import Difference
+from bench.stats.paired import Difference, mirrored
 
 
 class OnNewDataset(BaseModel):
@@ -28,6 +29,15 @@ class OverallDifference(Difference):
     new_dataset: OnNewDataset | None
     spread: float | None  # the standard deviation of datasets' true differences (tau)
     disagreement: float | None  # the share of their observed variance that is not noise (I squared)
+
+    def swapped(self) -> Self:
+        swapped = super().swapped()
+        swapped.datasets = {name: -difference for name, difference in self.datasets.items()}
+        if self.new_dataset is not None:
+            swapped.new_dataset = self.new_dataset.model_copy(
+                update={"ci95": mirrored(self.new_dataset.ci95)}
+            )
+        return swapped
 
 
 @dataclass(frozen=True)

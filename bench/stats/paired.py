@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from statistics import fmean
+from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,6 +13,8 @@ from bench.stats.cells import Cell, outline
 from bench.stats.intervals import ROUNDING, Estimate, jackknife
 from bench.stats.measurement import USUAL_METRIC, Measurement, Metric, mean_error, measure
 from bench.stats.plain_tests import paired_t_p, wilcoxon_p
+
+_FAR_BEYOND_LUCK = 4.0  # standard deviations
 
 
 class Difference(BaseModel):
@@ -30,6 +33,27 @@ class Difference(BaseModel):
     p_t: float | None = None
     p_wilcoxon: float | None = None
     dataset: str | None = None  # in a result that has several
+
+    def swapped(self) -> Self:
+        """The same difference, as the second minus the first."""
+        return self.model_copy(
+            update={
+                "first": self.second,
+                "second": self.first,
+                "difference": -self.difference,
+                "ci95": mirrored(self.ci95),
+                "effect_size": None if self.effect_size is None else -self.effect_size,
+                "subjects": {subject: -gap for subject, gap in self.subjects.items()},
+            }
+        )
+
+
+def mirrored(interval: tuple[float, float]) -> tuple[float, float]:
+    low, high = interval
+    return -high, -low
+
+
+AnyDifference = TypeVar("AnyDifference", bound=Difference)
 
 
 def _subject_gaps(first: Measurement, second: Measurement) -> dict[str, float]:
@@ -130,6 +154,25 @@ def _share_of_independent_error(first: Sequence[Cell], second: Sequence[Cell], m
     return float(error_of_count / error_if_independent)
 
 
+def err_in_step(first: Sequence[Cell], second: Sequence[Cell]) -> bool:
+    """Whether two sets of answers are right on the same windows far more often than luck would have it.
+
+    Only windows of one class in one cell are compared, so that people or classes that are easy do not count.
+    """
+    first_masks, second_masks = _masks(first, USUAL_METRIC), _masks(second, USUAL_METRIC)
+    if first_masks is None or second_masks is None or outline(first) != outline(second):
+        return False
+    windows = np.maximum([count for cell in first for count in cell.windows], 1)
+    first_share = np.array([mask.bit_count() for mask in first_masks]) / windows
+    second_share = np.array([mask.bit_count() for mask in second_masks]) / windows
+    both_right = sum((one & other).bit_count() for one, other in zip(first_masks, second_masks, strict=True))
+    # The mean and variance of a hypergeometric count in each class of each cell.
+    expected = np.sum(windows * first_share * second_share)
+    spread = first_share * (1 - first_share) * second_share * (1 - second_share)
+    variance = np.sum(windows**2 / np.maximum(windows - 1, 1) * spread)
+    return bool(both_right - expected > _FAR_BEYOND_LUCK * np.sqrt(variance) + 1)
+
+
 def _masks(cells: Sequence[Cell], metric: Metric) -> list[int] | None:
     """For each class of each cell, a bit for each window that counted as a success. None if not recorded."""
     masks = []
@@ -151,7 +194,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted.tolist()
 
 
-def corrected(pairs: Sequence[Difference]) -> list[Difference]:
+def corrected(pairs: Sequence[AnyDifference]) -> list[AnyDifference]:
     """The differences with `p_holm` taken over them all."""
     adjusted = holm([pair.p for pair in pairs])
     return [pair.model_copy(update={"p_holm": p}) for pair, p in zip(pairs, adjusted, strict=True)]

@@ -74,7 +74,7 @@ def _summarise(
     measured = measure_seeds(cells_by_seed, metric, blocks)
     available = [each for each in METRICS if not any(obstacle(cells, each) for cells in cells_by_seed)]
     confusions = [confusion_matrix(table.label, table.predicted, len(table.classes)) for table in tables]
-    seeds = _by_seed(list(by_seed), measured)
+    seeds = scores_by_seed(list(by_seed), measured)
     summed = np.sum(confusions, axis=0)
     return Scores(
         score=measured.value,
@@ -99,8 +99,9 @@ def _summarise(
     )
 
 
-def _by_seed(seeds: Sequence[int], measured: Measurement) -> dict[int, float]:
-    if len(seeds) == 1:
+def scores_by_seed(seeds: Sequence[int], measured: Measurement) -> dict[int, float]:
+    """Empty unless there are several."""
+    if len(seeds) < 2:
         return {}
     if len(measured.cells_by_seed) == 1:  # the seeds changed nothing
         return dict.fromkeys(seeds, measured.value)

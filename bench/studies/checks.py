@@ -33,7 +33,7 @@ def check_rows(
     try:
         if row.check == "leakage":
             audit = commands.leakage(
-                dataset.windows, condition.protocol, out=folder, seed=plan.seeds[0], jobs=jobs
+                condition.windows, condition.protocol, out=folder, seed=plan.seeds[0], jobs=jobs
             )
         else:
             audit = _package_and_audit(plan, row, condition, commands, folder)
@@ -51,7 +51,7 @@ def _package_and_audit(
     plan: StudyPlan, row: Row, condition: Condition, commands: Commands, folder: Path
 ) -> AuditResult:
     """The test subjects of the first fold are kept out of the package, and audited on."""
-    windows, seed = condition.dataset.windows, plan.seeds[0]
+    windows, seed = condition.windows, plan.seeds[0]
     first_fold = plan_folds(windows, condition.protocol, seed).folds[0]
     held_out = subjects_of(windows.metadata, first_fold.test)
     model = plan.models[row.model]

@@ -1,7 +1,8 @@
 """A study's datasets: those of its file, or those that `--data` puts in their place."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +19,51 @@ _ORIGIN_KEYS = ("source", "data", "manifest", "files", "recordings")
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
-    windows: Windows
+    variants: Mapping[str | None, Windows]  # under None if the study has no variants
     claims_apply: bool  # it is one of the file's datasets, so the file's claims are about it
+
+    @property
+    def windows(self) -> Windows:
+        """Those of the first variant."""
+        return next(iter(self.variants.values()))
 
 
 def load_datasets(study: Study, replacements: Sequence[Any], options: Mapping[str, Any]) -> list[Dataset]:
     if not replacements:
-        tables = study.datasets or {study.name: {}}
+        tables = study.datasets or {study.name or DEFAULT_SOURCE: {}}
         return [_listed_dataset(study, name, table, options) for name, table in tables.items()]
     datasets = [_replacement(study, data, options) for data in replacements]
     names = [dataset.name for dataset in datasets]
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f"Two datasets are called {name}. Name each, as in --data NAME=SOURCE.")
+    for place, data in enumerate(replacements):
+        if names.count(names[place]) > 1 and isinstance(data, str | Path):
+            raise InputError(f"Two datasets are called {names[place]}. Name each, as in --data NAME=SOURCE.")
+        if names.count(names[place]) > 1:  # windows that were loaded in Python have no name to give
+            datasets[place] = replace(datasets[place], name=f"{names[place]}-{place + 1}")
     return datasets
+
+
+def _variants(
+    study: Study, load_with: Callable[[Mapping[str, Any]], Windows], options: Mapping[str, Any]
+) -> dict[str | None, Windows]:
+    """The windows under each of the study's variants, whose options go before any others."""
+    if not study.variants:
+        return {None: load_with(options)}
+    variants: dict[str | None, Windows] = {}
+    for name, changed in study.variants.items():
+        try:
+            variants[name] = load_with({**options, **changed})
+        except InputError as error:
+            raise InputError(f"In the variant {name}: {error}") from None
+    return variants
+
+
+def _load_table(table: Mapping[str, Any], base: Path, options: Mapping[str, Any]) -> Windows:
+    """Its `source` may be a source's own TOML file, whose options the table's then replace."""
+    source = table.get("source")
+    if isinstance(source, str) and source.lower().endswith(".toml"):
+        others = {key: value for key, value in table.items() if key not in ("source", "name")}
+        return load(base / Path(source).expanduser(), **(others | dict(options)))
+    return load(study_source(table, base, options))
 
 
 def _listed_dataset(study: Study, name: str, table: dict[str, Any], options: Mapping[str, Any]) -> Dataset:
@@ -39,7 +71,9 @@ def _listed_dataset(study: Study, name: str, table: dict[str, Any], options: Map
     if not table:
         table = {"source": DEFAULT_SOURCE}
     try:
-        return Dataset(name, load(study_source(table, study.base, options)), claims_apply=True)
+        return Dataset(
+            name, _variants(study, partial(_load_table, table, study.base), options), claims_apply=True
+        )
     except InputError as error:
         raise InputError(
             f"Dataset {name}: {error} To run the study on data elsewhere, give --data SOURCE for each "
@@ -49,20 +83,20 @@ def _listed_dataset(study: Study, name: str, table: dict[str, Any], options: Map
 
 def _replacement(study: Study, data: Any, options: Mapping[str, Any]) -> Dataset:
     """One that takes the name of a dataset of the file takes its options and its claims as well."""
-    if not isinstance(data, str | Path):
-        windows = load(data, **options)
-        return Dataset(source_label(windows.description.source), windows, claims_apply=False)
+    name = None
+    if isinstance(data, str | Path):
+        name, data = _name_and_source(str(data))
+        name = name or _dataset_of_that_kind(study, data)
+    if name is not None and name in study.datasets:
+        table = study.common | study.datasets[name]
+        shaping = {key: value for key, value in table.items() if key not in _ORIGIN_KEYS}
+        variants = _variants(study, partial(_load_table, shaping | {"source": data}, Path()), options)
+        simulated = next(iter(variants.values())).description.simulated
+        return Dataset(name, variants, claims_apply=not simulated)
 
-    name, source = _name_and_source(str(data))
-    if name is None:
-        name = _dataset_of_that_kind(study, source)
-    if name is None or name not in study.datasets:
-        return Dataset(name or source_label(source), load(source, **options), claims_apply=False)
-
-    table = study.common | study.datasets[name]
-    shaping = {key: value for key, value in table.items() if key not in _ORIGIN_KEYS}
-    windows = load(study_source(shaping | {"source": source}, Path(), options))
-    return Dataset(name, windows, claims_apply=not windows.description.simulated)
+    variants = _variants(study, lambda changed: load(data, **changed), options)
+    source = data if isinstance(data, str) else next(iter(variants.values())).description.source
+    return Dataset(name or source_label(source), variants, claims_apply=False)
 
 
 def _name_and_source(typed: str) -> tuple[str | None, str]:

@@ -4,15 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from bench.core.leases import lease
 from bench.core.output import output_folder, remove_earlier_result
+from bench.core.text import plain_value
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import plan_folds
 from bench.report.files import write_result
+from bench.results.across import DatasetScores, across_datasets
+from bench.results.finding import finding_fields
 from bench.results.pairing import Side
 from bench.results.study import Measured, StudyResult, StudyTable
+from bench.stats.measurement import Metric
 from bench.studies.checks import Commands, check_rows
 from bench.studies.cost import fill_costs, timings
 from bench.studies.datasets import Dataset
@@ -31,27 +34,29 @@ def execute_study(
 ) -> StudyResult:
     """Writes a folder for each run, then study.json and report.html."""
     changes = plan.changes()
-    if settings.order != "recorded":
+    if settings.order != "recorded" and plan.study.name:
         changes["order"] = settings.order
-    stored = [dataset.windows.folder for dataset in plan.datasets]  # no run may evict a later run's windows
+    # No run may evict a later run's windows.
+    stored = [windows.folder for dataset in plan.datasets for windows in dataset.variants.values()]
     with lease(*stored), output_folder(out, "study") as folder:
         remove_earlier_result(folder)  # its runs are about to be replaced
         runs = make_runs(plan, settings, folder, progress)
         tables = _Tables(plan, runs, settings, commands, folder)
+        across = across_datasets(tables.scores_of_all_models())
         result = StudyResult(
-            name=plan.study.name,
+            name=plan.study.name or ", ".join(dataset.name for dataset in plan.datasets),
             datasets={dataset.name: dataset.windows.description for dataset in plan.datasets},
-            changes=[f"{flag} {_as_typed(value)}" for flag, value in changes.items()],
+            changes=[f"{flag} {plain_value(value)}" for flag, value in changes.items()],
             tables=[tables.table(spec) for spec in plan.tables],
+            variants=plan.study.variants,
+            differences=across.differences,
+            overall=across.overall,
             runs=runs.records,
             failed=runs.failed,
+            **finding_fields(across.findings),
         )
         write_result(result, folder, "study.json")
     return result
-
-
-def _as_typed(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,22 @@ class _Tables:
     def table(self, spec: TableSpec) -> StudyTable:
         rows = [row for dataset in self.plan.datasets for row in self._rows(spec, dataset)]
         return StudyTable(**spec.model_dump(exclude={"rows"}), rows=rows)
+
+    def scores_of_all_models(self) -> dict[str, DatasetScores]:
+        """By dataset, of those that have any."""
+        spec = self.plan.tables[-1]
+        scores = {}
+        for dataset in self.plan.datasets:
+            ready = [row for row in spec.rows if not self._unmeasured(spec, row, dataset).note]
+            if ready:
+                scores[dataset.name] = self._scores(dataset, ready)
+        return scores
+
+    def _scores(self, dataset: Dataset, rows: list[Row]) -> DatasetScores:
+        sides = {}
+        for row in rows:
+            sides[row.label] = Side(row.model, self.runs.by_condition[self.plan.condition(dataset, row)])
+        return DatasetScores(sides, metric=sides[rows[0].label].runs[0].metric)
 
     def _rows(self, spec: TableSpec, dataset: Dataset) -> list[Measured]:
         measured = {row.label: self._unmeasured(spec, row, dataset) for row in spec.rows}
@@ -109,13 +130,9 @@ class _Tables:
     def _fill_scores(
         self, spec: TableSpec, dataset: Dataset, rows: list[Row], measured: Mapping[str, Measured]
     ) -> None:
-        sides = {
-            row.label: Side(row.model, self.runs.by_condition[self.plan.condition(dataset, row)])
-            for row in rows
-        }
-        metric = sides[rows[0].label].runs[0].metric  # the same in all the runs of a dataset
-        if spec.measure == "accuracy":
-            metric = "accuracy"
+        scores = self._scores(dataset, rows)
+        sides = scores.sides
+        metric: Metric = "accuracy" if spec.measure == "accuracy" else scores.metric
         for label, side in sides.items():
             fill_scores(measured[label], side, metric)
         if spec.reference is not None and spec.reference in sides:
@@ -124,16 +141,18 @@ class _Tables:
     def _fill_costs(
         self, spec: TableSpec, dataset: Dataset, rows: list[Row], measured: Mapping[str, Measured]
     ) -> None:
-        conditions = [self.plan.condition(dataset, row) for row in rows]
+        # All are timed on the first row's windows.
+        first = self.plan.condition(dataset, rows[0])
+        conditions = [self.plan.condition(dataset, row)._replace(variant=first.variant) for row in rows]
         entries = []
         for row, condition in zip(rows, conditions, strict=True):
             model = self.plan.models[row.model]
-            entry = model.entry(dataset.windows, condition.modality)
+            entry = model.entry(condition.windows, condition.modality)
             if entry.build().stops_early:
-                entry = model.entry(dataset.windows, condition.modality, epochs=1)
+                entry = model.entry(condition.windows, condition.modality, epochs=1)
             entries.append(entry)
-        fold = plan_folds(dataset.windows, conditions[0].protocol, self.plan.seeds[0]).folds[0]
-        seconds = timings(dataset.windows, entries, fold, self.settings)
+        fold = plan_folds(conditions[0].windows, conditions[0].protocol, self.plan.seeds[0]).folds[0]
+        seconds = timings(conditions[0].windows, entries, fold, self.settings)
         labels = [row.label for row in rows]
         reference = labels.index(spec.reference) if spec.reference in labels else 0
         fill_costs([measured[label] for label in labels], seconds, reference)

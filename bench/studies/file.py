@@ -66,6 +66,7 @@ class Row(BaseModel, extra="forbid"):
     model: str = ""
     modality: Modality | None = None
     protocol: str | None = None
+    variant: str | None = None
     check: Literal["leakage", "package"] | None = None
     # A figure for the dataset of that name, or one for all of the study's datasets.
     claimed: dict[str, Annotated[float, Field(ge=0)]] | Annotated[float, Field(ge=0)] | None = None
@@ -75,7 +76,7 @@ class Row(BaseModel, extra="forbid"):
         if not self.model and self.check != "leakage":
             raise ValueError("a row needs a `model`")
         if not self.label:
-            parts = (self.check, self.model, self.modality, self.protocol)
+            parts = (self.check, self.model, self.modality, self.variant, self.protocol)
             self.label = " ".join(part for part in parts if part)
         return self
 
@@ -109,7 +110,7 @@ class TableSpec(BaseModel, extra="forbid"):
 
 
 class Study(BaseModel):
-    name: str
+    name: str  # empty without a file
     base: Path  # where its paths start
     common: dict[str, Any]  # source keys above the datasets, which all of them share
     datasets: Annotated[dict[str, dict[str, Any]], BeforeValidator(_datasets_by_name)] = {}
@@ -126,7 +127,7 @@ class Study(BaseModel):
     @classmethod
     def without_file(cls) -> Self:
         """One that leaves every choice to the command."""
-        return cls(name="The study", base=Path(), common={})
+        return cls(name="", base=Path(), common={})
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
@@ -143,6 +144,8 @@ class Study(BaseModel):
     def _require_known_names(self, row: Row) -> None:
         if row.model and row.model not in self.models:
             raise ValueError(f"the row {row.label!r} needs {row.model!r} to be listed in `models`")
+        if row.variant is not None and row.variant not in self.variants:
+            raise ValueError(f"the row {row.label!r} needs {row.variant!r} to be listed in `variants`")
         if isinstance(row.claimed, dict):
             for dataset in row.claimed:
                 if dataset not in self.datasets:

@@ -1,9 +1,11 @@
 """The runs that a study's tables need, found and checked before anything is fitted."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from bench.core.errors import InputError
+from bench.data.windows import Windows
 from bench.engine.plan import plan_folds
 from bench.engine.usual_models import usual_models
 from bench.report.page import file_name
@@ -22,6 +24,11 @@ class Condition(NamedTuple):
     dataset: Dataset
     protocol: str
     modality: str | None
+    variant: str | None
+
+    @property
+    def windows(self) -> Windows:
+        return self.dataset.variants[self.variant]
 
 
 class StudyPlan:
@@ -43,6 +50,7 @@ class StudyPlan:
         self.modalities: Sequence[Any] = study.modalities or [None]
         if overrides.modality:
             self.modalities = [overrides.modality.lower()]
+        self.variants: Sequence[str | None] = [*study.variants] or [None]
         self.tables = [*self._tables_of_the_file(), self._table_of_all_models()]
 
         self.runs: dict[Condition, list[StudyModel]] = {}
@@ -54,13 +62,20 @@ class StudyPlan:
         self._require_protocols_to_fit()
 
     def condition(self, dataset: Dataset, row: Row) -> Condition:
-        return Condition(dataset, row.protocol or self.protocol, row.modality or self.modalities[0])
+        return Condition(
+            dataset,
+            row.protocol or self.protocol,
+            row.modality or self.modalities[0],
+            row.variant or self.variants[0],
+        )
 
     def folder_of(self, dataset: Dataset) -> str:
         return file_name(self.datasets.index(dataset) + 1, dataset.name)
 
     def changes(self) -> dict[str, Any]:
         """The overrides that may move a figure away from its claim, by the name of their flag."""
+        if not self.study.name:
+            return {}
         overrides = self.overrides
         changes = {
             "protocol": overrides.protocol if overrides.protocol != self.study.protocol else None,
@@ -86,7 +101,10 @@ class StudyPlan:
         return row.model_copy(update={"protocol": located(row.protocol, self.study.base)})
 
     def _table_of_all_models(self) -> TableSpec:
-        rows = [Row(model=name, modality=modality) for name in self.models for modality in self.modalities]
+        rows = [
+            Row(model=name, modality=modality, variant=variant)
+            for name, modality, variant in product(self.models, self.modalities, self.variants)
+        ]
         return TableSpec(title="All models", rows=rows, reference=rows[0].label if len(rows) > 1 else None)
 
     def _add_runs(self, dataset: Dataset, table: TableSpec) -> None:
@@ -101,7 +119,7 @@ class StudyPlan:
                 self.unsuited[condition, model.name] = f"It is no baseline for {description.paradigm}."
                 continue
             try:
-                model.entry(dataset.windows, condition.modality)
+                model.entry(condition.windows, condition.modality)
             except InputError as error:
                 self.unsuited[condition, model.name] = _first_sentence(str(error))
                 continue
@@ -116,9 +134,10 @@ class StudyPlan:
                 model.entry(self.datasets[0].windows, self.modalities[0])  # raises, with the whole reason
 
     def _require_protocols_to_fit(self) -> None:
-        for dataset, protocol in dict.fromkeys((each.dataset, each.protocol) for each in self.runs):
+        splits = dict.fromkeys((each.dataset, each.windows, each.protocol) for each in self.runs)
+        for dataset, windows, protocol in splits:
             try:
-                plan_folds(dataset.windows, protocol, self.seeds[0])
+                plan_folds(windows, protocol, self.seeds[0])
             except InputError as error:
                 raise InputError(f"Dataset {dataset.name}: {error}") from None
 

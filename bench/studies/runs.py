@@ -33,7 +33,9 @@ class FinishedRuns:
             dataset=condition.dataset.name,
             protocol=result.protocol,
             modality=condition.modality,
+            variant=condition.variant,
             seed=result.seed,
+            refitted=result.refitted,
             folder=folder,
             models=list(result.models),
             **finding_fields(result.coded_findings),
@@ -59,8 +61,8 @@ def make_runs(
                 progress(folder)
             try:
                 if condition not in evaluators:
-                    entries = [model.entry(condition.dataset.windows, condition.modality) for model in models]
-                    evaluators[condition] = SeededEvaluator(condition.dataset.windows, entries, settings)
+                    entries = [model.entry(condition.windows, condition.modality) for model in models]
+                    evaluators[condition] = SeededEvaluator(condition.windows, entries, settings)
                 result = _run(evaluators[condition], condition.protocol, seed, plan.metric, out / folder)
             except InputError as error:  # every model failed
                 finished.add_failures(condition, folder, {model.name: str(error) for model in models})
@@ -71,7 +73,10 @@ def make_runs(
 
 def _run_folder(plan: StudyPlan, condition: Condition, seed: int) -> str:
     protocol = condition.protocol.rpartition(":")[2]  # a user's goes by its function's name
-    name = file_name(protocol, condition.modality or "", "seed", seed)
+    variant = ""
+    if condition.variant is not None:  # numbered, since two names may give one file name
+        variant = file_name(plan.variants.index(condition.variant) + 1, condition.variant)
+    name = file_name(protocol, condition.modality or "", variant, "seed", seed)
     return f"{plan.folder_of(condition.dataset)}/{name}"
 
 

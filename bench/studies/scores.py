@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bench.results.pairing import Side, paired_differences, windows_mismatch
+from bench.results.pairing import Side, can_be_paired, paired_differences
 from bench.results.study import Measured
 from bench.stats.cells import cell_mean, sum_over_seeds
 from bench.stats.intervals import cell_bootstrap
-from bench.stats.measurement import Metric, measure
+from bench.stats.measurement import Metric
 
 
 def fill_scores(row: Measured, side: Side, metric: Metric) -> None:
@@ -18,7 +18,7 @@ def fill_scores(row: Measured, side: Side, metric: Metric) -> None:
     row.ci95 = measured.interval(side.refitted)
     row.chance = measured.chance
     row.subjects = measured.subjects
-    row.seeds = {run.seed: measure(run.models[side.model].cells, metric).value for run in side.runs}
+    row.seeds = {run.seed: run.models[side.model].measured(metric).value for run in side.runs}
 
     cells = sum_over_seeds(measured.cells_by_seed)
     row.score = cell_mean(cells)
@@ -32,11 +32,11 @@ def fill_scores(row: Measured, side: Side, metric: Metric) -> None:
 def fill_differences(
     rows: Mapping[str, Measured], sides: Mapping[str, Side], reference: str, metric: Metric
 ) -> None:
-    """Both are by label. A row that was tested on other windows than the reference gets no difference."""
+    """Both are by label. A row that cannot be paired with the reference gets no difference."""
     pairs = [
         (label, reference)
         for label, side in sides.items()
-        if label != reference and _same_windows(side, sides[reference])
+        if label != reference and can_be_paired(side, sides[reference])
     ]
     reference_claim = rows[reference].claimed
     for difference in paired_differences(pairs, sides, metric):
@@ -44,8 +44,3 @@ def fill_differences(
         row.difference = difference
         if row.claimed is not None and reference_claim is not None:
             row.claimed_difference = row.claimed - reference_claim
-
-
-def _same_windows(first: Side, second: Side) -> bool:
-    seeds = zip(first.runs, second.runs, strict=True)
-    return all(windows_mismatch(one, other) is None for one, other in seeds)

@@ -2,7 +2,7 @@
 
 from bench.core.text import counted
 from bench.report.page import Block, Excerpt, Page, Paragraph, ReportTable, Section
-from bench.report.pages import differences, methods
+from bench.report.pages import across, differences, methods
 from bench.report.pages.blocks import finding_cards, scores_figure, subjects_table
 from bench.report.render.forest import ForestRow
 from bench.report.wording import INTERVAL, ended, number, numbers, p_phrase, sentences, with_interval
@@ -12,27 +12,22 @@ from bench.stats.measurement import METRIC_NAMES
 
 
 def page(result: Comparison) -> Page:
-    subjects = len(next(iter(result.models.values())).subjects)
-    if subjects < 2:
-        verdict = "One test subject cannot show a difference between decoders"
-        support = []
-    else:
-        verdict = _verdict(result)
-        support = [sentence for sentence in (_size(result), _power(result)) if sentence]
-    statistics = sentences(
-        methods.statistics_methods(result.metric, counted(subjects, "test subject"), result.refitted),
-        methods.comparison_methods(len(result.differences)),
-    )
+    if len(result.datasets) > 1:
+        return _page_across_datasets(result)
+    first = next(iter(result.models.values()))
+    verdict = _verdict(result)
+    if len(first.subjects) == 1:
+        verdict += " in this one person"
     return Page(
         command="compare",
         subject=result.source,
         verdict=ended(verdict, result.simulated),
         tone="neutral",
-        support=support,
+        support=[sentence for sentence in (_size(result), _power(result)) if sentence],
         facts={
             "Decoders": str(len(result.models)),
             "Runs": str(len({model.run for model in result.models.values()})),
-            "Test subjects": f"{subjects:,}",
+            "Test subjects": f"{len(first.subjects):,}",
             "Test windows": f"{result.windows:,}",
             "Metric": METRIC_NAMES[result.metric],
             "Chance": f"{result.chance:.3f}",
@@ -41,10 +36,67 @@ def page(result: Comparison) -> Page:
             Section("Differences", _differences(result)),
             Section("Findings", finding_cards(result.coded_findings)),
             Section("Scores", _scores(result)),
-            Section("Methods", [Paragraph(statistics)]),
+            Section("Methods", [*_preprocessing(result), Paragraph(_methods(result))]),
         ],
         simulated=result.simulated,
     )
+
+
+def _page_across_datasets(result: Comparison) -> Page:
+    rows = {}
+    for name, dataset in result.datasets.items():
+        models = [model for model in result.models.values() if model.dataset == name]
+        scores = {str(model.decoder): model.score for model in models}
+        subjects = len(models[0].subjects)
+        rows[name] = across.DatasetRow(dataset.metric, dataset.chance, subjects, dataset.simulated, scores)
+    shown = across.Across(rows, result.differences, result.overall)
+    return Page(
+        command="compare",
+        subject=result.source,
+        verdict=ended(across.verdict(shown), result.simulated),
+        tone="neutral",
+        support=across.support(shown),
+        facts={
+            "Datasets": str(len(rows)),
+            "Decoders": str(len(shown.decoders)),
+            "Runs": str(len({model.run for model in result.models.values()})),
+        },
+        sections=[
+            *across.sections(shown),
+            Section("Findings", finding_cards(result.coded_findings)),
+            Section("Scores with their intervals", [_scores_table(result, in_terminal=False)]),
+            Section("Methods", [Paragraph(sentences(_methods(result), across.methods(shown)))]),
+        ],
+        simulated=result.simulated,
+    )
+
+
+def _methods(result: Comparison) -> str:
+    models = list(result.models.values())
+    metrics = [dataset.metric for dataset in result.datasets.values()] or [result.metric]
+    units = "each dataset's test subjects"
+    if len(result.datasets) <= 1:
+        units = counted(len(models[0].subjects), "test subject")
+        if models[0].ci95_over != "subjects":
+            units = f"one person's {models[0].ci95_over}"
+    first_dataset = result.differences[0].dataset
+    comparisons = sum(pair.dataset == first_dataset for pair in result.differences)
+    return sentences(
+        methods.statistics_methods(metrics, units, result.refitted),
+        methods.seeds_methods(max((list(model.seeds) for model in models), key=len)),
+        methods.comparison_methods(comparisons),
+    )
+
+
+def _preprocessing(result: Comparison) -> list[Block]:
+    """A table of what differs between the runs."""
+    options = next((dataset.preprocessing for dataset in result.datasets.values()), {})
+    if not options:
+        return []
+    runs = next(iter(options.values()))
+    rows = [[run, *(values[run] for values in options.values())] for run in runs]
+    header = ["Run", *(option.capitalize() for option in options)]
+    return [ReportTable("preprocessing", header, rows, len(header), "How the runs' preprocessing differs.")]
 
 
 def _verdict(result: Comparison) -> str:
@@ -98,16 +150,30 @@ def _differences(result: Comparison) -> list[Block]:
 
 
 def _scores(result: Comparison) -> list[Block]:
-    estimates = []
-    rows = []
-    for name, model in result.models.items():
-        above_chance = model.ci95[0] > result.chance
-        estimates.append(ForestRow(name, model.score, model.ci95, model.subjects, significant=above_chance))
-        rows.append([name, model.protocol, str(model.seed), *numbers(model.score, *model.ci95)])
-    header = ["Decoder", "Protocol", "Seed", "Score", *INTERVAL]
-    caption = f"Score is {METRIC_NAMES[result.metric]}, with its interval over subjects."
+    estimates = [
+        ForestRow(name, model.score, model.ci95, model.subjects, significant=model.ci95[0] > result.chance)
+        for name, model in result.models.items()
+    ]
+    over = next(iter(result.models.values())).ci95_over
     return [
-        scores_figure(estimates, result.chance, result.simulated, METRIC_NAMES[result.metric]),
-        ReportTable("scores", header, rows, text_columns=2, caption=caption, excerpt=Excerpt()),
+        scores_figure(estimates, result.chance, result.simulated, METRIC_NAMES[result.metric], over),
+        _scores_table(result, in_terminal=True),
         subjects_table({name: model.subjects for name, model in result.models.items()}),
     ]
+
+
+def _scores_table(result: Comparison, in_terminal: bool) -> ReportTable:
+    rows = [
+        [
+            name,
+            model.protocol,
+            ", ".join(map(str, model.seeds or [model.seed])),
+            *numbers(model.score, *model.ci95),
+        ]
+        for name, model in result.models.items()
+    ]
+    header = ["Decoder", "Protocol", "Seed", "Score", *INTERVAL]
+    metric = "each dataset's metric" if len(result.datasets) > 1 else METRIC_NAMES[result.metric]
+    return ReportTable(
+        "scores", header, rows, 2, f"Score is {metric}.", excerpt=Excerpt() if in_terminal else None
+    )

@@ -8,26 +8,13 @@ from bench.report.render.forest import ForestRow, forest
 from bench.report.wording import INTERVAL, listed, marked, number, numbers, p_text
 from bench.stats.intervals import ALPHA
 from bench.stats.measurement import METRIC_NAMES, Metric
-from bench.stats.paired import Difference
+from bench.stats.paired import AnyDifference, Difference
 
 MOST_PAIRS = 15  # with more, the table is folded, and the terminal shows only the pairs with the best decoder
-_PLAIN_TESTS = ("p (plain t)", "p (Wilcoxon)")
 
 
-def better_first(pair: Difference) -> Difference:
-    if pair.difference >= 0:
-        return pair
-    low, high = pair.ci95
-    return pair.model_copy(
-        update={
-            "first": pair.second,
-            "second": pair.first,
-            "difference": -pair.difference,
-            "ci95": (-high, -low),
-            "effect_size": None if pair.effect_size is None else -pair.effect_size,
-            "subjects": {subject: -gap for subject, gap in pair.subjects.items()},
-        }
-    )
+def better_first(pair: AnyDifference) -> AnyDifference:
+    return pair if pair.difference >= 0 else pair.swapped()
 
 
 def ranked_pairs(pairs: Sequence[Difference], ranking: Sequence[str]) -> list[Difference]:
@@ -39,7 +26,7 @@ def ranked_pairs(pairs: Sequence[Difference], ranking: Sequence[str]) -> list[Di
     return sorted(map(better_first, pairs), key=places)
 
 
-def pairs_with(name: str, pairs: Sequence[Difference]) -> list[Difference]:
+def pairs_with(name: str, pairs: Sequence[AnyDifference]) -> list[AnyDifference]:
     return [pair for pair in pairs if name in (pair.first, pair.second)]
 
 
@@ -69,8 +56,8 @@ def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
     return f"By paired tests, {best} {', but '.join(claims)}."
 
 
-def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTable:
-    """With a `best` decoder, whose pairs come first, a long table is folded."""
+def differences_table(pairs: Sequence[Difference], best: str | None, in_terminal: bool = True) -> ReportTable:
+    """Of a long table, the terminal shows only the pairs with a `best` decoder, which come first."""
     rows = [
         [
             pair.first,
@@ -85,34 +72,26 @@ def differences_table(pairs: Sequence[Difference], best: str | None) -> ReportTa
         ]
         for pair in pairs
     ]
-    folded = ""
-    rows_in_terminal = None
-    if best is not None and len(pairs) > MOST_PAIRS:
-        folded = f"All {len(pairs)} pairs"
-        rows_in_terminal = len(pairs_with(best, pairs))
-    return ReportTable(
-        "differences",
-        [
-            "First",
-            "Second",
-            "Difference",
-            *INTERVAL,
-            "Effect size",
-            "p",
-            "p (Holm)",
-            "Detectable",
-            *_PLAIN_TESTS,
-        ],
-        rows,
-        text_columns=2,
-        caption="The first decoder's score minus the second's, paired by subject. The effect size is Cohen's "
-        "dz. Detectable is the smallest true difference that the uncorrected test finds 80% of the time. "
+    header = ["First", "Second", "Difference", *INTERVAL, "Effect size", "p", "p (Holm)", "Detectable"]
+    header += ["p (plain t)", "p (Wilcoxon)"]
+    text_columns = 2
+    if pairs[0].dataset is not None:
+        header = ["Dataset", *header]
+        rows = [[str(pair.dataset), *row] for pair, row in zip(pairs, rows, strict=True)]
+        text_columns = 3
+    folded = f"All {len(pairs)} pairs" if len(pairs) > MOST_PAIRS else ""
+    rows_in_terminal = len(pairs_with(best, pairs)) if folded and best is not None else None
+    excerpt = Excerpt(
+        ["First", "Second", "Difference", *INTERVAL, "p (Holm)", "Detectable"], rows_in_terminal
+    )
+    caption = (
+        "The first decoder's score minus the second's, paired by subject. The effect size is Cohen's dz. "
+        "Detectable is the smallest true difference that the uncorrected test finds 80% of the time. "
         "The plain t and Wilcoxon tests are uncorrected, and take subjects to be independent. They are only "
-        "to compare with published ones.",
-        folded=folded,
-        excerpt=Excerpt(
-            ["First", "Second", "Difference", *INTERVAL, "p (Holm)", "Detectable"], rows_in_terminal
-        ),
+        "to compare with published ones."
+    )
+    return ReportTable(
+        "differences", header, rows, text_columns, caption, folded, excerpt if in_terminal else None
     )
 
 

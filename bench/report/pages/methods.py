@@ -1,9 +1,10 @@
 """A run's methods, written from what its result records."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from bench.core.text import counted
+from bench.core.text import counted, plain_value
 from bench.data.windows import Description
 from bench.report.wording import MODALITY_NAMES, listed, sentences
 from bench.results.controls import CONTROL_TITLES
@@ -32,6 +33,9 @@ _SCORES: dict[Metric, str] = {
 }
 _MOST_CLASSES_NAMED = 16
 _MOST_MODELS_NAMED = 20
+_MOST_NOTES = 10
+# A word with a digit, a slash or an inner dot in it, or a channel such as Cz, and any comma after it.
+_NAME_OR_NUMBER = re.compile(r"(\S*(\d|/|\.\w)\S*|\b[A-Z][A-Za-z]?[A-Zz]\b),? ?")
 
 
 def run_methods(result: RunResult) -> str:
@@ -41,7 +45,7 @@ def run_methods(result: RunResult) -> str:
         _protocol_methods(result),
         _models_methods(result),
         _paradigm_methods(result),
-        statistics_methods(result.metric, units_text(first), result.refitted or bool(first.blocks)),
+        statistics_methods([result.metric], units_text(first), result.refitted or bool(first.blocks)),
         seeds_methods(list(first.seeds)),
         comparison_methods(len(result.differences)),
         transfer_rate_methods(result),
@@ -61,7 +65,7 @@ def data_methods(data: Description) -> str:
         f"The data ({data.source}) were {counted(data.windows, 'window')} from {subjects}.",
         f"Each window held {listed(signals)}.",
         f"The classes were {listed(classes, _MOST_CLASSES_NAMED)}.",
-        *data.notes,
+        *_summarised(data.notes),
     ]
     dropped = sum(drop.windows for drop in data.dropped)
     if dropped:
@@ -77,17 +81,37 @@ def data_methods(data: Description) -> str:
     return sentences(*said)
 
 
+def _summarised(notes: Sequence[str]) -> list[str]:
+    """Notes that differ only in their names and numbers, such as one for each recording, are given once."""
+    alike = defaultdict(list)
+    for note in notes:
+        alike[_NAME_OR_NUMBER.sub("", note)].append(note)
+    said = []
+    for first, *others in list(alike.values())[:_MOST_NOTES]:
+        said.append(first)
+        if others:
+            said.append(f"The like holds in {counted(len(others), 'more case')}.")
+    if len(alike) > _MOST_NOTES:
+        said.append(f"`bench data` lists {counted(len(alike) - _MOST_NOTES, 'further note')}.")
+    return said
+
+
 def _range_text(counts: list[int]) -> str:
     if min(counts) == max(counts):
         return f"{counts[0]:,}"
     return f"{min(counts):,} to {max(counts):,}"
 
 
+def protocol_text(protocol: str) -> str:
+    """A sentence without its full stop."""
+    return _PROTOCOLS.get(protocol, f"The protocol {protocol} was used")
+
+
 def _protocol_methods(result: RunResult) -> str:
     folds = result.folds
     if not folds:
         return "The predictions were read from a file, so nothing is known here of how they were made."
-    protocol = _PROTOCOLS.get(result.protocol, f"The protocol {result.protocol} was used")
+    protocol = protocol_text(result.protocol)
     fitted = _range_text([fold.windows["train"] + fold.windows["validation"] for fold in folds])
     tested = _range_text([fold.windows["test"] for fold in folds])
     if result.trains_on_test_subjects:
@@ -132,12 +156,12 @@ def _treatment(model: ModelResult) -> str:
 
 def parameters_text(model: ModelResult) -> str:
     """The parameters as they were used: a selected one lists its values, with the folds that chose each."""
-    texts = {name: str(value) for name, value in model.parameters.items() if name != "grid"}
+    texts = {name: plain_value(value) for name, value in model.parameters.items() if name != "grid"}
     for name in sorted({name for fold in model.folds for name in fold.selected}):
-        votes = Counter(str(fold.selected.get(name)) for fold in model.folds)
+        votes = Counter(plain_value(fold.selected.get(name)) for fold in model.folds)
         choices = [f"{value} (selected in {counted(folds, 'fold')})" for value, folds in votes.most_common()]
         texts[name] = " or ".join(choices)
-    return ", ".join(f"{name} = {text}" for name, text in texts.items())
+    return "; ".join(f"{name} = {text}" for name, text in texts.items() if text)
 
 
 def _paradigm_methods(result: RunResult) -> str:
@@ -180,9 +204,10 @@ def units_text(scores: Scores) -> str:
     return counted(len(scores.subjects), "test subject")
 
 
-def statistics_methods(metric: Metric, units: str, widened: bool) -> str:
+def statistics_methods(metrics: Sequence[Metric], units: str, widened: bool) -> str:
+    scores = "; or else ".join(_SCORES[metric] for metric in dict.fromkeys(metrics))
     said = [
-        f"The score is {_SCORES[metric]}.",
+        f"The score is {scores}.",
         f"Intervals (95%) and two-sided tests use a jackknife over {units} and Student's t, and are never "
         "narrower than the binomial error of counting windows.",
     ]

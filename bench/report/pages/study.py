@@ -1,49 +1,100 @@
 """The page of a study: its verdict, its tables and its runs."""
 
-from bench.core.text import counted
-from bench.report.page import Card, Page, Paragraph, Section, file_name
+from collections import Counter
+from dataclasses import replace
+
+from bench.core.text import counted, plain_value
+from bench.report.page import Block, Card, Page, Paragraph, Section, file_name
+from bench.report.pages import across, differences, methods
 from bench.report.pages.blocks import failure_cards, finding_cards
-from bench.report.pages.methods import data_methods
 from bench.report.pages.study_tables import table_blocks
-from bench.report.wording import SIMULATED, listed, with_interval
+from bench.report.wording import SIMULATED, listed, number, sentences, with_interval
 from bench.results.controls import CONTROL_TITLES
 from bench.results.finding import Finding
 from bench.results.study import Measured, StudyResult, StudyRun
+from bench.stats.measurement import USUAL_METRIC
 
 _MOST_MODELS_NAMED = 20
 
 
 def page(result: StudyResult) -> Page:
     simulated = all(data.simulated for data in result.datasets.values())
-    verdict = _verdict(result)
-    with_artefacts = _datasets_with_artefacts(result)
-    if with_artefacts:
-        verdict += f", but artefacts give the label in {listed(with_artefacts)}"
-    tables = []
-    for place, table in enumerate(result.tables, 1):
-        name = file_name(place, table.title.partition(":")[0])
-        tables.append(Section(table.title, table_blocks(result, table, name)))
-    data = [Paragraph(f"{name}: {data_methods(dataset)}") for name, dataset in result.datasets.items()]
+    scores = _scores_by_dataset(result)
+    verdict = _verdict(result, scores)
+    findings = _findings(result)
+    *of_the_file, of_all_models = _table_sections(result)
+    if len(scores.datasets) > 1:
+        comparison = [*across.sections(scores), of_all_models]
+    else:
+        comparison = [of_all_models, Section("Differences", _differences(result, simulated))]
     return Page(
         command="run",
         subject=result.name,
         verdict=f"{verdict}, on {SIMULATED}." if simulated else f"{verdict}.",
-        tone="warn" if result.failed or with_artefacts else "neutral",
-        support=_support(result),
+        tone="warn" if result.failed or _with_artefacts(result) else "neutral",
+        support=_support(result, scores),
         facts={
             "Datasets": listed(list(result.datasets)),
             "Protocol": listed(list(dict.fromkeys(run.protocol for run in result.runs))),
-            "Seeds": listed(list(dict.fromkeys(str(run.seed) for run in result.runs))),
+            "Seeds": listed([str(seed) for seed in _seeds(result)]),
             "Runs": str(len(result.runs)),
         },
         sections=[
-            *tables,
-            Section("Findings", [*failure_cards(result.failed), *finding_cards(_findings(result))]),
-            Section("Data", data),
+            *of_the_file,
+            *comparison,
+            Section("Findings", [*failure_cards(result.failed), *finding_cards(findings)]),
+            Section("Methods", _methods(result, scores)),
             Section("Runs", [_run_card(run) for run in result.runs]),
         ],
         simulated=simulated,
     )
+
+
+def _table_sections(result: StudyResult) -> list[Section]:
+    sections = []
+    for place, table in enumerate(result.tables, 1):
+        name = file_name(place, table.title.partition(":")[0])
+        sections.append(Section(table.title, table_blocks(result, table, name)))
+    return sections
+
+
+def _seeds(result: StudyResult) -> list[int]:
+    return list(dict.fromkeys(run.seed for run in result.runs))
+
+
+def _scored_rows(result: StudyResult, dataset: str) -> list[Measured]:
+    """Those of the last table, which holds every model. The best comes first."""
+    rows = [row for row in result.tables[-1].rows if row.dataset == dataset and row.value is not None]
+    return sorted(rows, key=lambda row: -(row.value or 0))
+
+
+def _scores_by_dataset(result: StudyResult) -> across.Across:
+    datasets = {}
+    for name, data in result.datasets.items():
+        rows = [row for row in result.tables[-1].rows if row.dataset == name and row.value is not None]
+        if rows:
+            datasets[name] = across.DatasetRow(
+                rows[0].metric or USUAL_METRIC,
+                rows[0].chance or 0.0,
+                len(rows[0].subjects),
+                data.simulated,
+                {row.label: row.value or 0.0 for row in rows},
+            )
+    return across.Across(datasets, result.differences, result.overall)
+
+
+def _differences(result: StudyResult, simulated: bool) -> list[Block]:
+    """Those of a study with one dataset."""
+    if not result.differences:
+        return []
+    rows = [row for dataset in result.datasets for row in _scored_rows(result, dataset)]
+    best = rows[0]
+    pairs = differences.ranked_pairs(result.differences, [row.label for row in rows])
+    drawn = differences.pairs_with(best.label, pairs) or pairs
+    return [
+        differences.differences_figure(drawn, best.metric or USUAL_METRIC, simulated),
+        differences.differences_table(pairs, best.label),
+    ]
 
 
 def _standings(result: StudyResult) -> list[str]:
@@ -56,41 +107,45 @@ def _standings(result: StudyResult) -> list[str]:
     return list(standings.values())
 
 
-def _leaders(result: StudyResult) -> dict[str, Measured]:
-    """Each dataset's best row in the last table, which holds every model."""
-    leaders = {}
-    for dataset in result.datasets:
-        rows = [row for row in result.tables[-1].rows if row.dataset == dataset and row.value is not None]
-        if rows:
-            leaders[dataset] = max(rows, key=lambda row: row.value or 0)
-    return leaders
-
-
-def _verdict(result: StudyResult) -> str:
+def _verdict(result: StudyResult, scores: across.Across) -> str:
     tested = [standing for standing in _standings(result) if standing != "other data"]
     if tested:
         reached = len(tested) - tested.count("not reached")
         return f"The measured intervals reach {reached} of {counted(len(tested), 'claimed figure')}"
-    labels = [row.label for row in _leaders(result).values()]
-    if not labels:
+    if not scores.datasets:
         return "No model finished"
-    if len(set(labels)) > 1:
-        return "No model scores highest on every dataset"
-    if len(labels) > 1:
-        return f"{labels[0]} scores highest on every dataset"
-    return f"{labels[0]} scores highest"
+    if len(scores.decoders) == 1:
+        rows = [row for dataset in scores.datasets for row in _scored_rows(result, dataset)]
+        return f"{rows[0].label} scores {listed([f'{number(row.value)} on {row.dataset}' for row in rows])}"
+    if len(scores.datasets) > 1:
+        return across.verdict(scores)
+    best, *others = _scored_rows(result, next(iter(scores.datasets)))
+    met_all = len(differences.pairs_with(best.label, result.differences)) == len(others)
+    if met_all and differences.beats_all(best.label, result.differences):
+        return f"{best.label} is better than {others[0].label if len(others) == 1 else 'every other decoder'}"
+    return f"None of {len(others) + 1} decoders is shown to be the best"
 
 
-def _datasets_with_artefacts(result: StudyResult) -> list[str]:
-    names = [run.dataset for run in result.runs if CONTROL_TITLES.keys() & run.finding_codes]
-    return list(dict.fromkeys(names))
+def _with_artefacts(result: StudyResult) -> dict[str, list[str]]:
+    """By dataset, the artefacts that rival a decoder there."""
+    found: dict[str, list[str]] = {}
+    for run in result.runs:
+        for code in run.finding_codes:
+            if code in CONTROL_TITLES and CONTROL_TITLES[code] not in found.get(run.dataset, []):
+                found.setdefault(run.dataset, []).append(CONTROL_TITLES[code])
+    return found
 
 
-def _support(result: StudyResult) -> list[str]:
+def _support(result: StudyResult, scores: across.Across) -> list[str]:
     support = []
-    for dataset, row in _leaders(result).items():
-        if row.value is not None and row.ci95 is not None:
-            support.append(f"On {dataset}, {row.label} scores highest: {with_interval(row.value, row.ci95)}.")
+    if len(scores.datasets) > 1:
+        support += across.support(scores)
+    elif scores.datasets:
+        best = _scored_rows(result, next(iter(scores.datasets)))[0]
+        score = f"{best.label} scores {with_interval(best.value or 0.0, best.ci95 or (0, 1))}."
+        support.append(sentences(score, differences.lead_sentence(best.label, result.differences)))
+    for dataset, artefacts in _with_artefacts(result).items():
+        support.append(f"On {dataset}, much of the score can be had from {listed(artefacts)} alone.")
     if set(_standings(result)) == {"other data"}:
         support.append(
             "The claims are about other data or another protocol, so these figures do not test them."
@@ -106,13 +161,42 @@ def _support(result: StudyResult) -> list[str]:
 
 
 def _findings(result: StudyResult) -> list[Finding]:
-    """Those of every run, under the name of its dataset, and once each."""
-    findings = [
-        Finding(finding.code, finding.severity, f"{run.dataset}: {finding.sentence}")
-        for run in result.runs
-        for finding in run.coded_findings
-    ]
+    """The study's own, then those of its runs. Of a kind that recurs under a later seed, the first stands."""
+    findings = result.coded_findings
+    first_seed: dict[tuple[str, str], int] = {}
+    for run in result.runs:
+        for finding in run.coded_findings:
+            if first_seed.setdefault((run.dataset, finding.code), run.seed) == run.seed:
+                findings.append(replace(finding, sentence=f"{run.dataset}: {finding.sentence}"))
     return list(dict.fromkeys(findings))
+
+
+def _methods(result: StudyResult, scores: across.Across) -> list[Block]:
+    blocks: list[Block] = [
+        Paragraph(f"{name}: {methods.data_methods(data)}") for name, data in result.datasets.items()
+    ]
+    if result.variants:
+        variants = [
+            f"{name} ({plain_value(options) or 'unchanged'})" for name, options in result.variants.items()
+        ]
+        text = f"The data were preprocessed as {listed(variants, len(variants))}, and paired by subject."
+        blocks.append(Paragraph(f"{text} The first is described above."))
+    if not scores.datasets:
+        return blocks
+    protocols = dict.fromkeys(run.protocol for run in result.runs)
+    pairs_in_a_dataset = Counter(pair.dataset for pair in result.differences)
+    statistics = sentences(
+        *(f"{methods.protocol_text(protocol)}." for protocol in protocols),
+        methods.statistics_methods(
+            [row.metric for row in scores.datasets.values()],
+            "each dataset's test subjects",
+            widened=any(run.refitted for run in result.runs),
+        ),
+        methods.seeds_methods(_seeds(result)),
+        methods.comparison_methods(max(pairs_in_a_dataset.values(), default=0)),
+        across.methods(scores),
+    )
+    return [*blocks, Paragraph(statistics)]
 
 
 def _run_card(run: StudyRun) -> Card:

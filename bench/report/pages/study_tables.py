@@ -1,6 +1,7 @@
 """One table of a study, with the claimed figure beside the measured one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from bench.report.page import Block, Card, Excerpt, Figure, ReportTable, file_name
@@ -32,7 +33,8 @@ def table_blocks(result: StudyResult, table: StudyTable, name: str) -> list[Bloc
     if measured:
         blocks += _figures(result, table, name)
         blocks.append(_main_table(result, table, name, measured))
-        blocks += _differences(result, table, name)
+        if table is not result.tables[-1]:  # every pair of the last is shown apart
+            blocks += _differences(result, table, name)
     for row in table.rows:
         if row.note:
             blocks.append(Card(f"No figure for {row.label} on {row.dataset}. {row.note}", "skip"))
@@ -47,7 +49,10 @@ def _main_table(result: StudyResult, table: StudyTable, name: str, rows: list[Me
         caption += " Score is balanced accuracy."
     if any(row.standing == "other data" for row in rows):
         caption += " For other data, Claimed is the mean over the study's own datasets."
-    return _report_table(result, name, rows, cells, caption)
+    shown = _report_table(result, name, rows, cells, caption)
+    if table is result.tables[-1] and len(result.datasets) > 1:
+        return replace(shown, excerpt=None)  # the table of datasets by decoders stands for it
+    return shown
 
 
 def _metrics(table: StudyTable) -> list[Metric]:

@@ -1,0 +1,229 @@
+"""Decoders over several datasets, as a comparison and a study show them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bench.core.text import counted
+from bench.report.page import Block, Excerpt, Figure, ReportTable, Section, file_name
+from bench.report.pages.differences import beats_all, better_first, differences_table, pairs_with
+from bench.report.render.forest import ForestRow, forest
+from bench.report.render.svg import INK
+from bench.report.wording import interval_text, listed, marked, number, p_text, sentences, with_interval
+from bench.stats.across import OverallDifference
+from bench.stats.intervals import ALPHA
+from bench.stats.measurement import METRIC_NAMES, Metric
+from bench.stats.paired import Difference
+
+_MOST_PLOTS = 6  # with more pairs, only those with the leading decoder are drawn
+_MOST_DECODER_COLUMNS = 7  # with more, the table of scores has a row for each decoder
+
+
+@dataclass(frozen=True)
+class DatasetRow:
+    metric: Metric
+    chance: float
+    subjects: int
+    simulated: bool
+    scores: Mapping[str, float]  # by decoder
+
+
+@dataclass(frozen=True)
+class Across:
+    datasets: Mapping[str, DatasetRow]
+    differences: Sequence[Difference]  # in each dataset
+    overall: Sequence[OverallDifference]
+
+    @property
+    def decoders(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.datasets.values() for name in row.scores))
+
+    @property
+    def pairs(self) -> list[OverallDifference]:
+        """Each with its better decoder first; those of the leading decoder come first."""
+        pairs = [better_first(pair) for pair in self.overall]
+        wins = [pair.first for pair in pairs]
+        return sorted(pairs, key=lambda pair: (-wins.count(pair.first), pair.first, -wins.count(pair.second)))
+
+    def title(self, dataset: str) -> str:
+        if self.datasets[dataset].simulated and "simulated" not in dataset:
+            return f"{dataset} (simulated)"
+        return dataset
+
+
+def verdict(across: Across) -> str:
+    """Without its full stop."""
+    pairs = across.pairs
+    averaged = f"Averaged over these {len(across.datasets)} datasets"
+    if not pairs:
+        return "No two decoders have scores on the same two datasets"
+    leader = pairs[0].first
+    its_pairs = pairs_with(leader, pairs)
+    met_all_everywhere = len(its_pairs) == len(across.decoders) - 1 and all(
+        len(pair.datasets) == len(across.datasets) for pair in its_pairs
+    )
+    if met_all_everywhere and beats_all(leader, pairs):
+        others = pairs[0].second if len(its_pairs) == 1 else "every other decoder"
+        return f"{averaged}, {leader} is better than {others}"
+    significant = sum(pair.p_holm < ALPHA for pair in pairs)
+    if not significant:
+        return f"{averaged}, no decoder is shown to be better than another"
+    verb = "is" if significant == 1 else "are"
+    return (
+        f"{averaged}, {significant} of {len(pairs)} differences {verb} significant, and no decoder beats all"
+    )
+
+
+def support(across: Across) -> list[str]:
+    pairs = across.pairs
+    if not pairs:
+        return []
+    first = pairs[0]
+    size = with_interval(first.difference, first.ci95, signed=True)
+    on_these = f"On these datasets, {first.first} minus {first.second} is {size}."
+    return [sentences(on_these, _shown_pairs(pairs)), _on_new_dataset(pairs)]
+
+
+def _shown_pairs(pairs: Sequence[OverallDifference]) -> str:
+    shown = [f"{pair.first} over {pair.second}" for pair in pairs if pair.p_holm < ALPHA]
+    return f"Tests favour {listed(shown)}." if shown and len(pairs) > 1 else ""
+
+
+def _on_new_dataset(pairs: Sequence[OverallDifference]) -> str:
+    independent = max(pair.independent_datasets for pair in pairs)
+    if independent < 2:
+        return "These datasets share recordings, so they say nothing of a new dataset."
+    shown = [
+        f"{pair.first} over {pair.second}"
+        for pair in pairs
+        if pair.new_dataset and pair.new_dataset.p_holm < ALPHA
+    ]
+    if shown:
+        return f"For a new dataset like these, tests favour {listed(shown)}."
+    return f"For a new dataset, {independent} independent datasets show no difference."
+
+
+def sections(across: Across) -> list[Section]:
+    by_dataset = []
+    for dataset in across.datasets:
+        by_dataset += [better_first(pair) for pair in across.differences if pair.dataset == dataset]
+    in_each: list[Block] = [differences_table(by_dataset, best=None, in_terminal=False)] if by_dataset else []
+    return [
+        Section("Scores by dataset", [_scores_table(across)]),
+        Section("Differences across datasets", _overall_blocks(across)),
+        Section("Differences in each dataset", in_each),
+    ]
+
+
+def _scores_table(across: Across) -> ReportTable:
+    decoders = across.decoders
+    metrics = list(dict.fromkeys(METRIC_NAMES[row.metric] for row in across.datasets.values()))
+    lines = [["Dataset", "Metric", "Subjects", "Chance", *decoders]]
+    for dataset, row in across.datasets.items():
+        facts = [across.title(dataset), METRIC_NAMES[row.metric], str(row.subjects), number(row.chance)]
+        lines.append(facts + [number(row.scores.get(decoder)) for decoder in decoders])
+    text_columns = 2
+    if len(metrics) == 1:
+        lines = [[line[0], *line[2:]] for line in lines]
+        text_columns = 1
+    if len(decoders) > _MOST_DECODER_COLUMNS:
+        lines = [list(column) for column in zip(*lines, strict=True)]
+        text_columns = 1
+    header, *rows = lines
+    caption = f"Each decoder's {' or '.join(metrics)} on each dataset."
+    return ReportTable("datasets", header, rows, text_columns, caption, excerpt=Excerpt(legend=caption))
+
+
+def _overall_blocks(across: Across) -> list[Block]:
+    pairs = across.pairs
+    if not pairs:
+        return []
+    drawn = pairs if len(pairs) <= _MOST_PLOTS else pairs_with(pairs[0].first, pairs)
+    figures = [_forest(across, pair, place) for place, pair in enumerate(drawn, 1)]
+    return [_on_these_table(pairs, len(drawn)), _on_new_table(pairs, len(drawn)), *figures]
+
+
+def _on_these_table(pairs: Sequence[OverallDifference], in_terminal: int) -> ReportTable:
+    rows = [
+        [
+            pair.first,
+            pair.second,
+            str(len(pair.datasets)),
+            number(pair.difference, signed=True),
+            interval_text(pair.ci95, signed=True),
+            "" if pair.effect_size is None else f"{pair.effect_size:z.2f}",
+            p_text(pair.p),
+            p_text(pair.p_holm),
+        ]
+        for pair in pairs
+    ]
+    header = ["First", "Second", "Datasets", "Difference", "95% interval", "Effect size", "p", "p (Holm)"]
+    legend = "On these datasets: the mean of their differences, for new people in each."
+    caption = f"{legend} The effect size is the mean of their Cohen's dz."
+    columns = [head for head in header if head not in ("Effect size", "p")]
+    return ReportTable("overall", header, rows, 2, caption, excerpt=Excerpt(columns, in_terminal, legend))
+
+
+def _on_new_table(pairs: Sequence[OverallDifference], in_terminal: int) -> ReportTable:
+    rows = []
+    for pair in pairs:
+        test = pair.new_dataset
+        cells = [pair.first, pair.second, str(pair.independent_datasets)]
+        cells += [interval_text(test.ci95, signed=True), p_text(test.p_holm)] if test else ["", ""]
+        share = "" if pair.disagreement is None else f"{pair.disagreement:.0%}"
+        rows.append([*cells, number(pair.spread), share])
+    header = ["First", "Second", "Independent", "95% interval", "p (Holm)", "Spread", "Disagreement"]
+    legend = "On a new dataset: the same difference, with the independent datasets as the units."
+    caption = (
+        f"{legend} Spread is the standard deviation of their true differences (tau), and disagreement is the "
+        "share of their observed variance that is not noise (I squared). With few datasets, both are rough."
+    )
+    return ReportTable("new-dataset", header, rows, 2, caption, excerpt=Excerpt(None, in_terminal, legend))
+
+
+def _forest(across: Across, pair: OverallDifference, place: int) -> Figure:
+    rows = []
+    for each in pairs_with(pair.second, pairs_with(pair.first, across.differences)):
+        oriented = each if each.first == pair.first else each.swapped()
+        name = across.title(str(each.dataset))
+        rows.append(
+            ForestRow(name, oriented.difference, oriented.ci95, oriented.subjects, each.p_holm < ALPHA)
+        )
+    rows.append(
+        ForestRow("On these datasets", pair.difference, pair.ci95, {}, pair.p_holm < ALPHA, colour=INK)
+    )
+    if pair.new_dataset:
+        significant = pair.new_dataset.p_holm < ALPHA
+        rows.append(
+            ForestRow("On a new dataset", pair.difference, pair.new_dataset.ci95, {}, significant, colour=INK)
+        )
+    simulated = all(row.simulated for row in across.datasets.values())
+    axis = marked(f"{pair.first} − {pair.second}", simulated)
+    caption = (
+        f"{pair.first} minus {pair.second}, with 95% intervals; each small point is a subject. "
+        "Grey rows are not significant after Holm's correction."
+    )
+    draw = partial(forest, rows, ("no difference", 0), axis, signed=True)
+    return Figure.responsive(file_name("across", place, pair.first, pair.second), draw, caption)
+
+
+def methods(across: Across) -> str:
+    if not across.overall:
+        return ""
+    independent = max(pair.independent_datasets for pair in across.overall)
+    said = [
+        "Each pair's differences were averaged over datasets with equal weights. For these datasets, the "
+        "interval combines those of the single datasets."
+    ]
+    if independent < len(across.datasets):
+        said.append("Datasets that share recordings were first averaged, as if they erred in step.")
+    if independent > 1:
+        said.append(
+            f"For a new dataset, it is Student's t over {counted(independent, 'independent dataset')}, and "
+            "never narrower than the first."
+        )
+    if len({row.metric for row in across.datasets.values()}) > 1:
+        said.append("Each dataset's differences are in its own metric.")
+    if len(across.overall) > 1:
+        said.append(f"Both tests have Holm's correction over {len(across.overall)} pairs.")
+    return sentences(*said)
