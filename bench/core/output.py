@@ -3,6 +3,7 @@
 A new result displaces the whole of the earlier one, so that no old file passes for part of it.
 """
 
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -109,6 +110,8 @@ def _create(out: str | Path | None, command: str) -> Path:
             folder /= Path(tempfile.mkdtemp(prefix=prefix, dir=folder)).name
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from error
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write to {folder}: it is read-only. Choose another --out.")
     return folder
 
 

@@ -23,7 +23,10 @@ class BaselineNetwork(nn.Module):
     def represent(self, x: torch.Tensor) -> torch.Tensor:
         """(B, frames, inputs) to (B, width): the LSTM's last state, or else the mean over frames."""
         x = self.embed(x)
-        return x.mean(dim=1) if self.recur is None else self.recur(x)[0][:, -1]
+        if self.recur is None:
+            return x.mean(dim=1)
+        states, _ = self.recur(x)
+        return states[:, -1]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.head(self.represent(x))

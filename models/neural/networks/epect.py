@@ -10,11 +10,14 @@ from bench.models.neural.networks.attention import FrameAttention
 from bench.models.neural.networks.layers import FastDropout, convolution_stack
 from bench.models.neural.networks.predictor import FramePredictor
 
+_LONGEST_WAVELENGTH = 10000  # in frames per radian, as in the original transformer
+
 
 def sinusoidal_positions(frames: int, width: int) -> torch.Tensor:
     """(frames, width) in float64, for t = 1 to `frames` (equation 2)."""
     column = torch.arange(width, dtype=torch.float64)
-    angle = torch.arange(1, frames + 1)[:, None] / 10000 ** ((column - column % 2) / width)
+    pair = column - column % 2  # a sine and the cosine beside it share a wavelength
+    angle = torch.arange(1, frames + 1)[:, None] / _LONGEST_WAVELENGTH ** (pair / width)
     return torch.where(column % 2 == 0, angle.sin(), angle.cos())
 
 
