@@ -3,6 +3,7 @@
 import numpy as np
 
 from bench.attribution.embedding import embed_features, embed_representation
+from bench.attribution.evoked_patterns import evoked_patterns
 from bench.attribution.held_out import HeldOut
 from bench.attribution.methods import attribute
 from bench.attribution.patterns import band_patterns, csp_patterns, power_and_scores
@@ -58,7 +59,7 @@ class Analyses:
         return self._sums.result()
 
     def patterns(self) -> list[Pattern]:
-        patterns = csp_patterns(self._first_fold)
+        patterns = csp_patterns(self._first_fold) + evoked_patterns(self._first_fold)
         if self._powers_and_scores:
             channels = self._first_fold.layout["eeg"].channels
             patterns += band_patterns(self._powers_and_scores, self._metadata.classes, channels)

@@ -30,7 +30,11 @@ def embed_representation(held: HeldOut, seed: int) -> Embedding | None:
 
 def embed_features(features: Mapping[str, np.ndarray], metadata: Metadata, seed: int) -> Embedding | None:
     """Standardised (N, ...) features. They are not fitted, so windows of every fold can share one map."""
-    vectors = np.hstack([x.reshape(len(x), -1) for x in features.values()], dtype=float)
+    columns = []
+    for x in features.values():
+        flat = x.reshape(len(x), -1)
+        columns += [flat.real, flat.imag] if np.iscomplexobj(flat) else [flat]
+    vectors = np.hstack(columns, dtype=float)
     vectors = np.nan_to_num(vectors, copy=False, posinf=0, neginf=0)
     z_scores = (vectors - vectors.mean(axis=0)) / spread(vectors)
     return _embed("input features", z_scores, metadata, seed)

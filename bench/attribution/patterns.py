@@ -7,15 +7,20 @@ import numpy as np
 from bench.attribution.held_out import HeldOut, computed
 from bench.models.base import Feature
 from bench.models.classical.csp import CSPPredictor
-from bench.models.classical.fbcsp import ParzenPredictor
+from bench.models.classical.fbcsp import (
+    BAND_WIDTH,
+    TRANSITION_WIDTH,
+    ParzenPredictor,
+    filter_bank_covariances,
+)
 from bench.models.classical.spectral import SPECTRAL_BANDS, log_band_powers
+from bench.models.features.signal import band_covariance
 from bench.models.solvers.linear import LinearPredictor
 from bench.results.explanation import Pattern
 
-_MOST_FILTERS = 8  # as many scalp maps as a page shows well
-_BAND_HZ = 4  # the width of the filter bank's pass bands
-_TRANSITION_HZ = 2  # they lie this far inside its stop edges
+MOST_MAPS = 8  # as many scalp maps as a page shows well
 _LEAST_PROBABILITY = 1e-300  # keeps the logarithm finite
+_READS_POWER = {log_band_powers, band_covariance, filter_bank_covariances}
 
 
 def activation_pattern(x: np.ndarray, score: np.ndarray) -> np.ndarray:
@@ -35,14 +40,20 @@ def spatial_patterns(covariance: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return patterns / np.where(largest == 0, 1, largest)
 
 
+def class_scores(held: HeldOut) -> np.ndarray:
+    """(N, classes) log probabilities, less their mean over classes."""
+    scores = np.log(np.maximum(held.probability, _LEAST_PROBABILITY))
+    return scores - scores.mean(axis=1, keepdims=True)
+
+
 def power_and_scores(held: HeldOut) -> tuple[np.ndarray, np.ndarray] | None:
     """A linear decoder's (N, C, bands) log powers and (N, classes) scores, less each subject's means."""
-    if not (isinstance(held.predictor, LinearPredictor | ParzenPredictor) and "eeg" in held.layout):
+    functions = {feature.function for feature in held.recipe.values()}
+    if not (isinstance(held.predictor, LinearPredictor | ParzenPredictor) and functions <= _READS_POWER):
         return None
     feature = Feature(log_band_powers, "eeg", {"sfreq": held.layout["eeg"].sfreq})
     power = computed(feature, held.signals["eeg"])[:, 0]
-    scores = np.log(np.maximum(held.probability, _LEAST_PROBABILITY))
-    scores -= scores.mean(axis=1, keepdims=True)
+    scores = class_scores(held)
     for subject in held.metadata.subjects:
         rows = held.metadata.subject == subject
         power[rows] -= power[rows].mean(axis=0)
@@ -79,7 +90,7 @@ def csp_patterns(held: HeldOut) -> list[Pattern]:
     channels = held.layout["eeg"].channels
     return [
         Pattern(kind="csp", name=name, values=dict(zip(channels, pattern, strict=True)))
-        for name, pattern in named[:_MOST_FILTERS]
+        for name, pattern in named[:MOST_MAPS]
     ]
 
 
@@ -96,8 +107,8 @@ def _filter_bank_patterns(held: HeldOut, predictor: ParzenPredictor) -> list[tup
     chosen = predictor.chosen.reshape(predictor.filters.shape[:3])  # (contrasts, bands, filters)
     named = []
     for number, (contrast, band, index) in enumerate(np.argwhere(chosen), 1):
-        low = stop_edges[band][0] + _TRANSITION_HZ
-        high = low + _BAND_HZ
+        low = stop_edges[band][0] + TRANSITION_WIDTH
+        high = low + BAND_WIDTH
         patterns = spatial_patterns(covariances[band], predictor.filters[contrast, band])
         named.append((f"filter {number}, {low:g}-{high:g} Hz", patterns[index]))
     return named

@@ -70,7 +70,7 @@ class Embedding(BaseModel):
 
 
 class Pattern(BaseModel):
-    kind: Literal["band-power", "csp"]
+    kind: Literal["band-power", "csp", "evoked", "amplitude"]
     name: str
     values: dict[str, float]  # by EEG channel
 

@@ -54,7 +54,7 @@ class Xdawn(Decoder, frozen=True):
     """xDAWN covariances in the tangent space, into logistic regression."""
 
     filters: int = Field(4, ge=1)  # for each class
-    C: float = Field(1.0, gt=0)
+    C: float = Field(0.1, gt=0)  # with rare targets, a weaker penalty lets their recall collapse
 
     grid = {"C": (0.01, 0.1, 1.0, 10.0)}
     threaded = True

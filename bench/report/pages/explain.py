@@ -29,6 +29,8 @@ _LEAST_LEADING_SHARE = 0.25
 _MOST_CHANNELS_NAMED = 10
 _PATTERN_CAPTIONS = {
     "csp": "The pattern of each spatial filter: how its source shows at each channel, scaled to 1.",
+    "evoked": "The pattern of each class's spatial filters: where its response shows, scaled to 1.",
+    "amplitude": "Microvolts by which the signal changes with one standard deviation of the class's score.",
     "band-power": "How log band power changes with one standard deviation of the class's score.",
 }
 
