@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pickle import PicklingError
@@ -13,6 +13,7 @@ from bench.core.cache import content_digests
 from bench.core.errors import InputError
 from bench.core.hashing import digest
 from bench.core.plugins import locate
+from bench.core.threads import one_thread_each
 from bench.core.user_modules import noting_imports
 from bench.models.base import Decoder, Layout
 from bench.models.registry import MODELS, choose_layout, get_decoder
@@ -80,7 +81,9 @@ def make_entry(
     """Resolve a model and check that it suits the data. Raises InputError, before anything is fitted."""
     asked = choose_layout(name, tuple(available), available, modality)
     entry = Entry(name, _located(target), settings, asked, command_id)
-    decoder = entry.build()
+    # On several threads, torch would start a pool of them, and workers could no longer start as copies.
+    with nullcontext() if entry.built_in else one_thread_each():
+        decoder = entry.build()
     readable = choose_layout(name, decoder.modalities, available, modality)
     try:
         used = {feature.modality for feature in decoder.features(readable).values()}

@@ -1,16 +1,21 @@
 """Progress bars with the time remaining, on standard error and only in a terminal."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Self, TypeVar
 
 Item = TypeVar("Item")
 Advance = Callable[[int], None]  # moves a bar on by so many steps
 
+_REDRAW_SECONDS = 0.1
+
 
 class ProgressBars:
     def __init__(self) -> None:
         self._progress: Any = None
+        self._drawn_at = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -34,10 +39,17 @@ class ProgressBars:
                 console=console.Console(stderr=True),
                 speed_estimate_period=86_400,  # a fold can take hours
                 transient=True,
+                auto_refresh=False,  # its thread would keep workers from starting as copies
             )
             self._progress.start()
         task = self._progress.add_task(description, total=total)
-        return lambda count: self._progress.advance(task, count)
+        return partial(self._advance, task)
+
+    def _advance(self, task: Any, count: int) -> None:
+        self._progress.advance(task, count)
+        if time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+            self._progress.refresh()
+            self._drawn_at = time.monotonic()
 
 
 def progress(items: Sequence[Item], description: str) -> Iterator[Item]:

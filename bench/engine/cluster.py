@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bench.engine.job import FoldFailure, FoldOutcome, Job, run_job
 from bench.engine.workers import FeaturePaths, FinishedJob
 
 _CONNECT_SECONDS = 10
+_MOST_FRUITLESS_ROUNDS = 3
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -44,22 +46,46 @@ def connect(address: str) -> Any:
 def run_on_cluster(
     jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, address: str
 ) -> Iterator[FinishedJob]:
-    """Each job with its outcome, as it ends. Each feature goes to each worker once."""
-    with connect(address) as client:
-        from distributed import as_completed
+    """Each job with its outcome, as it ends.
 
-        client.wait_for_workers(1)
-        files = list({path for job in jobs for path in paths[job.entry.name].values()})
-        # Every worker has a copy, so one's death loses nothing; later ones fetch from their peers.
-        shared, *arrays = client.scatter([metadata, *map(open_feature, files)], broadcast=True, hash=False)
-        sent = dict(zip(files, arrays, strict=True))
-        submitted = {}
-        for job in jobs:
-            features = {name: sent[path] for name, path in paths[job.entry.name].items()}
+    The scheduler keeps as few copies of the features as it can, so a worker's death may take the only one.
+    Dask then cancels the jobs that need it, and they are sent again with the features.
+    """
+    waiting = list(jobs)
+    fruitless_rounds = 0
+    with connect(address) as client:
+        while waiting and fruitless_rounds < _MOST_FRUITLESS_ROUNDS:
+            fruitless_rounds += 1
+            for job, outcome in _one_round(client, list(waiting), metadata, paths):
+                waiting.remove(job)
+                fruitless_rounds = 0
+                yield job, outcome
+    for job in waiting:
+        yield job, FoldFailure("its Dask workers kept dying, from a crash or for lack of memory")
+
+
+def _one_round(
+    client: Any, jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths
+) -> Iterator[FinishedJob]:
+    """The jobs that end without being cancelled. Each feature is sent once, and workers pass it on."""
+    from distributed import as_completed
+
+    client.wait_for_workers(1)
+    files = list({path for job in jobs for path in paths[job.entry.name].values()})
+    shared, *arrays = client.scatter([metadata, *map(open_feature, files)], hash=False)
+    sent = dict(zip(files, arrays, strict=True))
+    submitted = {}
+    for job in jobs:
+        features = {name: sent[path] for name, path in paths[job.entry.name].items()}
+        try:
             submitted[client.submit(_run_on_worker, job, shared, features, code_digest(), pure=False)] = job
-        for future in as_completed(submitted, loop=client.loop):
-            try:
-                outcome = future.result()
-            except Exception as error:
-                outcome = FoldFailure(f"the cluster lost the fold ({type(error).__name__}: {error})")
-            yield submitted[future], outcome
+        except CancelledError:
+            break
+    for future in as_completed(submitted, loop=client.loop):
+        try:
+            outcome = future.result()
+        except CancelledError:
+            continue
+        except Exception as error:
+            outcome = FoldFailure(f"the cluster lost the fold ({type(error).__name__}: {error})")
+        yield submitted[future], outcome

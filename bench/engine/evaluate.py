@@ -22,6 +22,7 @@ from bench.engine.features import reads_its_batch, stored_features
 from bench.engine.fitting import Fitted, Trainer
 from bench.engine.grid import feature_name, fit_entry
 from bench.engine.job import FoldFailure, FoldOutcome, Job, fold_seed
+from bench.engine.sharing import shared_outputs
 from bench.engine.workers import FeaturePaths, FinishedJob, run_locally
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold, subjects_of
@@ -149,6 +150,8 @@ def _run(
         for entry in dict.fromkeys(job.entry for job in jobs):
             try:
                 paths = _features_of_variants(windows, entry, settings, bars)
+                if entry.variants or sum(job.entry is entry for job in jobs) > 1:
+                    paths |= shared_outputs(windows, entry, paths, worker_count(settings.jobs))
                 if not entry.built_in and reads_its_batch(windows, entry):
                     batch_readers.add(entry.name)
                 features[entry.name] = paths

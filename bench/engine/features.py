@@ -69,7 +69,7 @@ def reads_its_batch(windows: Windows, entry: Entry) -> bool:
         for feature in entry.build().features(entry.layout).values():
             if is_built_in(feature):
                 continue
-            signal = windows.signal(feature.modality)[_probed_rows(windows)]
+            signal = windows.signal(feature.modality)[probed_rows(windows)]
             alone = compute_feature(feature, signal)
             try:
                 together = np.asarray(feature(signal))
@@ -126,7 +126,7 @@ def _computed_blocks(windows: Windows, feature: Feature, jobs: int) -> Iterator[
 
 def _require_repeatable(windows: Windows, feature: Feature, name: str, stored: np.ndarray) -> None:
     """A function that keeps state, such as a running mean, would mix test windows into training."""
-    rows = _probed_rows(windows)
+    rows = probed_rows(windows)
     again = compute_feature(feature, windows.signal(feature.modality)[rows])
     if not _same(stored[rows], again.astype(stored.dtype)):
         raise InputError(
@@ -135,7 +135,7 @@ def _require_repeatable(windows: Windows, feature: Feature, name: str, stored: n
         )
 
 
-def _probed_rows(windows: Windows) -> np.ndarray:
+def probed_rows(windows: Windows) -> np.ndarray:
     return np.unique(np.linspace(0, len(windows) - 1, _PROBED_WINDOWS).astype(int))
 
 

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,13 @@ from bench.data.metadata import Metadata
 from bench.engine.delivery import BATCH, ORDERS, Answers, replay, sessions_in_order
 from bench.engine.fitting import Trainer
 from bench.engine.grid import fit_entry
+from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Predictor, RemotePredictor
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
 
 _SAME_PROBABILITY = 1e-4  # batches and single windows round differently in float32
+_ESTIMATOR_BATCH = 512  # each call of a scikit-learn step has a high fixed cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +82,30 @@ class _FoldTest:
         if isinstance(self.predictor, RemotePredictor):
             return self._deliver(orders, batch=1), False
         if not self.job.entry.built_in:
-            return self._stream(orders)
+            answers = self._answer_quickly(orders)
+            if answers is None:
+                return self._stream(orders)
+            return dict.fromkeys(orders, answers), False
         # The conformance suite proves that a built-in decoder's batches equal its stream.
         if not self.trainer.decoder.stateful:
             orders = [self.job.order]
         return self._deliver(orders, BATCH), False
+
+    def _answer_quickly(self, orders: Sequence[str]) -> Answers | None:
+        """A stream's answers, with libraries' steps in batches. None if the batch or the order matters."""
+        decoder = self.trainer.decoder
+        quick = decoder.quick_predictor(self.predictor) if isinstance(decoder, Wrapper) else None
+        if quick is None:
+            return None
+        scored_order, *other_orders = orders
+        batch = BATCH if decoder.stops_early else _ESTIMATOR_BATCH
+        try:
+            live = replace(self, predictor=quick)._deliver([scored_order], batch)[scored_order]
+        except Exception:  # the stream will give the answers, or the model's own error
+            return None
+        if quick.streams_users_code and not all(self._batches_give(live, order) for order in other_orders):
+            return None
+        return live
 
     def _stream(self, orders: Sequence[str]) -> tuple[dict[str, Answers], bool]:
         """One window at a time. The other orders are streamed only if batches show that they differ."""

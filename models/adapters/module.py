@@ -1,10 +1,15 @@
 """Any torch module from (B, C, T) windows to (B, classes) logits, trained by the common loop."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from bench.models.adapters.batching import QuickPredictor, checked_batch
 from bench.models.adapters.estimator import seed_everything
+from bench.models.adapters.inspection import is_library_code
 from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Feature, Layout, Predictor, Rows, Training
 from bench.models.features.signal import clipped
@@ -22,6 +27,21 @@ def _deviation(train: Rows) -> float:
     if total == 0:
         return 1.0
     return float(np.sqrt(total / len(train)))
+
+
+@dataclass(eq=False)
+class _BatchedNetwork(QuickPredictor):
+    plain: Any  # a `ForeignPredictor`
+
+    def reset(self) -> None:
+        self.plain.reset()
+
+    def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        from scipy.special import softmax
+
+        # Logits show a change that a probability near 0 or 1 would hide.
+        logits = checked_batch(lambda x: self.plain.logits(x).numpy(), features["signal"])
+        return softmax(logits.astype(float), axis=1)
 
 
 class ModuleDecoder(Wrapper, NetworkDecoder, frozen=True):
@@ -53,3 +73,10 @@ class ModuleDecoder(Wrapper, NetworkDecoder, frozen=True):
 
             trained = fit_network(build, train, training.validation, self, training)
         return ForeignPredictor(trained, training.device)
+
+    def quick_predictor(self, predictor: Predictor) -> QuickPredictor | None:
+        from bench.models.neural.networks.foreign import ForeignPredictor
+
+        if isinstance(predictor, ForeignPredictor) and is_library_code(predictor.network.module):
+            return _BatchedNetwork(predictor)
+        return None

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import PrivateAttr
 
 from bench.data.windows import MODALITIES
-from bench.models.base import Decoder, Feature, Layout
+from bench.models.adapters.batching import QuickPredictor
+from bench.models.base import Decoder, Feature, Layout, Predictor
 from bench.models.features.signal import filled
 
 
@@ -35,6 +36,10 @@ class Wrapper(Decoder, frozen=True):
     def untrained(self) -> Any:
         """A new model, as the user defined it."""
         return self._make()
+
+    def quick_predictor(self, predictor: Predictor) -> QuickPredictor | None:
+        """A quicker way to the answers that the fitted model gives a stream, if there is one."""
+        return None
 
     def described(self) -> dict[str, Any]:
         model = self._make()

@@ -223,3 +223,13 @@ def test_dask_gives_the_plain_predictions_and_gets_each_feature_once(tmp_path, m
     assert not any(cached(spread))
     assert answers(spread) == answers(local)
     assert len(sent) == 3  # the metadata, one covariance for two decoders, and EEGNet's signal
+
+
+def test_a_dask_worker_may_die_with_the_only_copy_of_the_features(model, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "die-once").touch()
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster:
+        spread = bench.run(model, "loso", SMALL, out=tmp_path, scheduler=cluster.scheduler_address)
+    assert not (tmp_path / "die-once").exists()
+    assert answers(spread) == plain(model, tmp_path)

@@ -31,7 +31,10 @@ class ForeignPredictor(Predictor):
             if callable(reset_state := getattr(module, "reset_state", None)):
                 reset_state()
 
-    def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+    def logits(self, windows: np.ndarray) -> torch.Tensor:
         with torch.no_grad():
-            logits = self.network(torch.tensor(features["signal"], device=self.device))
-        return logits.double().softmax(dim=1).cpu().numpy()
+            return self.network(torch.tensor(windows, device=self.device)).cpu()
+
+    def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        # In float64 only now, since Apple's GPUs lack it.
+        return self.logits(features["signal"]).double().softmax(dim=1).numpy()

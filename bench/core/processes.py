@@ -1,0 +1,158 @@
+"""Calls in worker processes, which start as copies of this one where that is safe.
+
+A fresh worker imports the model's libraries again, which takes seconds. A copy has them already. But a copy
+keeps only the thread that made it, so a lock that another thread held would stay locked in it for good.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeVar
+
+from bench.core.threads import one_thread_each
+
+Value = TypeVar("Value")
+
+_OWN_THREADS = Path("/proc/self/task")  # Linux has an entry here for each, those of compiled code included
+_THREAD_EXIT_SECONDS = 0.05  # a thread that has just been joined stays listed for a moment
+
+
+def in_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
+    """Each call's index and value, as it ends. With one worker, the calls run in this process.
+
+    Each has one thread. If a worker dies, `BrokenExecutor` is raised.
+    """
+    with one_thread_each():
+        if workers == 1:
+            yield from ((index, call()) for index, call in enumerate(calls))
+        elif can_fork():
+            yield from _in_copies(calls, workers)
+        else:
+            yield from _in_fresh_processes(calls, workers)
+
+
+def can_fork() -> bool:
+    """Whether this process has one thread, and holds no GPU."""
+    if not _OWN_THREADS.is_dir() or threading.active_count() > 1:
+        return False
+    if multiprocessing.parent_process() is not None:  # a worker of another pool, which has its own rules
+        return False
+    if "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized():
+        return False
+    if _thread_count() > 1:
+        _fork_idly()  # libraries that are made for it, such as OpenBLAS, end their threads at a fork
+    if _thread_count() > 1:
+        time.sleep(_THREAD_EXIT_SECONDS)
+    return _thread_count() == 1
+
+
+def _thread_count() -> int:
+    return len(list(_OWN_THREADS.iterdir()))
+
+
+def _fork_idly() -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # of deadlocks, in a copy that takes no lock
+        child = os.fork()
+    if child == 0:
+        os._exit(0)
+    os.waitpid(child, 0)
+
+
+def _in_copies(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    if not calls:
+        return
+    pool = ProcessPoolExecutor(
+        min(workers, len(calls)),
+        context=multiprocessing.get_context("fork"),
+        initializer=_start_copy,
+        initargs=(os.getpid(),),
+    )
+    try:
+        indices = {pool.submit(_without_more_processes, call): index for index, call in enumerate(calls)}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        raise
+    pool.shutdown()
+
+
+def _start_copy(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # past the parent's progress bars
+    _end_with(parent)
+
+
+def _without_more_processes(call: Callable[[], Value]) -> Value:
+    """A model's own `n_jobs` gets threads, as it does in joblib's workers."""
+    from joblib import parallel_config
+
+    with parallel_config("threading"):
+        return call()
+
+
+def _in_fresh_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(
+        workers,
+        "loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
+    surroundings = _Surroundings.current()
+    yield from parallel(delayed(surroundings.run)(index, call) for index, call in enumerate(calls))
+
+
+def _end_with(parent: int) -> None:
+    """Have this worker exit if the run is killed, rather than train on for nobody."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            run = psutil.Process(parent)
+            while run.is_running() and run.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    """What a user's code finds around it. Fresh workers outlive a run, and would keep their first's."""
+
+    process: int
+    variables: dict[str, str]
+    import_path: list[str]
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls(os.getpid(), dict(os.environ), list(sys.path))
+
+    def run(self, index: int, call: Callable[[], Value]) -> tuple[int, Value]:
+        if os.getpid() != self.process:
+            self._adopt()
+        return index, call()
+
+    def _adopt(self) -> None:
+        for name in os.environ.keys() - self.variables.keys():
+            if not name.endswith("THREADS"):  # joblib's limits for its workers
+                del os.environ[name]
+        os.environ.update(self.variables)
+        sys.path[:] = self.import_path
