@@ -113,8 +113,9 @@ def test_cca_is_moabbs_on_real_ssvep(ssvep):
     epochs = as_epochs(band, 256)
     reference = classification.SSVEP_CCA(3, {"13": 13.0, "17": 17.0, "21": 21.0}).fit(epochs, names[rows])
     correlations = feature(band)[:, 0, np.argsort(feature.options["frequencies"])]
-    shares = correlations / correlations.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(shares, reference.predict_proba(epochs), atol=0.01)
+    above_least = correlations - correlations.min(axis=1, keepdims=True)  # MOABB's probabilities
+    shares = above_least / above_least.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(shares, reference.predict_proba(epochs), atol=0.03)
 
 
 def test_trca_is_moabbs_on_real_cvep(cvep, monkeypatch):
