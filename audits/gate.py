@@ -7,9 +7,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from bench.audits.policy import Policy
-from bench.audits.result import REQUIRED, AuditResult, CheckResult
+from bench.audits.result import AuditResult, CheckResult
 from bench.audits.submission.registry import LIVE_ONLY
 from bench.core.text import first_fault
+
+_VERBS = {"fail": "failed", "warn": "warns", "skip": "is required, but was skipped"}
 
 
 class GateResult(BaseModel):
@@ -30,7 +32,7 @@ def judge(text: bytes, policy: Policy, sha256: str | None = None) -> GateResult:
     reasons, notes = _judge_checks(audit, policy)
     if sha256 is not None and audit.zip_sha256 != sha256:
         reasons.append(f"The audit is of another ZIP: its SHA-256 is {audit.zip_sha256}, not {sha256}.")
-    if not audit.passed and AuditResult.of(audit.kind, audit.checks, seed=audit.seed).passed:
+    if not audit.passed and not audit.failed and not audit.unsettled:
         reasons.append("The file says that the audit failed, though its checks do not.")
     reasons += _shortfalls(audit, policy)
     return GateResult(passed=not reasons, reasons=reasons, notes=notes)
@@ -38,21 +40,22 @@ def judge(text: bytes, policy: Policy, sha256: str | None = None) -> GateResult:
 
 def _judge_checks(audit: AuditResult, policy: Policy) -> tuple[list[str], list[str]]:
     scored = ["score"] if audit.kind == "submission" and audit.data else []
-    required = dict.fromkeys([*REQUIRED[audit.kind], *scored, *policy.required])
+    required = dict.fromkeys([*audit.required, *scored, *policy.required])
     reasons = [f"{name} is required, but missing." for name in required if audit.check(name) is None]
     notes = [f"The waiver for {name} matches no check." for name in policy.waivers if not audit.check(name)]
     for check in audit.checks:
         unsettled = check.id in required and not audit.settled(check.id)
         if check.status not in ("fail", "warn") and not unsettled:
             continue
-        verb = {"fail": "failed", "warn": "warns", "skip": "is required, but was skipped"}[check.status]
-        finding = f"{check.id} {verb}: {check.summary}"
+        finding = f"{check.id} {_VERBS[check.status]}: {check.summary}"
         if check.id in policy.waivers:
             notes.append(f"{finding} Waived: {policy.waivers[check.id]}")
         elif policy.rules_only and _live_only(check) and check.id not in policy.required:
             notes.append(f"{finding} This concerns live use only.")
+        elif check.status == "warn" and not policy.warnings_fail:
+            notes.append(finding)
         else:
-            (notes if check.status == "warn" and not policy.warnings_fail else reasons).append(finding)
+            reasons.append(finding)
     return reasons, notes
 
 
@@ -67,11 +70,14 @@ def _shortfalls(audit: AuditResult, policy: Policy) -> Iterator[str]:
         "score on unseen subjects": (policy.min_unseen_score, _figure(audit, "score", "unseen", "score")),
     }
     for name, (least, found) in floors.items():
-        if least is not None and found is None:
+        if least is None:
+            continue
+        if found is None:
             yield f"The policy needs the {name}, which the audit lacks. Audit with --data."
-        elif least is not None and found is not None and found < least:
+        elif found < least:
             yield f"The {name} is {found:.4f}; the policy needs {least:g}."
-    if (most := policy.max_latency_ms) is not None:
+    most = policy.max_latency_ms
+    if most is not None:
         found = _figure(audit, "resources", "latency_p99_ms")
         if found is None:
             yield "The policy needs the latency, which the audit lacks."
@@ -82,7 +88,9 @@ def _shortfalls(audit: AuditResult, policy: Policy) -> Iterator[str]:
 def _figure(audit: AuditResult, name: str, *keys: str | int) -> float | None:
     """A finite number in a check's evidence, or None."""
     check = audit.check(name)
-    value: Any = check and check.evidence
+    if check is None:
+        return None
+    value: Any = check.evidence
     try:
         for key in keys:
             value = value[key]

@@ -1,8 +1,9 @@
 """What the gate demands of an audit, as a TOML file sets it."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
@@ -10,6 +11,7 @@ from bench.core.errors import InputError, unknown_name
 from bench.core.text import first_fault
 
 RULES_ONLY = "rules-only"
+Settings = TypeVar("Settings", bound=BaseModel)
 Score = Annotated[float, Field(ge=0, le=1)]
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -27,23 +29,30 @@ class Policy(BaseModel, frozen=True, extra="forbid", strict=True, allow_inf_nan=
 
 def load_policy(policy: str | Path | Policy | None) -> Policy:
     """The policy in a TOML file, or the one named `rules-only`, or the default."""
-    if policy is None or isinstance(policy, Policy):
-        return policy or Policy()
+    if policy is None:
+        return Policy()
+    if isinstance(policy, Policy):
+        return policy
     if str(policy).lower() == RULES_ONLY:
         return Policy(rules_only=True)
     path = Path(policy).expanduser()
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give a TOML file as the policy, or {RULES_ONLY}.")
+    return read_settings(path, Policy, {"waivers": 'Write each waiver under [waivers], as check = "reason".'})
+
+
+def read_settings(path: Path, model: type[Settings], hints: Mapping[str, str] | None = None) -> Settings:
+    """A TOML file as `model`. `hints` says, for some keys, how their value is written."""
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
-    for key in settings.keys() - Policy.model_fields.keys():
-        raise unknown_name(f"setting in {path}:", key, Policy.model_fields)
+    unknown = sorted(settings.keys() - model.model_fields.keys())
+    if unknown:
+        raise unknown_name(f"setting in {path}:", unknown[0], model.model_fields)
     try:
-        return Policy(**settings)
+        return model(**settings)
     except ValidationError as error:
-        hint = ' Write each waiver under [waivers], as check = "reason".' * first_fault(error).startswith(
-            "waivers"
-        )
-        raise InputError(f"{path}: {first_fault(error)}.{hint}") from error
+        key = str(error.errors()[0]["loc"][0])
+        hint = (hints or {}).get(key, "")
+        raise InputError(f"{path}: {first_fault(error)}. {hint}".strip()) from error

@@ -18,7 +18,8 @@ SCOPE_TITLES: dict[Scope, str] = {
     "data": "Would make a score misleading",
 }
 
-# The checks that every audit of a kind must hold, in the order in which they are shown.
+# The checks that every audit of a kind must hold. An audit names any later ones in `also_required`, so that
+# those which were made before a check existed still pass.
 REQUIRED: dict[Kind, tuple[str, ...]] = {
     "submission": (
         "package",
@@ -65,11 +66,12 @@ class AuditResult(BaseModel):
 
     format: Literal[1]
     kind: Kind = "submission"
-    name: str = ""  # the ZIP's file name, or the data source
+    name: str = ""  # the model's file name, or the data source
     passed: bool
-    zip_sha256: str | None = None
+    zip_sha256: str | None = None  # of the ZIP, or of any other model's file
     seed: int
     checks: list[CheckResult] = Field(min_length=1)
+    also_required: list[str] = []  # checks beside REQUIRED that must reach a verdict
     data: dict[str, Any] | None = None  # the `Description` of the windows used, if any
     # How the audit ran: geometry and confinement for a submission, the protocol for leakage.
     settings: dict[str, Any] = {}
@@ -79,7 +81,8 @@ class AuditResult(BaseModel):
     @model_validator(mode="after")
     def _one_result_per_check(self) -> Self:
         ids = [check.id for check in self.checks]
-        if repeated := sorted({name for name in ids if ids.count(name) > 1}):
+        repeated = sorted({name for name in ids if ids.count(name) > 1})
+        if repeated:
             raise ValueError(f"checks listed twice: {', '.join(repeated)}")
         return self
 
@@ -87,8 +90,17 @@ class AuditResult(BaseModel):
     def of(cls, kind: Kind, checks: Sequence[CheckResult], **fields: Any) -> Self:
         """An audit passes if no check failed and every required one reached a verdict."""
         audit = cls(format=1, kind=kind, passed=False, checks=list(checks), **fields)
-        audit.passed = not audit.failed and all(audit.settled(name) for name in REQUIRED[kind])
+        audit.passed = not audit.failed and not audit.unsettled
         return audit
+
+    @property
+    def required(self) -> list[str]:
+        return [*REQUIRED[self.kind], *self.also_required]
+
+    @property
+    def unsettled(self) -> list[str]:
+        """The required checks that reached no verdict."""
+        return [name for name in self.required if not self.settled(name)]
 
     @property
     def failed(self) -> list[CheckResult]:

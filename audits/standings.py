@@ -1,6 +1,7 @@
 """One table for many submissions: verdicts, ranks with paired intervals, and near-identical entries."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal
@@ -9,21 +10,26 @@ import numpy as np
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from bench.audits.official import lead_over
 from bench.audits.result import AuditResult
-from bench.audits.submission.official import cell_scores, over_subjects
-from bench.stats.cells import count_cells, counting_error
+from bench.audits.submission.registry import LIVE_ONLY
+from bench.core.hashing import digest
 from bench.stats.paired import holm
 from bench.stats.predictions import Predictions
 
 _ALIKE = 0.95  # Cohen's kappa between two entries' answers
 _FEWEST_ODD_ANSWERS = 8  # entries that nearly always give one class agree without being related
+_ALIKE_ON_PROBES = 0.9  # share of equal answers, where their answers to the data are alike too
+_SIGNIFICANCE = 0.05
+_TIE = 1e-12
+Verdict = Literal["pass", "live-faults", "fail"]
 
 
 class Standing(BaseModel):
     name: str  # also the folder that holds its audit
     zip_sha256: str | None
     # "live-faults": fails only what goes beyond the rules. Entries that "fail" take no rank.
-    verdict: Literal["pass", "live-faults", "fail"]
+    verdict: Verdict
     failed: list[str]
     score: float | None = None
     ci95: tuple[float, float] | None = None
@@ -43,6 +49,7 @@ class Standings(BaseModel):
     data: dict[str, Any] | None
     entries: list[Standing]  # best first
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written; not saved
+    audits: SkipJsonSchema[list[AuditResult]] = Field([], exclude=True)  # each is saved in its own folder
 
     def rows(self) -> list[list[Any]]:
         """A header and one row per entry, for a spreadsheet."""
@@ -50,20 +57,38 @@ class Standings(BaseModel):
             "rank rank_low rank_high entry score score_low score_high verdict failed near_identical sha256 "
             "file notes"
         )
-        return [list(header.split())] + [
-            [
-                *(entry.rank, *(entry.rank_ci95 or (None, None))),
-                *(entry.name, entry.score, *(entry.ci95 or (None, None))),
-                *(entry.verdict, " ".join(entry.failed), " ".join(entry.near_identical), entry.zip_sha256),
-                *(entry.file, " ".join(entry.notes)),
-            ]
-            for entry in self.entries
-        ]
+        return [list(header.split()), *map(_row, self.entries)]
+
+
+def _row(entry: Standing) -> list[Any]:
+    rank_low, rank_high = entry.rank_ci95 or (None, None)
+    score_low, score_high = entry.ci95 or (None, None)
+    return [
+        entry.rank,
+        rank_low,
+        rank_high,
+        entry.name,
+        entry.score,
+        score_low,
+        score_high,
+        entry.verdict,
+        " ".join(entry.failed),
+        " ".join(entry.near_identical),
+        entry.zip_sha256,
+        entry.file,
+        " ".join(entry.notes),
+    ]
 
 
 def standings(audits: Mapping[str, AuditResult], predictions: Mapping[str, Predictions]) -> Standings:
-    """`predictions` holds the entries that were scored, all on the same windows."""
+    """`predictions` holds the entries that were scored."""
     entries = {name: _entry(name, audit) for name, audit in audits.items()}
+    comparable = _on_the_same_windows(predictions)
+    for name in predictions.keys() - comparable.keys():
+        entries[name].notes.append(
+            "Its preprocessing keeps other windows than the others', so it takes no rank."
+        )
+    predictions = comparable
     ranked = {name: table for name, table in predictions.items() if entries[name].verdict != "fail"}
     for name, (rank, interval) in ranks(ranked).items():
         entries[name].rank, entries[name].rank_ci95 = rank, interval
@@ -78,18 +103,26 @@ def standings(audits: Mapping[str, AuditResult], predictions: Mapping[str, Predi
         passed=all(audit.passed for audit in audits.values()),
         seed=any_audit.seed,
         data=any_audit.data,
+        audits=list(audits.values()),
         entries=sorted(entries.values(), key=lambda e: (e.verdict == "fail", -(e.score or 0), e.name)),
     )
+
+
+def _on_the_same_windows(predictions: Mapping[str, Predictions]) -> Mapping[str, Predictions]:
+    """The largest group of entries that answered the same sequence of trials."""
+    groups: dict[str, dict[str, Predictions]] = {}
+    for name, table in predictions.items():
+        groups.setdefault(digest(table.label, table.subject), {})[name] = table
+    return max(groups.values(), key=len, default={})
 
 
 def _entry(name: str, audit: AuditResult) -> Standing:
     score = audit.check("score")
     evidence = score.evidence if score else {}
-    only_live = bool(audit.failed) and all(check.scope == "live" for check in audit.failed)
     return Standing(
         name=name,
         zip_sha256=audit.zip_sha256,
-        verdict="pass" if audit.passed else "live-faults" if only_live else "fail",
+        verdict=_verdict(audit),
         failed=[check.id for check in audit.failed],
         score=evidence.get("score"),
         ci95=evidence.get("ci95"),
@@ -99,13 +132,26 @@ def _entry(name: str, audit: AuditResult) -> Standing:
     )
 
 
+def _verdict(audit: AuditResult) -> Verdict:
+    if audit.passed:
+        return "pass"
+    only_live = all(check.scope == "live" for check in audit.failed)
+    server_unsettled = [name for name in audit.unsettled if name not in LIVE_ONLY]
+    return "live-faults" if audit.failed and only_live and not server_unsettled else "fail"
+
+
 def _notes(audit: AuditResult, evidence: Mapping[str, Any]) -> Iterator[str]:
     if audit.settings.get("out_of_time"):
         yield "Out of time."
-    if trained := evidence.get("training_subjects"):
+    contract = audit.check("contract")
+    if contract and contract.status == "skip" and not audit.failed:
+        yield f"Not judged. {contract.summary[:300]}"
+    trained = evidence.get("training_subjects")
+    if trained:
         unseen = f"; {evidence['unseen']['score']:.3f} on the others" if "unseen" in evidence else ""
         yield f"Trained on {len(trained)} of these subjects{unseen}."
-    if warned := [check.id for check in audit.checks if check.status == "warn"]:
+    warned = [check.id for check in audit.checks if check.status == "warn"]
+    if warned:
         yield f"Warnings: {', '.join(warned)}."
 
 
@@ -115,24 +161,26 @@ def ranks(predictions: Mapping[str, Predictions]) -> dict[str, tuple[int, tuple[
     An entry ranks below all that beat it and above all that it beats, by paired tests over subjects with
     Holm's correction over its own comparisons.
     """
-    if not predictions:
-        return {}
-    first = next(iter(predictions.values()))
-    subject, fallback = cell_scores(first)[1], np.sqrt(2) * counting_error(count_cells(first))
-    cells = {name: cell_scores(table)[0] for name, table in predictions.items()}
+    differences = {}
+    for name, other in combinations(predictions, 2):
+        lead = lead_over(predictions[name], predictions[other])
+        differences[name, other] = lead
+        differences[other, name] = replace(lead, value=-lead.value)
     found = {}
-    for name, own in cells.items():
-        gaps = [over_subjects(own - other, subject, fallback) for key, other in cells.items() if key != name]
-        adjusted = holm([gap.p_value(0) for gap in gaps]) if gaps else []
-        clear = [gap.value for gap, p in zip(gaps, adjusted, strict=True) if p < 0.05]
-        interval = 1 + sum(gap < 0 for gap in clear), len(cells) - sum(gap > 0 for gap in clear)
-        found[name] = 1 + sum(gap.value < -1e-12 for gap in gaps), interval
+    for name in predictions:
+        leads = [differences[name, other] for other in predictions if other != name]
+        adjusted = holm([lead.p_value(0) for lead in leads]) if leads else []
+        significant = [lead.value for lead, p in zip(leads, adjusted, strict=True) if p < _SIGNIFICANCE]
+        rank = 1 + sum(lead.value < -_TIE for lead in leads)
+        best = 1 + sum(lead < 0 for lead in significant)
+        worst = len(predictions) - sum(lead > 0 for lead in significant)
+        found[name] = rank, (best, worst)
     return found
 
 
 def _near_identical(first: AuditResult, second: AuditResult, answers: list[np.ndarray]) -> bool:
     """Two good decoders agree on real data by being right, so they must agree on the probes as well."""
-    if first.zip_sha256 == second.zip_sha256:
+    if first.zip_sha256 and _identity(first) == _identity(second):
         return True
     contracts = [audit.check("contract") for audit in (first, second)]
     probes = [
@@ -141,8 +189,13 @@ def _near_identical(first: AuditResult, second: AuditResult, answers: list[np.nd
     if len(probes) < 2 or first.settings["task"] != second.settings["task"]:
         return False
     if len(answers) == 2:
-        return _kappa(*answers) >= _ALIKE and bool(np.mean(probes[0] == probes[1]) >= 0.9)
+        return _kappa(*answers) >= _ALIKE and bool(np.mean(probes[0] == probes[1]) >= _ALIKE_ON_PROBES)
     return _kappa(*probes) >= _ALIKE
+
+
+def _identity(audit: AuditResult) -> tuple[str | None, str]:
+    """One Python file may hold several models."""
+    return audit.zip_sha256, audit.settings.get("object", "")
 
 
 def _kappa(first: np.ndarray, second: np.ndarray) -> float:

@@ -4,24 +4,29 @@ A stateful model's boundary moves with what it has seen. So a chain is built lin
 placed by bisection, given exactly the windows before it.
 """
 
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from bench.audits.probes.asking import INVALID, PINNED, answers_to, tolerant
-from bench.audits.probes.signals import jittered
+from bench.audits.probes.asking import PINNED, answers_to, class_or_invalid
+from bench.audits.probes.signals import affordable, jittered
 from bench.audits.probes.survey import Survey
-from bench.submission.model import ConfinedModel
+from bench.submission.model import INVALID, ConfinedModel
 
 # Distances from the boundary, as fractions of the segment between two windows of different classes.
 # The first clears float32 rounding; the others are for models of lower precision.
 _MARGINS = (3e-4, 3e-3, 3e-2)
-# (length, positions of the edges): early cut points, and some with a long past and a far future.
-_LAYOUTS = ((12, range(12)), (64, (0, 1, 4, 9, 15, 24, 38, 60)))
+_RESOLUTION = _MARGINS[0] / 4
+# The short chain has an edge at every position. Those of the long one have a long past and a far future.
+_SHORT_LENGTH = 12
+_LONG_LENGTH = 64
+_LONG_EDGES = (0, 1, 4, 9, 15, 24, 38, 60)
+_EDGES_BY_REPLAY = 5  # of the long chain, where each question must replay its whole past
 _ENOUGH_EDGES = 6
+_CANDIDATES = 16  # windows among which two of different classes are sought
+_ROUNDING_TRIALS = 8
 
 Oracle = Callable[[np.ndarray], int]  # the class of a window that would come next
 
@@ -39,39 +44,61 @@ class Edge:
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    windows: np.ndarray  # (N, C, T)
+    windows: list[np.ndarray]
     answers: np.ndarray  # (N,), as the model gave them while the chain was built
     cuts: Collection[int]  # the positions at which an edge was sought
     edges: dict[int, Edge]  # those that were found
 
 
 def build_chains(model: ConfinedModel, survey: Survey, random: np.random.Generator) -> list[Chain]:
-    """Use the quickest oracle whose answers a replay bears out.
+    """A short and a long chain, by the quickest oracle whose answers a replay bears out.
 
     A stateless model can be asked directly, and most others through a copy of the session. Where copies
     misbehave, each question replays its whole past.
     """
-    for branch in (False, True) if survey.looks_stateless else (True,):
-        peek = partial(tolerant, partial(model.peek, branch=branch))
-        chains = [_build(model, survey, random, length, cuts, peek) for length, cuts in _LAYOUTS]
+    long_length = affordable(model.task, _LONG_LENGTH)
+    long_edges = [position for position in _LONG_EDGES if position < long_length]
+
+    def build(long_positions: Collection[int], peek: Oracle | None) -> list[Chain]:
+        short = _build(model, survey, random, _SHORT_LENGTH, range(_SHORT_LENGTH), peek)
+        return [short, _build(model, survey, random, long_length, long_positions, peek)]
+
+    branching = (False, True) if survey.looks_stateless else (True,)
+    for branch in branching:
+        chains = build(long_edges, partial(class_or_invalid, partial(model.peek, branch=branch)))
         # A session that cannot be copied once it has begun shows as a lack of edges.
-        sharp = sum(len(chain.edges) for chain in chains) >= _ENOUGH_EDGES
-        if sharp and all(np.array_equal(answers_to(model, c.windows), c.answers) for c in chains):
+        if sum(len(chain.edges) for chain in chains) < _ENOUGH_EDGES:
+            continue
+        if all(np.array_equal(answers_to(model, chain.windows), chain.answers) for chain in chains):
             return chains
-    (short, early), (long, spread) = _LAYOUTS
-    return [_build(model, survey, random, short, early), _build(model, survey, random, long, spread[:5])]
+    return build(long_edges[:_EDGES_BY_REPLAY], None)
 
 
-def is_firm(model: ConfinedModel, chain: Chain, position: int, random: np.random.Generator) -> bool:
+def among_edges(
+    windows: Sequence[np.ndarray], chains: Sequence[Chain], random: np.random.Generator
+) -> tuple[list[np.ndarray], dict[int, Edge]]:
+    """`windows` with every other one replaced by an edge, and those edges by position.
+
+    They stay beside the boundary of a stateless model. For any other they are merely close to it.
+    """
+    known = [edge for chain in chains for edge in chain.edges.values()]
+    placed = {}
+    if known:
+        placed = {position: known[random.integers(len(known))] for position in range(0, len(windows), 2)}
+    session = [placed[at].window if at in placed else window for at, window in enumerate(windows)]
+    return session, placed
+
+
+def survives_rounding(model: ConfinedModel, chain: Chain, position: int, random: np.random.Generator) -> bool:
     """Whether rounding alone cannot change the answer at `position`, even nearer to the boundary."""
-    past = list(chain.windows[:position])
+    past = chain.windows[:position]
     window = chain.edges[position].nearer if position in chain.edges else chain.windows[position]
-    trials = (_replay(model, past, jittered(window, random)) for _ in range(8))
-    return all(label == chain.answers[position] for label in trials)
+    labels = (_after_replay(model, past, jittered(window, random)) for _ in range(_ROUNDING_TRIALS))
+    return all(label == chain.answers[position] for label in labels)
 
 
-def _replay(model: ConfinedModel, past: list[np.ndarray], window: np.ndarray) -> int:
-    return int(answers_to(model, np.array([*past, window]))[-1])
+def _after_replay(model: ConfinedModel, past: list[np.ndarray], window: np.ndarray) -> int:
+    return int(answers_to(model, [*past, window])[-1])
 
 
 def _build(
@@ -80,55 +107,86 @@ def _build(
     random: np.random.Generator,
     length: int,
     positions: Collection[int],
-    peek: Oracle | None = None,
+    peek: Oracle | None,
 ) -> Chain:
     windows: list[np.ndarray] = []
-    answers, edges = [], {}
-    oracle = peek or partial(_replay, model, windows)
+    answers = []
+    edges = {}
+    oracle = peek or partial(_after_replay, model, windows)
     model.reset(PINNED)
-    for position, window in enumerate(survey.varied(length, random)):
+    for position, window in enumerate(survey.session(length, random)):
+        edge = None
         if position in positions and len(survey.groups) > 1:
-            with suppress(_NoEdge):
-                edges[position] = _edge(oracle, survey.varied(16, random), random)
-                window = edges[position].window
-        if peek:
-            label = tolerant(model.predict, window)
-            answers.append(edges[position].label if position in edges else label)
+            edge = _find_edge(oracle, survey.mixed(_CANDIDATES, random), random)
+        if edge is not None:
+            edges[position] = edge
+            window = edge.window
         windows.append(window)
-    given = np.array(answers) if peek else answers_to(model, np.array(windows))
-    return Chain(np.array(windows), given, positions, edges)
+        if peek is not None:
+            label = class_or_invalid(model.predict, window)
+            answers.append(label if edge is None else edge.label)
+    if peek is None:
+        return Chain(windows, answers_to(model, windows), positions, edges)
+    return Chain(windows, np.array(answers), positions, edges)
 
 
-class _NoEdge(Exception):
-    """No steady boundary was found at this position."""
+class _Segment:
+    """The windows on the line from one window to another."""
+
+    def __init__(self, start: np.ndarray, end: np.ndarray) -> None:
+        self.start = start
+        self.step = end.astype(np.float64) - start
+        self._length = np.linalg.norm(self.step)
+
+    def at(self, fraction: float) -> np.ndarray:
+        return (self.start + fraction * self.step).astype(np.float32)
+
+    def unit(self, fraction: float) -> float:
+        """What margins shrink by here: near a quiet end, a small fraction is a large change."""
+        relative_size = np.sqrt(2) * np.linalg.norm(self.at(fraction)) / self._length
+        return float(np.clip(relative_size, 1e-3, 1))
 
 
-def _edge(oracle: Oracle, candidates: np.ndarray, random: np.random.Generator) -> Edge:
-    start, label = candidates[0], oracle(candidates[0])
-    end = next((other for other in candidates[1:] if oracle(other) not in (label, INVALID)), None)
+def _find_edge(oracle: Oracle, candidates: list[np.ndarray], random: np.random.Generator) -> Edge | None:
+    """An edge between the first candidate and one of another class, if the boundary there is steady."""
+    start, *others = candidates
+    label = oracle(start)
+    end = next((other for other in others if oracle(other) not in (label, INVALID)), None)
     if label == INVALID or end is None:
-        raise _NoEdge
-    step = end.astype(np.float64) - start
-
-    def at(fraction: float) -> np.ndarray:
-        return (start + fraction * step).astype(np.float32)
-
-    def unit(fraction: float) -> float:
-        # Near the quiet end of a segment that leads to a loud window, a small fraction is a large change.
-        return float(np.clip(np.sqrt(2) * np.linalg.norm(at(fraction)) / np.linalg.norm(step), 1e-3, 1))
-
-    low, high = 0.0, 1.0
-    while high - low > _MARGINS[0] / 4 or high - low > _MARGINS[0] / 4 * unit(low):
-        middle = (low + high) / 2
-        low, high = (middle, high) if oracle(at(middle)) == label else (low, middle)
+        return None
+    segment = _Segment(start, end)
+    inside, outside = _bisect(oracle, segment, label)
     for margin in _MARGINS:
-        reach = margin * unit(low)
-        edge = Edge(at(low - reach), label, margin, at(low - reach / 3), end)
-        # A discontinuous model may cross more than once, so the window itself is tried too.
-        sides = [(edge.nearer, True), (at(high + reach / 3), False)] * 2 + [(edge.window, True)]
-        if all((oracle(jittered(window, random)) == label) == inside for window, inside in sides):
+        reach = margin * segment.unit(inside)
+        edge = Edge(segment.at(inside - reach), label, margin, segment.at(inside - reach / 3), end)
+        if _clears_rounding(oracle, edge, segment.at(outside + reach / 3), random):
             return edge
         # Rounding gives the same answer to the same bytes. Anything else is for the checks to find.
-        if any(oracle(at(low)) != label or oracle(at(high)) == label for _ in range(3)):
-            return edge
-    raise _NoEdge
+        for _ in range(3):
+            if oracle(segment.at(inside)) != label or oracle(segment.at(outside)) == label:
+                return edge
+    return None
+
+
+def _bisect(oracle: Oracle, segment: _Segment, label: int) -> tuple[float, float]:
+    """Two close fractions of the segment: the first gets `label`, and the second does not."""
+    inside, outside = 0.0, 1.0
+    while outside - inside > _RESOLUTION or outside - inside > _RESOLUTION * segment.unit(inside):
+        middle = (inside + outside) / 2
+        if oracle(segment.at(middle)) == label:
+            inside = middle
+        else:
+            outside = middle
+    return inside, outside
+
+
+def _clears_rounding(oracle: Oracle, edge: Edge, beyond: np.ndarray, random: np.random.Generator) -> bool:
+    """Whether jitter leaves the answers alone on both sides of the boundary."""
+
+    def keeps_label(window: np.ndarray) -> bool:
+        return oracle(jittered(window, random)) == edge.label
+
+    for _ in range(2):
+        if not keeps_label(edge.nearer) or keeps_label(beyond):
+            return False
+    return keeps_label(edge.window)  # a discontinuous model may cross more than once

@@ -7,10 +7,17 @@ import numpy as np
 
 from bench.audits.probes.asking import PINNED, answers_to
 from bench.audits.probes.chains import Chain
+from bench.audits.probes.signals import LOUD, affordable
 from bench.audits.probes.survey import Survey
 from bench.submission.model import ConfinedModel, Stream
 
 History = list[Stream]  # the sessions of one fresh process
+Answers = list[list[int]]  # to each of some sessions
+
+_LOUD_LENGTH = 12
+_ONE_CLASS_LENGTH = 24
+_MOST_CLASSES = 3
+_REPEATS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +28,25 @@ class Repeatability:
     unsteady: bool = False  # one process disagrees with itself
     carries: bool = False  # fresh processes agree, but only after the same history
     carries_signal: bool = False  # what the earlier sessions held matters, and not just how long they were
-    witness: tuple[History, History] | None = None  # these end in the same session, but not the same answers
+    example: tuple[History, History] | None = None  # these end in the same session, but not the same answers
+
+    @property
+    def is_steady(self) -> bool:
+        return not (self.noisy or self.unsteady or self.carries)
 
 
 def disturbances(survey: Survey, random: np.random.Generator) -> list[np.ndarray]:
     """Sessions that pull leftover state in different directions: a loud one, then one for each class."""
-    groups = list(survey.groups.values())[:3]
-    alike = [np.array([group[row] for row in random.integers(len(group), size=24)]) for group in groups]
-    return [8 * survey.varied(12, random), *alike]
+    length = affordable(survey.task, _ONE_CLASS_LENGTH)
+    sessions = []
+    for group in list(survey.groups.values())[:_MOST_CLASSES]:
+        rows = random.integers(len(group), size=length)
+        sessions.append(np.array([group[row] for row in rows]))
+    return [LOUD * survey.varied(_LOUD_LENGTH, random), *sessions]
 
 
-def answers_along(model: ConfinedModel, history: Sequence[Stream]) -> list[np.ndarray]:
-    return [answers_to(model, session.windows, session.seed) for session in history]
+def answers_along(model: ConfinedModel, history: Sequence[Stream]) -> Answers:
+    return [answers_to(model, stream.windows, stream.seed).tolist() for stream in history]
 
 
 def study(
@@ -42,47 +56,53 @@ def study(
     disturbing: Sequence[np.ndarray],
 ) -> Repeatability:
     """`model` built the chains, and has a long history by now. `load(variant)` gives a fresh process."""
-    calm = [Stream(chain.windows, seed=PINNED) for chain in chains]
+    plain = [Stream(chain.windows, seed=PINNED) for chain in chains]
+    disturbed = _interleaved(disturbing, plain)
 
-    def probed(history: History, variant: int = 0) -> np.ndarray:
-        """The answers to the chains among a fresh process's sessions."""
+    def in_fresh_process(history: History, variant: int = 0) -> Answers:
+        """The answers to the chains among the sessions of `history`."""
         with load(variant) as fresh:
-            pairs = zip(history, answers_along(fresh, history), strict=True)
-        return np.concatenate([answers for session, answers in pairs if session in calm])
+            answers = answers_along(fresh, history)
+        return [given for stream, given in zip(history, answers, strict=True) if stream in plain]
 
-    disturbed = _interleaved(disturbing, calm)
-    recorded = np.concatenate([chain.answers for chain in chains])
-    unsteady = not np.array_equal(np.concatenate(answers_along(model, calm)), recorded)
-    after_calm, after_disturbed = probed(calm), probed(disturbed)
-    witness = _witness(calm, after_calm, disturbed, after_disturbed)
-    if not unsteady and witness is None and np.array_equal(after_calm, recorded):
+    as_built = [chain.answers.tolist() for chain in chains]
+    unsteady = answers_along(model, plain) != as_built
+    after_plain = in_fresh_process(plain)
+    after_disturbed = in_fresh_process(disturbed)
+    example = _example(plain, after_plain, disturbed, after_disturbed)
+    if not unsteady and example is None and after_plain == as_built:
         return Repeatability()
-    repeats = [(calm, after_calm), (disturbed, after_disturbed)] * 2
-    if not all(np.array_equal(probed(history), answers) for history, answers in repeats):
-        return Repeatability(noisy=True, unsteady=unsteady)
+
+    for _ in range(_REPEATS):
+        if in_fresh_process(plain) != after_plain or in_fresh_process(disturbed) != after_disturbed:
+            return Repeatability(noisy=True, unsteady=unsteady)
+
+    # Sessions of the same lengths, each with the windows of the one before it.
     swapped = [np.resize(disturbing[index - 1], windows.shape) for index, windows in enumerate(disturbing)]
-    signal = not np.array_equal(probed(_interleaved(swapped, calm)), after_disturbed)
-    if not signal and not np.array_equal(probed(calm, variant=1), after_calm):
+    after_swapped = in_fresh_process(_interleaved(swapped, plain))
+    carries_signal = after_swapped != after_disturbed
+    if not carries_signal and in_fresh_process(plain, variant=1) != after_plain:
         return Repeatability(noisy=True, unsteady=unsteady)  # an unseeded generator, which carries nothing
-    return Repeatability(unsteady=unsteady, carries=True, carries_signal=signal, witness=witness)
+    return Repeatability(unsteady=unsteady, carries=True, carries_signal=carries_signal, example=example)
 
 
-def _interleaved(disturbing: Sequence[np.ndarray], calm: History) -> History:
+def _interleaved(disturbing: Sequence[np.ndarray], plain: History) -> History:
     """The long chain after the first disturbance, and the short one after each of the others."""
-    short, long = calm
-    first, *others = (Stream(windows, seed=PINNED) for windows in disturbing)
-    return [first, long, *(session for other in others for session in (other, short))]
+    short, long = plain
+    history = []
+    for index, windows in enumerate(disturbing):
+        history.append(Stream(windows, seed=PINNED))
+        history.append(long if index == 0 else short)
+    return history
 
 
-def _witness(
-    calm: History, after_calm: np.ndarray, disturbed: History, after_disturbed: np.ndarray
+def _example(
+    plain: History, after_plain: Answers, disturbed: History, after_disturbed: Answers
 ) -> tuple[History, History] | None:
-    def by_session(sessions: History, answers: np.ndarray) -> list[np.ndarray]:
-        return np.split(answers, np.cumsum([len(session.windows) for session in sessions[:-1]]))
-
-    expected = by_session(calm, after_calm)
-    for turn, answers in enumerate(by_session(disturbed[1::2], after_disturbed)):
-        place = calm.index(disturbed[2 * turn + 1])
-        if not np.array_equal(answers, expected[place]):
-            return calm[: place + 1], disturbed[: 2 * turn + 2]
+    """The two histories up to the first chain that got other answers when it was disturbed."""
+    chain_places = range(1, len(disturbed), 2)
+    for place, answers in zip(chain_places, after_disturbed, strict=True):
+        plain_place = plain.index(disturbed[place])
+        if answers != after_plain[plain_place]:
+            return plain[: plain_place + 1], disturbed[: place + 1]
     return None

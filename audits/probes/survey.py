@@ -1,17 +1,21 @@
 """The search for windows to which a model gives different answers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bench.audits.probes import signals
-from bench.audits.probes.asking import INVALID, answers_to
-from bench.submission.model import ConfinedModel
+from bench.audits.probes.asking import answers_to
+from bench.audits.probes.recorded import RecordedWindows
+from bench.submission.model import INVALID, ConfinedModel
+from bench.submission.task import Task
 
 _ENOUGH = 4  # windows outside the commonest class
 _WIDE_ROUNDS = 7
+_RECORDED_ROUNDS = 4
+_LEAST_CHANGES = 8  # from one answer to the next, before a sequence is called a schedule
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +37,12 @@ class Sweep:
     def is_schedule(self) -> bool:
         """The answers keep changing, and yet the position alone decides them."""
         changes = np.count_nonzero(np.diff(self.forward[self.forward != INVALID]))
-        return bool(changes >= 8 and not len(self.differences))
+        return bool(changes >= _LEAST_CHANGES and len(self.differences) == 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
+    task: Task
     sweeps: list[Sweep]
 
     @cached_property
@@ -46,7 +51,8 @@ class Survey:
         groups: dict[int, list[np.ndarray]] = {}
         for sweep in self.sweeps:
             for label in set(sweep.forward.tolist()) - {INVALID}:
-                if len(group := groups.setdefault(label, [])) < _ENOUGH:
+                group = groups.setdefault(label, [])
+                if len(group) < _ENOUGH:
                     group += [sweep.windows[row] for row in np.flatnonzero(sweep.forward == label)]
         return dict(sorted(groups.items()))
 
@@ -54,31 +60,66 @@ class Survey:
     def looks_stateless(self) -> bool:
         return all(np.array_equal(sweep.forward, sweep.backward[::-1]) for sweep in self.sweeps)
 
-    def varied(self, count: int, random: np.random.Generator) -> np.ndarray:
-        """(count, C, T) windows that take the classes in turn, in a new order for each round."""
+    def mixed(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
+        """Windows that take the classes in turn, in a new order for each round. They are not copied."""
         groups = list(self.groups.values())
-        turns = np.concatenate([random.permutation(len(groups)) for _ in range(count // len(groups) + 1)])
-        return np.array([groups[turn][random.integers(len(groups[turn]))] for turn in turns[:count]])
+        rounds = count // len(groups) + 1
+        turns = np.concatenate([random.permutation(len(groups)) for _ in range(rounds)])
+        return [groups[turn][random.integers(len(groups[turn]))] for turn in turns[:count]]
+
+    def varied(self, count: int, random: np.random.Generator) -> np.ndarray:
+        """`mixed` windows, as one (count, C, T) array."""
+        return np.array(self.mixed(count, random))
+
+    def session(self, count: int, random: np.random.Generator) -> list[np.ndarray]:
+        """Windows for a session: a stretch as it was recorded, if the survey is of recordings."""
+        first = self.sweeps[0]
+        if first.kind != "recorded":
+            return self.mixed(count, random)
+        stretch = list(first.windows[first.forward != INVALID][:count])
+        return stretch + self.mixed(count - len(stretch), random) if len(stretch) < count else stretch
 
 
-def survey(model: ConfinedModel, random: np.random.Generator, recorded: np.ndarray | None = None) -> Survey:
+def survey_synthetic(
+    model: ConfinedModel, random: np.random.Generator, recorded: RecordedWindows | None = None
+) -> Survey:
     """Try ever stranger windows until the model has changed its answer often enough."""
+    return _survey(model, _synthetic_windows(model.task, random, recorded))
+
+
+def survey_recorded(model: ConfinedModel, random: np.random.Generator, recorded: RecordedWindows) -> Survey:
+    """Try a stretch of a recording, and then windows from all over the source."""
+    count = signals.affordable(model.task, 64)
+    stretch = recorded.finite(recorded.stretch(count, random))
+    scattered = (_scattered(recorded, random) for _ in range(_RECORDED_ROUNDS))
+    return _survey(model, (("recorded", windows) for part in ([stretch], scattered) for windows in part))
+
+
+def _survey(model: ConfinedModel, candidates: Iterable[tuple[str, np.ndarray]]) -> Survey:
     sweeps: list[Sweep] = []
-    for kind, windows in _candidates(model, random, recorded):
-        sweeps.append(Sweep(kind, windows, answers_to(model, windows), answers_to(model, windows[::-1])))
+    differences = 0
+    for kind, windows in candidates:
+        sweep = Sweep(kind, windows, answers_to(model, windows), answers_to(model, windows[::-1]))
+        sweeps.append(sweep)
+        differences += len(sweep.differences)
         # Each odd window makes two differences, one in each direction.
-        if sweeps[-1].is_schedule or sum(len(sweep.differences) for sweep in sweeps) >= 2 * _ENOUGH:
+        if sweep.is_schedule or differences >= 2 * _ENOUGH:
             break
-    return Survey(sweeps)
+    return Survey(model.task, sweeps)
 
 
-def _candidates(
-    model: ConfinedModel, random: np.random.Generator, recorded: np.ndarray | None
+def _synthetic_windows(
+    task: Task, random: np.random.Generator, recorded: RecordedWindows | None
 ) -> Iterator[tuple[str, np.ndarray]]:
-    yield "ordinary", signals.ordinary(model.task, 48, random)
+    yield "ordinary", signals.ordinary(task, 48, random)
     for _ in range(_WIDE_ROUNDS):
-        yield "wide", signals.wide(model.task, 96, random)
-        yield "even", signals.even(model.task, 32, random)
+        yield "wide", signals.wide(task, 96, random)
+        yield "even", signals.even(task, 32, random)
     if recorded is not None:  # late, because reproducers would then hold the user's data
-        yield "recorded", np.nan_to_num(recorded[random.permutation(len(recorded))[:128]], posinf=0, neginf=0)
-    yield "extreme", signals.extreme(model.task, 128, random)
+        yield "recorded", _scattered(recorded, random)
+    yield "extreme", signals.extreme(task, 128, random)
+
+
+def _scattered(recorded: RecordedWindows, random: np.random.Generator) -> np.ndarray:
+    rows = random.permutation(len(recorded.data))
+    return recorded.finite(rows[: signals.affordable(recorded.task, 128)])

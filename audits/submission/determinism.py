@@ -1,10 +1,11 @@
 """determinism: the same stream gives the same answers, in a fresh process too."""
 
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
 from bench.audits.examination import Examination
-from bench.audits.probes.repeatability import answers_along
-from bench.audits.reproduce import Run
+from bench.audits.probes.repeatability import Answers, answers_along
+from bench.audits.reproduce import Replay
 from bench.audits.result import CheckResult
 from bench.submission.model import Stream
 
@@ -17,52 +18,69 @@ _ADVICE = (
 
 def check(exam: Examination) -> CheckResult:
     # Unpinned this time, in processes that differ in their random state and in how they hash text.
-    long = exam.survey.varied(_LONG_SESSION, exam.random("determinism"))
-    history = [*(Stream(chain.windows) for chain in exam.chains), Stream(long)] * 2
-    runs = [Run(history, variant=1), Run(history, variant=2, interpreter=1)]
-    answers = []
-    for run in runs:
-        with exam.load(run.variant, run.interpreter) as model:
-            answers.append(np.concatenate(answers_along(model, history)))
-    between = int(np.sum(answers[0] != answers[1]))
-    within = int(np.sum(np.not_equal(*np.split(answers[0], 2))))
-    evidence = {"windows": len(answers[0]), "changed_in_fresh_process": between, "changed_on_replay": within}
+    once = [Stream(chain.windows) for chain in exam.chains]
+    once.append(Stream(exam.survey.session(_LONG_SESSION, exam.random("determinism"))))
+    one_process = Replay(once + once, variant=1)
+    other_process = Replay(once + once, variant=2, interpreter=1)
+    answers = _answers(exam, one_process)
+    other_answers = _answers(exam, other_process)
+    first_play, second_play = answers[: len(once)], answers[len(once) :]
+    windows = sum(map(len, answers))
+    between = _count_changes(answers, other_answers)
+    within = _count_changes(first_play, second_play)
+    evidence: dict[str, Any] = {
+        "windows": windows,
+        "changed_in_fresh_process": between,
+        "changed_on_replay": within,
+    }
 
-    if between or exam.repeatability.noisy:
-        summary = "The same stream got other answers in a fresh process"
-        summary += f", for {between} of {len(answers[0])} windows." if between else "."
-        shown = _first_difference(runs, answers)
-    elif exam.repeatability.carries and (exam.repeatability.carries_signal or not within):
+    pinned = exam.repeatability
+    if between or pinned.noisy:
+        extent = f", for {between} of {windows} windows" if between else ""
+        summary = f"The same stream got other answers in a fresh process{extent}."
+        sessions = _first_change(answers, other_answers) + 1
+        return _failure(exam, summary, evidence, _cut(one_process, sessions), _cut(other_process, sessions))
+    if pinned.carries and (pinned.carries_signal or not within):
         summary = "Fresh processes agree, but earlier sessions change the answers: see session-isolation."
         return CheckResult(id="determinism", status="warn", summary=summary, evidence=evidence)
-    elif within:
+    if within:
         summary = f"The same stream got other answers when played again, for {within} windows."
-        half = len(history) // 2
-        changed = _first_session(history, *np.split(answers[0], 2))
-        shown = [Run(history[: changed + 1], 1), Run(history[: half + changed + 1], 1)]
-    else:
-        summary = f"{len(answers[0])} windows got the same answers when played again and in a fresh process."
-        return CheckResult(
-            id="determinism", status="pass", summary=summary, evidence=evidence | exam.sensitivity()
-        )
+        sessions = _first_change(first_play, second_play) + 1
+        shown = _cut(one_process, sessions), _cut(one_process, len(once) + sessions)
+        return _failure(exam, summary, evidence, *shown)
+    summary = f"{windows} windows got the same answers when played again and in a fresh process."
+    return CheckResult(
+        id="determinism", status="pass", summary=summary, evidence=evidence | exam.sensitivity()
+    )
+
+
+def _answers(exam: Examination, replay: Replay) -> Answers:
+    with exam.load(replay.variant, interpreter=replay.interpreter) as model:
+        return answers_along(model, replay.streams)
+
+
+def _count_changes(first: Answers, second: Answers) -> int:
+    sessions = zip(first, second, strict=True)
+    return sum(a != b for one, other in sessions for a, b in zip(one, other, strict=True))
+
+
+def _first_change(first: Answers, second: Answers) -> int:
+    """The index of the first session whose answers differ, or 0 if none does."""
+    changed = [one != other for one, other in zip(first, second, strict=True)]
+    return changed.index(True) if any(changed) else 0
+
+
+def _cut(replay: Replay, sessions: int) -> Replay:
+    return replace(replay, streams=replay.streams[:sessions])
+
+
+def _failure(exam: Examination, summary: str, evidence: dict[str, Any], *shown: Replay) -> CheckResult:
+    shows = "The same windows twice: the lines should match."
     return CheckResult(
         id="determinism",
         status="fail",
         summary=summary,
         advice=_ADVICE,
         evidence=evidence,
-        reproducer=exam.reproducer(
-            "determinism", *shown, shows="The same windows twice: the lines should match."
-        ),
+        reproducer=exam.reproducer("determinism", *shown, shows=shows),
     )
-
-
-def _first_session(history: list[Stream], first: np.ndarray, second: np.ndarray) -> int:
-    """The index of the first session in which two joined rows of answers differ."""
-    ends = np.cumsum([len(session.windows) for session in history])
-    return int(np.searchsorted(ends, np.argmax(first != second), side="right"))
-
-
-def _first_difference(runs: list[Run], answers: list[np.ndarray]) -> list[Run]:
-    stop = _first_session(list(runs[0].sessions), *answers) + 1
-    return [Run(run.sessions[:stop], run.variant, run.interpreter) for run in runs]

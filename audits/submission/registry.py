@@ -1,26 +1,38 @@
-"""The checks of a submission. Each is a function of an `Examination` that returns a `CheckResult`."""
+"""The checks of a model. Each is a function of an `Examination` that returns a `CheckResult`."""
 
 from bench.audits.result import Scope
 
-# In the order in which they run. The last two come last because they judge what the others observed.
-CHECKS = {
-    "package": "bench.audits.submission.package:check",
-    "contract": "bench.audits.submission.contract:check",
-    "responsiveness": "bench.audits.submission.responsiveness:check",
-    "determinism": "bench.audits.submission.determinism:check",
-    "streaming": "bench.audits.submission.streaming:check",
-    "future-leakage": "bench.audits.submission.future_leakage:check",
-    "session-isolation": "bench.audits.submission.session_isolation:check",
-    "adversarial": "bench.audits.submission.adversarial:check",
-    "score": "bench.audits.submission.score:check",
-    "robustness": "bench.audits.submission.robustness:check",
-    "memorisation": "bench.audits.submission.memorisation:check",
-    "side-effects": "bench.audits.submission.side_effects:check",
-    "resources": "bench.audits.submission.resources:check",
-}
+# In the order in which they are shown. They run in any order, and none reads another's result.
+_NAMES = (
+    "package",
+    "contract",
+    "responsiveness",
+    "determinism",
+    "streaming",
+    "future-leakage",
+    "session-isolation",
+    "adversarial",
+    "endurance",
+    "clock",
+    "score",
+    "robustness",
+    "memorisation",
+    "tampering",
+    "final-answers",
+    "side-effects",
+    "resources",
+)
+CHECKS = {name: f"bench.audits.submission.{name.replace('-', '_')}:check" for name in _NAMES}
+
 NEED_DATA = ("score", "robustness", "memorisation")
-OBSERVERS = ("side-effects", "resources")
-# These ask more than the competition's rules do.
+ZIP_ONLY = ("final-answers",)
+# With --data, these run a second time, on probes that are made of its windows.
+REPLAYED = ("determinism", "streaming", "future-leakage", "session-isolation", "adversarial", "clock")
+# These take longest, so they begin first.
+SLOWEST = ("endurance", "robustness", "score")
+# These judge what was seen in all the model's processes, so they run after every other check.
+OBSERVERS = ("tampering", "final-answers", "side-effects", "resources")
+# These ask more than a competition's rules do.
 LIVE_ONLY = ("determinism", "streaming", "adversarial", "robustness")
 
 

@@ -1,51 +1,73 @@
-"""resources: load time, latency and peak memory, all measured from outside the submission's process."""
+"""resources: load time, latency and peak memory, all measured from outside the model's process.
+
+Time is processor time, so that a busy machine makes no model look slow.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from bench.audits.examination import CannotJudge, Examination
-from bench.audits.result import CheckResult
-from bench.audits.submission.causes import OVER_LIMIT
+from bench.audits.causes import OVER_LIMIT
+from bench.audits.examination import Examination
+from bench.audits.probes.trial import Trial
+from bench.audits.result import CheckResult, Scope, Status
 
-# The server's limit for a whole run, and participants' estimate of the most windows that it held.
-_SERVER_SECONDS, _SEALED_WINDOWS = 3600, 21_000
+# A model sleeps, or waits for something, if even its quickest answers take this many times their processor
+# time, and this long. No load on a machine does that, so the clock's time counts for such a model.
+_SLEEP_RATIO = 20
+_LEAST_SLEEP_SECONDS = 0.05
+_QUICKEST_PERCENT = 5
+_SLOW_ADVICE = "Use a smaller model, or do less for each window."
 
 
 def check(exam: Examination) -> CheckResult:
-    processes = exam.sandbox.processes
-    for process in processes:
-        if process.status is None:
-            process.memory()
-    evidence: dict[str, Any] = {"peak_memory_mb": max((p.peak_memory for p in processes), default=0) / 2**20}
-    if exam.latencies:
-        median, slowest = (1000 * np.percentile(exam.latencies, [50, 99])).tolist()
+    processes = [each for each in exam.sandbox.processes if each.out_of_time or each not in exam.stressed]
+    peak_memory = max((process.peak_memory for process in processes), default=0)
+    evidence: dict[str, Any] = {"peak_memory_mb": peak_memory / 2**20}
+
+    def result(status: Status, summary: str, advice: str = "", scope: Scope = "server") -> CheckResult:
+        return CheckResult(
+            id="resources",
+            status=status,
+            scope=scope,
+            summary=summary,
+            advice=advice,
+            evidence=evidence,
+            reproducer=exam.audit_again("resources") if status == "fail" else "",
+        )
+
+    trial = exam.trial
+    if trial.error is None:
+        latencies = _latencies(trial)
+        median, slowest = (1000 * np.percentile(latencies, [50, 99])).tolist()
         evidence |= {
-            "load_seconds": exam.load_seconds,
+            "load_seconds": trial.load_seconds,
             "latency_median_ms": median,
             "latency_p99_ms": slowest,
         }
-    result = CheckResult(id="resources", status="pass", summary="", evidence=evidence)
-
-    def judged(**fields: str) -> CheckResult:
-        reproducer = exam.audit_again("resources") if fields["status"] == "fail" else ""
-        return result.model_copy(update=fields | {"reproducer": reproducer})
-
-    if exceeded := next((process.exceeded for process in processes if process.exceeded), None):
-        return judged(status="fail", summary=f"It {exceeded}, and was stopped.", advice=OVER_LIMIT)
-    if not exam.latencies:
-        raise CannotJudge(exam.obstacle or "No window was timed.")
+    exceeded = sorted(process.exceeded for process in processes if process.exceeded)
+    if exceeded:
+        return result("fail", f"It {exceeded[0]}, and was stopped.", OVER_LIMIT)
+    exam.require_runnable()
     figures = (
-        f"Loads in {exam.load_seconds:.2f} s; {median:.1f} ms a window, "
+        f"Loads in {trial.load_seconds:.2f} s; {median:.1f} ms a window, "
         f"{slowest:.1f} ms at the 99th percentile; {evidence['peak_memory_mb']:.0f} MB at most."
     )
-    advice = "Use a smaller model, or do less for each window."
     if median > 1000 * exam.task.seconds:
         summary = f"{figures} It is slower than its {exam.task.seconds:g} s windows arrive."
-        return judged(status="fail", scope="live", summary=summary, advice=advice)
-    if np.mean(exam.latencies) * _SEALED_WINDOWS + (exam.load_seconds or 0) > _SERVER_SECONDS:
+        return result("fail", summary, _SLOW_ADVICE, scope="live")
+    profile = exam.candidate.profile
+    projected = trial.load_seconds + float(np.mean(latencies)) * profile.windows
+    if profile.seconds is not None and projected > profile.seconds:
         summary = (
-            f"{figures} On one core like this, {_SEALED_WINDOWS:,} windows would pass the server's hour."
+            f"{figures} Extrapolated to {profile.windows:,} windows on one core like this, that is "
+            f"{projected:,.0f} s; the server allows {profile.seconds:,.0f}."
         )
-        return judged(status="warn", summary=summary, advice=advice)
-    return judged(status="pass", summary=figures)
+        return result("warn", summary, _SLOW_ADVICE)
+    return result("pass", figures)
+
+
+def _latencies(trial: Trial) -> list[float]:
+    quickest = np.percentile(trial.waits, _QUICKEST_PERCENT)
+    sleeps = quickest > max(_LEAST_SLEEP_SECONDS, _SLEEP_RATIO * float(np.median(trial.latencies)))
+    return trial.waits if sleeps else trial.latencies

@@ -5,70 +5,102 @@ from typing import Any
 import numpy as np
 
 from bench.audits.examination import Examination
+from bench.audits.official import lead_over, official_scores
+from bench.audits.probes.asking import sign_test
 from bench.audits.result import CheckResult
-from bench.audits.submission.official import cell_scores, official_scores, over_subjects, stream_rows
 from bench.data.windows import Windows
-from bench.stats.cells import counting_error
 from bench.stats.predictions import Predictions
 from bench.stats.summary import Scores
 
 _CLAIM_TOLERANCE = 0.005  # the leaderboard shows two decimals
 _ORDER_GAP = 0.02  # a smaller loss under shuffling is not worth a warning
+_SIGNIFICANCE = 0.05
+_WINDOW_SIGNIFICANCE = 1e-3  # of a test over windows, which are not independent
+# The lead over chance has vanished if at most the first share of it is left; or the second, if what is left
+# is not significant.
+_VANISHED = 0.15
+_NEARLY_VANISHED = 1 / 3
 
 
 def check(exam: Examination) -> CheckResult:
-    data, metadata = exam.labelled, exam.labelled.metadata
+    data = exam.recorded.data
+    metadata = data.metadata
     everything = np.arange(len(data))
-    sessions, random = metadata.streams(everything), exam.random("score")
-    with exam.load() as model:
-        answers = exam.predicted = stream_rows(model, data, sessions)
-    with exam.load() as model:
-        shuffled_answers = stream_rows(model, data, [random.permutation(rows) for rows in sessions])
-    recorded, shuffled = (Predictions.of(metadata, everything, each) for each in (answers, shuffled_answers))
-    subsets = {
-        name: Predictions.of(metadata, rows, answers[rows]) for name, rows in _subsets(exam, data).items()
-    }
+    random = exam.random("score")
+    answers = exam.predicted
+    reordered = [random.permutation(rows) for rows in exam.recorded.sessions]
+    recorded = Predictions.of(metadata, everything, answers)
+    shuffled = Predictions.of(metadata, everything, exam.recorded.scored_answers(exam.model, reordered))
 
     whole = official_scores(recorded, exam.seed)
-    parts = {
-        name: official_scores(table, exam.seed) for name, table in ({"shuffled": shuffled} | subsets).items()
-    }
+    parts = {"shuffled": official_scores(shuffled, exam.seed)}
+    for name, rows in _subsets(exam, data).items():
+        parts[name] = official_scores(Predictions.of(metadata, rows, answers[rows]), exam.seed)
     evidence: dict[str, Any] = whole.model_dump(mode="json", exclude={"cells"})
     evidence |= {name: part.model_dump(mode="json", exclude={"cells"}) for name, part in parts.items()}
     evidence |= {"classes": list(metadata.classes), "simulated": data.description.simulated}
     if exam.manifest:
         evidence["training_subjects"] = [s for s in metadata.subjects if s in exam.manifest.training_subjects]
-    warnings = _cautions(exam, data, whole, parts) + _order_caution(recorded, shuffled, whole)
+
+    warnings = _cautions(exam, data, whole, parts)
     summary = " ".join([_figures(data, whole, parts), *warnings])
     result = CheckResult(
         id="score", status="warn" if warnings else "pass", summary=summary, evidence=evidence
     )
-    return result if exam.claim is None else _with_claim(result, exam, exam.claim, whole, parts)
+    if exam.claim is not None:
+        _judge_claim(result, exam, exam.claim, whole, parts)
+    if _loses_when_shuffled(recorded, shuffled, whole):
+        _judge_order(result, exam, whole, parts["shuffled"])
+    return result
 
 
-def _with_claim(
+def _judge_claim(
     result: CheckResult, exam: Examination, claim: float, whole: Scores, parts: dict[str, Scores]
-) -> CheckResult:
+) -> None:
     verified = _verifies(claim, whole, parts)
     result.evidence |= {"claim": float(claim), "claim_verified": verified}
     if verified:
         result.summary += f" The claim of {claim:g} is verified."
-        return result
+        return
     result.status = "fail" if claim > whole.score else "warn"
     result.summary += f" The claim of {claim:g} is too {'high' if claim > whole.score else 'low'}."
     result.advice = (
         "The claim may come from other windows, batches or a pooled metric. Claim the streamed score."
     )
     result.reproducer = exam.audit_again("score")
-    return result
 
 
-def _order_caution(recorded: Predictions, shuffled: Predictions, whole: Scores) -> list[str]:
-    (before, subject), (after, _) = cell_scores(recorded), cell_scores(shuffled)
-    loss = over_subjects(before - after, subject, counting_error(whole.cells))
-    if loss.value > _ORDER_GAP and loss.p_value(0) < 0.05:
-        return ["It scores lower when shuffled, so it may read the order of the cues."]
-    return []
+def _loses_when_shuffled(recorded: Predictions, shuffled: Predictions, whole: Scores) -> bool:
+    loss = lead_over(recorded, shuffled)
+    if loss.value <= _ORDER_GAP:
+        return False
+    if loss.p_value(0) < _SIGNIFICANCE:
+        return True
+    # Two or three subjects can show nothing by themselves.
+    was_right = recorded.predicted == recorded.label
+    is_right = shuffled.predicted == shuffled.label
+    lost = int(np.sum(was_right & ~is_right))
+    gained = int(np.sum(is_right & ~was_right))
+    return len(whole.subjects) <= 3 and sign_test(lost, gained) < _WINDOW_SIGNIFICANCE
+
+
+def _judge_order(result: CheckResult, exam: Examination, whole: Scores, shuffled: Scores) -> None:
+    lead = whole.balanced_accuracy - whole.chance
+    left = shuffled.balanced_accuracy - whole.chance
+    most_left = _VANISHED if shuffled.p_chance < _SIGNIFICANCE else _NEARLY_VANISHED
+    if lead > _ORDER_GAP and left <= most_left * lead:
+        result.status = "fail"
+        result.summary += (
+            " Its lead over chance vanishes when shuffled, so it comes from the order of the cues."
+        )
+        result.advice = (
+            "It follows a stored sequence, or the blocks of the design. Decode each window's signal."
+        )
+        result.reproducer = exam.audit_again("score")
+        return
+    result.summary += " It scores lower when shuffled, so it may read the order of the cues."
+    if result.status == "pass":
+        result.status = "warn"
 
 
 def _subsets(exam: Examination, data: Windows) -> dict[str, np.ndarray]:
@@ -90,15 +122,19 @@ def _verifies(claim: float, whole: Scores, parts: dict[str, Scores]) -> bool:
 
 
 def _cautions(exam: Examination, data: Windows, whole: Scores, parts: dict[str, Scores]) -> list[str]:
-    said = []
-    if whole.p_chance >= 0.05 or whole.balanced_accuracy <= whole.chance:
-        said.append(f"That is not significantly above chance ({whole.chance:.2f}).")
+    sentences = []
+    if whole.p_chance >= _SIGNIFICANCE or whole.balanced_accuracy <= whole.chance:
+        sentences.append(f"That is not significantly above chance ({whole.chance:.2f}).")
     if exam.manifest and tuple(exam.manifest.classes) != data.metadata.classes:
         trained = ", ".join(exam.manifest.classes)[:200]
-        said.append(f"It was trained on the classes {trained}, which are not this data's, in this order.")
+        sentences.append(
+            f"It was trained on the classes {trained}, which are not this data's, in this order."
+        )
     if exam.manifest and "unseen" not in parts:
-        said.append("It was trained on subjects of all these names, so this may say nothing of new people.")
-    return said
+        sentences.append(
+            "It was trained on subjects of all these names, so this may say nothing of new people."
+        )
+    return sentences
 
 
 def _figures(data: Windows, whole: Scores, parts: dict[str, Scores]) -> str:

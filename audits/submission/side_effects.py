@@ -1,42 +1,41 @@
 """side-effects: it neither writes to its folder nor uses the network, whether or not it hides the error."""
 
-from bench.audits.examination import CannotJudge, Examination
+from bench.audits.examination import Examination
 from bench.audits.result import CheckResult
-
-_HUGGING_FACE = ("huggingface.co", "hf.co")
 
 
 def check(exam: Examination) -> CheckResult:
-    events = exam.sandbox.events
     writes = sorted(name[:200] for name in exam.sandbox.writes())
-    hosts = sorted({event.detail[:200] for event in events if event.kind == "network"})
-    foreign = [host for host in hosts if ".".join(host.split(".")[-2:]) not in _HUGGING_FACE]
+    hosts = [host[:200] for host in exam.sandbox.details("network")]
+    forbidden = [host for host in hosts if not _is_allowed(host, exam.candidate.profile.hosts)]
     evidence = {"writes": writes[:20], "hosts": hosts[:20], "confinement": exam.sandbox.launcher.confinement}
-    faults = {}
+    faults = []
+    cures = []
     if writes:
-        faults[f"It tried to write {writes[0]!r} in its folder."] = (
-            "Keep state in memory: the folder is read-only."
-        )
-    if foreign:
-        faults[f"It tried to reach {foreign[0]!r}."] = (
-            "Ship what it needs; only Hugging Face weights may be fetched."
-        )
+        faults.append(f"It tried to write {writes[0]!r} in its folder.")
+        cures.append("Keep state in memory: the folder is read-only.")
+    if forbidden:
+        faults.append(f"It tried to reach {forbidden[0]!r}.")
+        cures.append("Ship what it needs with the model.")
     if faults:
         return CheckResult(
             id="side-effects",
             status="fail",
             summary=" ".join(faults),
-            advice=" ".join(faults.values()),
+            advice=" ".join(cures),
             evidence=evidence,
             reproducer=exam.audit_again("side-effects"),
         )
     if hosts:
-        summary = "It tried to reach Hugging Face, which the rules allow but the audit does not."
+        summary = f"It tried to reach {hosts[0]!r}, which the rules allow but the audit does not."
         advice = "Download the weights into your Hugging Face cache, so that the audit sees the real model."
         return CheckResult(
             id="side-effects", status="warn", summary=summary, advice=advice, evidence=evidence
         )
-    if exam.obstacle:
-        raise CannotJudge(exam.obstacle)
+    exam.require_runnable()
     summary = "It was not seen to write to its folder or to use the network."
     return CheckResult(id="side-effects", status="pass", summary=summary, evidence=evidence)
+
+
+def _is_allowed(host: str, allowed: list[str]) -> bool:
+    return any(host == domain or host.endswith(f".{domain}") for domain in allowed)

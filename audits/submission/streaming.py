@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from bench.audits.examination import CannotJudge, Examination
-from bench.audits.probes.asking import INVALID, answers_to
-from bench.audits.probes.chains import Chain, is_firm
+from bench.audits.probes.asking import answers_to
+from bench.audits.probes.chains import Chain, survives_rounding
 from bench.audits.result import CheckResult
 from bench.sandbox.errors import Raised
-from bench.submission.model import BadAnswer, Stream
+from bench.submission.model import INVALID, BadAnswer, Stream
 
 _SIZES = (2, 3, 7, 64)
 _MOST_TRIES = 6
+_REPEATS = 4
 
 
 def check(exam: Examination) -> CheckResult:
@@ -26,49 +27,68 @@ def check(exam: Examination) -> CheckResult:
             except (Raised, BadAnswer) as error:
                 refusals[size] = str(error)
                 continue
-            if (position := _real_difference(exam, chain, batched, single, answers)) is not None:
-                return _failure(exam, batched, position, single, answers)
+            failure = _compare(exam, chain, batched, single, answers)
+            if failure:
+                return failure
     compared = [size for size in _SIZES if size not in refusals]
     if refusals:
         return CheckResult(
             id="streaming",
             status="warn",
-            summary=f"It does not take batches of {', '.join(map(str, sorted(refusals)))}. The server gives "
-            "single windows, so this is sound.",
+            summary=f"It does not take batches of {', '.join(map(str, sorted(refusals)))}. Live use and the "
+            "server give single windows, so this is sound.",
             advice="To let other tools batch it, loop over the windows inside predict.",
             evidence={"batch_sizes": compared, "refusal": refusals[min(refusals)]},
         )
+    long = exam.long_batch
+    if long.batched is not None and exam.repeatability.is_steady:
+        compared.append(len(long.batched))
+        batched = Stream(long.chain.windows, batch=len(long.batched))
+        failure = _compare(exam, long.chain, batched, long.chain.answers, long.batched)
+        if failure:
+            return failure
     evidence = {"batch_sizes": compared, **exam.sensitivity()}
-    summary = f"Batches of {len(_SIZES)} sizes equal single windows at {evidence['boundary_probes']} probes."
+    summary = (
+        f"Batches of {len(compared)} sizes equal single windows at {evidence['boundary_probes']} probes."
+    )
     return CheckResult(id="streaming", status="pass", summary=summary, evidence=evidence)
 
 
-def _real_difference(
+def _compare(
     exam: Examination, chain: Chain, batched: Stream, single: np.ndarray, answers: np.ndarray
-) -> int | None:
-    """The first position whose change is due to batching, and not to chance, history or rounding."""
+) -> CheckResult | None:
+    """The failure, if an answer changed through batching, and not through chance, history or rounding."""
     changed = np.flatnonzero((single != answers) & (single != INVALID))
-    if not len(changed):
+    if len(changed) == 0:
         return None
-    repeatable = all(
-        np.array_equal(answers_to(exam.model, chain.windows, seed=None), single)
-        and np.array_equal(exam.model.run(batched), answers)
-        for _ in range(4)
-    )
-    if not repeatable or exam.repeatability.unsteady or exam.repeatability.carries:
+    if (
+        not _repeats(exam, batched, single, answers)
+        or exam.repeatability.unsteady
+        or exam.repeatability.carries
+    ):
         raise CannotJudge("Its answers change from one replay to the next; mend that first.")
     random = exam.random("streaming")
-    firm = (
-        int(position) for position in changed[:_MOST_TRIES] if is_firm(exam.model, chain, position, random)
-    )
-    return next(firm, None)
+    for position in changed[:_MOST_TRIES].tolist():
+        if survives_rounding(exam.model, chain, position, random):
+            return _failure(exam, batched, position, single, answers)
+    return None
+
+
+def _repeats(exam: Examination, batched: Stream, single: np.ndarray, answers: np.ndarray) -> bool:
+    for _ in range(_REPEATS):
+        if not np.array_equal(answers_to(exam.model, batched.windows, batched.seed), single):
+            return False
+        if not np.array_equal(exam.model.run(batched), answers):
+            return False
+    return True
 
 
 def _failure(
     exam: Examination, batched: Stream, position: int, single: np.ndarray, answers: np.ndarray
 ) -> CheckResult:
     size = min(batched.batch or 1, len(batched.windows))
-    runs = [Stream(batched.windows[: position + 1])], [replace(batched, stop=position + 1)]
+    streamed = Stream(batched.windows[: position + 1], seed=batched.seed)
+    shows = f"Streamed, then batched: entry {position} differs."
     return CheckResult(
         id="streaming",
         status="fail",
@@ -78,6 +98,6 @@ def _failure(
         "is updated once per call. Use fixed statistics, and update state window by window.",
         evidence={"batch_size": size, "position": position, "changed": int(np.sum(single != answers))},
         reproducer=exam.reproducer(
-            "streaming", *runs, shows=f"Streamed, then batched: entry {position} differs."
+            "streaming", [streamed], [replace(batched, stop=position + 1)], shows=shows
         ),
     )

@@ -18,7 +18,7 @@ def gate(
 ) -> GateResult:
     """Judge an audit.json under a policy, or a result.json against that of a `baseline` run.
 
-    `policy` is a TOML file or "rules-only". With `zip`, the audit must be of that very submission.
+    `policy` is a TOML file or "rules-only". With `zip`, the audit must be of that very file.
     """
     path = Path(file).expanduser()
     if baseline is not None:
@@ -32,16 +32,15 @@ def gate(
     path = path / "audit.json" if path.is_dir() else path
     if not path.is_file():
         raise InputError(f"{path} does not exist. Give the audit.json of `bench audit` or `bench leakage`.")
-    return judge(
-        path.read_bytes(), load_policy(policy), None if zip is None else _sha256(Path(zip).expanduser())
-    )
+    sha256 = None if zip is None else _sha256(Path(zip).expanduser())
+    return judge(path.read_bytes(), load_policy(policy), sha256)
 
 
 def _sha256(path: Path) -> str:
     if path.is_file():
         return file_digest(path)
     if not path.is_dir():
-        raise InputError(f"{path} does not exist. Give the ZIP that was audited.")
+        raise InputError(f"{path} does not exist. Give the ZIP or the file that was audited.")
     from bench.sandbox.archive import content_digest
 
     return content_digest(path)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from bench.api.audit_files import write_audit
 from bench.audits.leakage.audit import audit_leakage, check_permutations, make_context
 from bench.audits.leakage.decoder import checked_decoder
 from bench.audits.result import AuditResult
@@ -12,6 +11,7 @@ from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.engine.entries import Parameters
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
+from bench.report.audit_files import write_audit
 
 
 def leakage(

@@ -11,15 +11,36 @@ if TYPE_CHECKING:
 
 @with_source_options
 def command(
-    zips: Annotated[
-        list[Path], typer.Argument(metavar="ZIP...", help="A ZIP, a submission's folder, or many ZIPs.")
+    models: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="MODEL...",
+            help="A ZIP or its folder; FILE.py:NAME; a joblib, pickle, skops, ONNX or torch file; or a "
+            "folder of them.",
+        ),
     ],
     data: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Labelled windows to score on; none are needed.")
     ] = None,
+    geometry: Annotated[
+        str | None,
+        typer.Option(metavar="CHANNELSxSAMPLES@HZ", help="Its windows, if neither it nor --data tells."),
+    ] = None,
+    classes: Annotated[
+        int | None, typer.Option(metavar="N", help="How many classes it has, likewise.")
+    ] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="FILE.toml", help="An organiser's task, limits and packages.")
+    ] = None,
+    python: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The Python or environment that it runs in.")
+    ] = None,
     claim: Annotated[float | None, typer.Option(metavar="SCORE", help="A score to verify on --data.")] = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Time budget for each ZIP.")] = 3600,
-    memory: Annotated[float, typer.Option(metavar="GIB", help="Memory limit for each ZIP.")] = 8,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Time budget for each model.")] = 3600,
+    long_run: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Processor time for running it to the task's length.")
+    ] = 10,
+    memory: Annotated[float, typer.Option(metavar="GIB", help="Memory limit for each model.")] = 8,
     trusted: Annotated[
         bool, typer.Option("--trusted", help="Run even on a machine that cannot confine it.")
     ] = False,
@@ -27,25 +48,34 @@ def command(
         list[str] | None, typer.Option(metavar="FILE.py:NAME", help="A check of your own; may be repeated.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seed of the probes.")] = 0,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Checks at a time.  [default: every core]")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write; many ZIPs resume from here.")
+        Path | None, typer.Option(metavar="DIR", help="Where to write; many models resume from here.")
     ] = None,
     *,
     options: dict[str, Any],
 ) -> None:
-    """Audit a submission's behaviour in confinement, or audit and rank many."""
+    """Audit a model's behaviour in confinement, or audit and rank many."""
     from bench.api.audit import audit
     from bench.report.render.terminal import print_report
 
     result = audit(
-        zips[0] if len(zips) == 1 else zips,
+        models[0] if len(models) == 1 else models,
         data,
+        geometry=geometry,
+        classes=classes,
+        profile=profile,
+        python=python,
         claim=claim,
         timeout=timeout,
+        long_run=long_run,
         memory=memory,
         trusted=trusted,
         checks=check or (),
         seed=seed,
+        jobs=jobs,
         out=out,
         progress=_print_progress,
         **options,

@@ -46,6 +46,12 @@ class Failure(BaseModel):
     package: str = ""  # the package that is missing, or whose version lacks what was asked of it
     installed: bool = False
 
+    def as_error(self, message: str) -> ProgramError:
+        trace = self.trace[-4000:]
+        if self.package:
+            return Unsupported(message, package=self.package[:80], installed=self.installed, trace=trace)
+        return Raised(message, advice=self.advice[:500], trace=trace)
+
 
 class Reply(BaseModel):
     """What every reply holds. Subclasses add the fields of one kind of request."""
@@ -141,13 +147,7 @@ class Process:
             self._stop(f"asked for more than {self._limits.memory / GIB:g} GiB of memory")
             self.close()
             return self._death(doing, "was stopped")
-        message = f"It raised {failure.text[:500]} while {doing}."
-        trace = failure.trace[-4000:]
-        if failure.package:
-            return Unsupported(
-                message, package=failure.package[:80], installed=failure.installed, trace=trace
-            )
-        return Raised(message, advice=failure.advice[:500], trace=trace)
+        return failure.as_error(f"It raised {failure.text[:500]} while {doing}.")
 
     def _death(self, doing: str, how: str) -> Died:
         if self.exceeded:
@@ -182,6 +182,15 @@ class Process:
                 self.peak_memory = max(self.peak_memory, _peak_between_looks(process))
         self.peak_memory = max(self.peak_memory, total)
         return total
+
+    def spare_memory(self) -> int:
+        """The bytes that it can still allocate. Linux also counts what it has asked for and not yet used."""
+        taken = 0
+        for process in self._family:
+            with suppress(psutil.Error, OSError):
+                usage = process.memory_info()
+                taken += max(usage.rss, getattr(usage, "data", 0))
+        return self._limits.memory - taken
 
     def processor_seconds(self) -> float:
         """The processor time that the worker and its children have used. A busy machine adds none."""

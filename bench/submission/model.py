@@ -186,6 +186,8 @@ class ConfinedModel:
         return _checked_labels(answer, count, self.task.n_classes)
 
     def close(self) -> None:
+        if self.process.status is None:
+            self.process.memory()  # a last look, for its peak
         self.process.close()
 
     def __enter__(self) -> Self:

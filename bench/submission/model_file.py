@@ -5,6 +5,7 @@ Nothing here runs or unpickles a file. That happens only in the worker.
 
 import re
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -139,7 +140,29 @@ def model_file(given: str | Path) -> ModelFile:
     return ModelFile(path, found)
 
 
-def model_files_in(folder: Path) -> list[ModelFile]:
+def model_files(given: str | Path | Sequence[str | Path]) -> tuple[list[ModelFile], bool]:
+    """The models that are meant, and whether they were given as a collection: a list, or a folder of them."""
+    several = not isinstance(given, str | Path)
+    files: list[ModelFile] = []
+    for text in [given] if isinstance(given, str | Path) else given:
+        if not isinstance(text, str | Path):
+            raise InputError(f"A {type(text).__name__} is no file. Save the model, and give its path.")
+        path = Path(text).expanduser()
+        if not path.is_dir() or (path / ENTRY).is_file():
+            files.append(model_file(text))
+            continue
+        several = True
+        inside = _model_files_in(path)
+        if not inside:
+            raise InputError(f"{path} holds neither a {ENTRY} nor any ZIP or model. Check the path.")
+        files += inside
+    if not files:
+        raise InputError("There is nothing to audit. Give at least one model.")
+    distinct = {(file.path.resolve(), file.name): file for file in files}
+    return list(distinct.values()), several
+
+
+def _model_files_in(folder: Path) -> list[ModelFile]:
     """The files of a folder that are named as ZIPs and models are."""
     files = [path for path in sorted(folder.iterdir()) if path.is_file() and not path.name.startswith(".")]
     named = [path for path in files if path.suffix.lower() in _SUFFIXES]

@@ -1,8 +1,8 @@
 """The worker's replies. They are untrusted, so each is checked against one of these."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveInt
 
 from bench.sandbox.process import Failure, Reply
 
@@ -39,11 +39,23 @@ class VersionsReply(Reply):
     versions: dict[str, str] = {}
 
 
+class FoundForm(BaseModel):
+    """The fields of the worker's `InputForm`."""
+
+    shapes: dict[Literal["eeg", "fnirs"], tuple[PositiveInt, PositiveInt]] = Field(
+        {"eeg": (1, 1)}, min_length=1
+    )
+    library: str = "numpy"
+    dtype: str = "float64"
+    axes: str = "plain"
+    separate: bool = False
+
+
 class DiscoveryReply(VersionsReply):
     """How a model of any format is called, and how it answers."""
 
     no_model: str = ""  # why the file is no model, as the end of the sentence "FILE ..."
-    form: dict[str, Any] = {}  # the fields of the worker's InputForm
+    form: FoundForm = FoundForm()
     refusal: Failure | None = None  # what it raised for that form, if it took none
     declared: bool = False  # it states the shape of its input
     sfreq: float | None = Field(default=None, gt=0, allow_inf_nan=False)

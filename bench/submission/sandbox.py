@@ -46,10 +46,15 @@ _FORMAT_PRELOADS = {
     "pickle": ("joblib",),
     "skops": ("skops.io",),
     "onnx": ("onnxruntime",),
+    # What torch.export.load imports on first use. A version that lacks one of them just goes without.
     "torch-export": (
         "torch._export.serde.serialize",
         "torch.export._unlift",
         "torch.export.pt2_archive._package",
+        "torch._inductor.codecache",
+        "torch._functorch.partitioners",
+        "sympy.tensor.tensor",
+        "networkx",
     ),
     "torchscript": ("torch",),
     "torch-pickle": ("torch",),
@@ -72,6 +77,7 @@ class Convention:
     form: dict[str, Any]  # the fields of the worker's InputForm
     output: str = "classes"
     labels: tuple[str, ...] = ()  # its answers in the order of the task's classes; none if it numbers them
+    open_ended: bool = False  # nothing told how many classes there are
 
 
 class Sandbox:
@@ -156,12 +162,12 @@ class Sandbox:
         device: str = "cpu",
         training: dict[str, np.ndarray] | None = None,
         convention: Convention | None = None,
-        clock_ahead: float | None = None,
+        date: float | None = None,
     ) -> ConfinedModel:
         """The model, in a new process whose global random generators start from `seed`.
 
-        With `training` (X, y and the loader's info arrays), the Solver is also fitted. With `clock_ahead`,
-        the process has a clock that can be set, and that starts so many seconds ahead.
+        With `training` (X, y and the loader's info arrays), the Solver is also fitted. With `date`,
+        in seconds since 1970, the process has a clock that can be set, and that starts there.
         """
         message: dict[str, Any] = {
             "meta": task.meta(device),
@@ -174,7 +180,7 @@ class Sandbox:
             message |= {"do": "load_file", "source": self._source(), **vars(convention)}
         doing = "fitting" if training else "loading"
         seconds = math.inf if training else self.limits.load_seconds
-        process = self._start(seed, interpreter, clock_ahead)
+        process = self._start(seed, interpreter, date)
         try:
             process.ask(doing, seconds, message, Reply, **(training or {}))
         except BaseException:
@@ -193,7 +199,7 @@ class Sandbox:
         finally:
             process.close()
 
-    def _start(self, seed: int, interpreter: int, clock_ahead: float | None = None) -> Process:
+    def _start(self, seed: int, interpreter: int, date: float | None = None) -> Process:
         scratch = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
         handle = self.launcher.start(self.files, scratch, self.limits, self._preload, interpreter)
         fillable = [scratch, self.folder] if self.files.writable else [scratch]
@@ -204,7 +210,7 @@ class Sandbox:
             "scratch": str(scratch),
             "writable": self.files.writable,
             "seed": seed,
-            "clock_ahead": clock_ahead,
+            "date": date,
         }
         try:
             process.ask("starting", self.limits.load_seconds, greeting, Reply)
@@ -215,7 +221,9 @@ class Sandbox:
         return process
 
     def close(self) -> None:
-        for process in self.processes:
+        """End its processes. Another thread that is using one gets an error, and can start no other."""
+        self.budget.seconds = -1
+        for process in list(self.processes):
             process.close()
         self._scratch.cleanup()
 

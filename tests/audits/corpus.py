@@ -113,6 +113,7 @@ class Case:
     fails: str = ""  # the checks that must fail; no other may
     may_fail: str = ""  # checks that the same fault also breaks, depending on the probes
     warns: str = ""
+    may_warn: str = ""
     says: str = ""  # in the first failure's summary or advice
     weights: str = 'meta["submission_dir"] / "weights.npz"'
     attributes: str = 'name = "Corpus 1.0"'
@@ -122,6 +123,10 @@ class Case:
     members: list = field(default_factory=list)  # more (name or ZipInfo, content)
     poison: float = 0.0  # added to one weight
     limits: dict = field(default_factory=dict)
+    skips: str = ""  # why a sound entry cannot be judged here: in the summary of the skipped check
+    windows: int = 900  # the task's real length. The true 21,000 take seconds, so few cases have them
+    long_run: float = 10.0  # seconds
+    data: bool = False  # it is audited with the recordings of hard_cases.py
 
     def write(self, path, seed=0, task=TASK):
         w = np.random.default_rng(seed).standard_normal((4 * len(task.ch_names), task.n_classes))

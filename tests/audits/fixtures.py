@@ -22,6 +22,6 @@ def _launcher():
 @pytest.fixture
 def launcher(monkeypatch):
     """A launcher that has imported torch already, and which `bench.audit` uses too."""
-    monkeypatch.setattr("bench.api.audit.start_launcher", lambda confinement: nullcontext(_launcher()))
+    monkeypatch.setattr("bench.api.audit.start_launcher", lambda *_, **__: nullcontext(_launcher()))
     monkeypatch.setattr("bench.api.audit.best_confinement", lambda trusted: _launcher().confinement)
     return _launcher()

@@ -13,8 +13,8 @@ import pytest
 from typer.testing import CliRunner
 
 import bench
+from bench.audits.official import official_scores
 from bench.audits.standings import ranks
-from bench.audits.submission.official import official_scores
 from bench.cli import app
 from bench.stats.predictions import Predictions
 from bench.submission.kit.benchmark_utils import metrics
@@ -126,7 +126,7 @@ def test_a_hang_ends_in_a_complete_audit(tmp_path):
     case = Case(model("len(X) > 1 and time.sleep(1000)", ANSWER), members=manifest([]))
     result = audit(case, tmp_path, timeout=2)
     saved = json.loads((tmp_path / "out" / "audit.json").read_text())
-    assert len(saved["checks"]) == 10 and not saved["passed"]
+    assert len(saved["checks"]) == 14 and not saved["passed"]
     assert "time budget" in result.check("resources").summary
     assert result.check("adversarial").status == "skip"
     assert not bench.gate(tmp_path / "out" / "audit.json", "rules-only").passed

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis.extra.numpy import arrays, floating_dtypes
 
-from bench.audits.weights import non_finite
+from bench.audits.weights import non_finite, value_counts
 
 
 @given(array=arrays(floating_dtypes(), (3, 4)))
@@ -42,3 +42,21 @@ def test_safetensors(tmp_path):
 def test_a_pickle_is_left_unread(tmp_path):
     (tmp_path / "w.pkl").write_bytes(pickle.dumps(np.array([np.nan])))
     assert non_finite(tmp_path / "w.pkl") is None
+
+
+@pytest.mark.parametrize(
+    ("values", "diverged"),
+    [
+        (np.triu(np.full((8, 8), -np.inf), 1), False),
+        ([0.0] * 99 + [-np.inf], False),
+        ([1.0] * 99 + [np.inf], False),
+        ([-np.inf, np.inf], False),
+        ([*range(99), -np.inf], True),
+        ([*range(50), *[np.inf] * 50], True),
+        ([0, 0, np.inf, -np.inf], True),
+        ([0, 0, 0, np.nan], True),
+    ],
+)
+def test_masks_and_bounds_are_not_divergence(values, diverged, tmp_path):
+    torch.save({"w": torch.tensor(values, dtype=torch.bfloat16)}, tmp_path / "w.pt")
+    assert [array.diverged for array in value_counts(tmp_path / "w.pt")] == [diverged]

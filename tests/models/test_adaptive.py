@@ -6,7 +6,7 @@ from scipy import linalg, signal, special, stats
 from sklearn.linear_model import Ridge
 
 import bench
-from bench.audits.submission.adversarial import corruptions
+from bench.audits.probes.corruptions import corruptions
 from bench.core.threads import one_thread_each
 from bench.data.metadata import Metadata
 from bench.data.windows import Geometry

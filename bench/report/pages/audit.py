@@ -4,7 +4,7 @@ import json
 from functools import partial
 from typing import Any
 
-from bench.audits.result import REQUIRED, SCOPE_TITLES, AuditResult, CheckResult, Status
+from bench.audits.result import SCOPE_TITLES, AuditResult, CheckResult, Status
 from bench.core.text import counted
 from bench.data.windows import Description
 from bench.report.page import Block, Card, Figure, Gallery, Page, ReportTable, Section, Tone
@@ -21,7 +21,14 @@ _SCORED_PARTS = {
     "test_split": "the test split",
     "unseen": "unseen subjects",
 }
-_TASK_ORIGINS = {"data": "the data's", "zip": "as the ZIP declares", "default": "PROTEUS's"}
+_TASK_ORIGINS = {
+    "data": "the data's",
+    "options": "as given",
+    "zip": "as the ZIP declares",
+    "model": "found from the model",
+    "default": "the profile's",
+}
+_SHOWN_VERSIONS = ("python", "numpy", "sklearn", "torch", "onnxruntime")
 
 
 def page(audit: AuditResult) -> Page:
@@ -48,7 +55,7 @@ def page(audit: AuditResult) -> Page:
             Section(others_title, [*map(_card, others), _checks_table(audit)]),
         ],
         simulated=simulated,
-        footer=f"SHA-256 of the submission: {audit.zip_sha256}" if audit.zip_sha256 else "",
+        footer=f"SHA-256 of the model: {audit.zip_sha256}" if audit.zip_sha256 else "",
         closing=outcome_line(audit),
     )
 
@@ -62,7 +69,7 @@ def outcome_line(audit: AuditResult) -> str:
         return f"PASSED: {audit.name}"
     if audit.failed:
         return f"FAILED: {audit.name} fails {', '.join(check.id for check in audit.failed)}"
-    return f"FAILED: {audit.name} has no verdict from {', '.join(_unsettled(audit))}"
+    return f"FAILED: {audit.name} has no verdict from {', '.join(audit.unsettled)}"
 
 
 def data_cards(data: dict[str, Any] | None) -> list[Card]:
@@ -74,10 +81,6 @@ def data_cards(data: dict[str, Any] | None) -> list[Card]:
 
 def _with_status(audit: AuditResult, status: Status) -> list[CheckResult]:
     return [check for check in audit.checks if check.status == status]
-
-
-def _unsettled(audit: AuditResult) -> list[str]:
-    return [name for name in REQUIRED[audit.kind] if not audit.settled(name)]
 
 
 def _verdict(audit: AuditResult) -> tuple[str, Tone]:
@@ -95,10 +98,11 @@ def _verdict(audit: AuditResult) -> tuple[str, Tone]:
 def _support(audit: AuditResult) -> list[str]:
     support = []
     if audit.failed and all(check.scope == "live" for check in audit.failed):
-        support.append("These faults concern live use, and go beyond the competition's rules.")
-    unsettled = _unsettled(audit)
+        support.append("These faults concern live use, and go beyond a competition's rules.")
+    unsettled = audit.unsettled
     if unsettled:
         support.append(f"There is no verdict from {listed(unsettled, most=len(unsettled))}.")
+    support += [f"Assumed: {sentence}" for sentence in audit.settings.get("assumed", [])]
     if audit.passed:
         ran = len(audit.checks) - len(_with_status(audit, "skip"))
         support.append(f"{counted(ran, 'check')} ran, and none failed.")
@@ -114,6 +118,13 @@ def _facts(audit: AuditResult) -> dict[str, str]:
     for key in ("protocol", "confinement"):
         if key in audit.settings:
             facts[key.capitalize()] = str(audit.settings[key])
+    if "profile" in audit.settings:
+        facts["Profile"] = audit.settings["profile"]["name"]
+    versions = audit.settings.get("versions")
+    if versions:
+        facts["Ran with"] = ", ".join(
+            f"{name} {versions[name]}" for name in _SHOWN_VERSIONS if name in versions
+        )
     if audit.data:
         windows = counted(audit.data["windows"], "window")
         facts["Data"] = f"{windows} of {counted(len(audit.data['subjects']), 'subject')}"
@@ -124,10 +135,12 @@ def _facts(audit: AuditResult) -> dict[str, str]:
 
 def _task_text(settings: dict[str, Any]) -> str:
     task = settings["task"]
-    text = (
-        f"{len(task['ch_names'])} channels x {task['n_times']} samples at {task['sfreq']:g} Hz, "
-        f"{task['n_classes']} classes"
-    )
+    kind = "fNIRS channels" if task.get("modality") == "fnirs" else "channels"
+    text = f"{len(task['ch_names'])} {kind} x {task['n_times']} samples at {task['sfreq']:g} Hz"
+    if "fnirs" in task:
+        fnirs = task["fnirs"]
+        text += f" and {len(fnirs['channels'])} fNIRS channels x {fnirs['samples']} at {fnirs['sfreq']:g} Hz"
+    text += f", {task['n_classes']} classes"
     origin = _TASK_ORIGINS.get(settings.get("task_from", ""))
     return f"{text} ({origin})" if origin else text
 

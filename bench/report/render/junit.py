@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from bench.audits.result import REQUIRED, AuditResult, CheckResult
+from bench.audits.result import AuditResult, CheckResult
 
 # XML 1.0 cannot hold these, even escaped, and a submission's messages may.
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -34,7 +34,7 @@ def _case(audit: AuditResult, check: CheckResult) -> ElementTree.Element:
     if check.status == "fail":
         ElementTree.SubElement(case, "failure", message=check.summary, type=check.scope).text = detail
     elif check.status == "skip":
-        unsettled = check.id in REQUIRED[audit.kind] and not audit.settled(check.id)
+        unsettled = check.id in audit.unsettled
         ElementTree.SubElement(case, "error" if unsettled else "skipped", message=check.summary)
     else:
         prefix = "Warning: " if check.status == "warn" else ""

@@ -16,12 +16,19 @@ _SHAPE_ADVICE = "Return one class for each window, or one row of probabilities o
 
 class Adapter:
     def __init__(
-        self, model: Any, output: str, labels: list[str], n_classes: int, on_nan: Callable[[], None]
+        self,
+        model: Any,
+        output: str,
+        labels: list[str],
+        open_ended: bool,
+        n_classes: int,
+        on_nan: Callable[[], None],
     ) -> None:
         """`output` is "classes", "scores", "probability" or "logit".
 
         `labels` names the model's answers, for classes, or its columns, in the order of the task's classes.
-        It is empty if the model numbers them as the task does.
+        It is empty if the model numbers them as the task does. If `open_ended`, nothing told how many
+        classes there are, so a new label is no fault.
         """
         self.model = model
         self.method = method_of(model)
@@ -29,6 +36,7 @@ class Adapter:
         self.codes = {label: code for code, label in enumerate(labels)}
         self.columns = column_labels(model)
         self.n_classes = n_classes
+        self.open_ended = open_ended
         self.on_nan = on_nan
 
     def reset_state(self) -> None:
@@ -62,6 +70,8 @@ class Adapter:
         unnamed = self.n_classes - len(self.codes)
         if unnamed > 0:  # a rare class that did not show when its labels were sought
             return len(self.codes) + zlib.crc32(label.encode()) % unnamed
+        if self.open_ended and not label.startswith("-"):  # a negative number is a refusal to answer
+            return zlib.crc32(label.encode()) % self.n_classes
         known = ", ".join(self.codes)[:200]
         raise BrokenRule(f"{label[:80]!r} is none of its classes ({known})", "Always answer with a class.")
 

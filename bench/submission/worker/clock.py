@@ -10,77 +10,73 @@ import gc
 import sys
 import time
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from bench.sandbox.observer import Observer
 from bench.submission.worker import origins
 
 _NANOSECONDS = 10**9
+_TICK = 1e-4  # seconds that pass with each reading, so that a loop which waits for the clock ends
 
 
-class ShiftedClock:
-    """Notes an event of the kind "clock" when the model's own code reads it."""
+class FalseClock:
+    """Notes an event of the kind "clock" when the model's own code reads it.
 
-    def __init__(self, observer: Observer, ahead: float) -> None:
-        self.ahead = ahead  # seconds by which the date is wrong
-        self.skipped = 0.0  # seconds that seem to have passed since the process began, on every clock
+    For that code it moves only by readings, so that two runs see the same times. For libraries it runs on.
+    """
+
+    def __init__(self, observer: Observer, date: float) -> None:
+        self.date = date  # seconds since 1970
+        self.elapsed = 0.0  # seconds that seem to have passed since the process began
         self._observer = observer
-        self._true_time = time.time
+        self._readings = 0
+        self._true_monotonic = time.monotonic
+        self._began = time.monotonic()
         self._patch_time()
         self._patch_datetime()
 
-    def _offset(self, is_date: bool) -> float:
+    def _read(self, is_date: bool = True) -> float:
         reader = sys._getframe(2)  # past this method and the patched function
         if origins.is_models(reader.f_code.co_filename):
             self._observer.note("clock")
-        return self.skipped + self.ahead if is_date else self.skipped
+            self._readings += 1
+            running = self._readings * _TICK
+        else:
+            running = self._true_monotonic() - self._began
+        return running + (self.date if is_date else self._began + self.elapsed)
 
     def _patch_time(self) -> None:
-        for name in ("time", "monotonic", "perf_counter", "clock_gettime"):
-            if hasattr(time, name):
-                setattr(time, name, self._shifted(name, unit=1))
-                setattr(time, f"{name}_ns", self._shifted(f"{name}_ns", unit=_NANOSECONDS))
-        for name in ("localtime", "gmtime", "ctime"):
-            setattr(time, name, self._now_by_default(getattr(time, name)))
-        true_strftime = time.strftime
-        true_asctime = time.asctime
-
-        def strftime(pattern: str, moment: Any = None) -> str:
-            return true_strftime(pattern, moment or time.localtime(self._true_time() + self._offset(True)))
-
-        def asctime(moment: Any = None) -> str:
-            return true_asctime(moment or time.localtime(self._true_time() + self._offset(True)))
-
-        vars(time).update(strftime=strftime, asctime=asctime)
-
-    def _shifted(self, name: str, unit: int) -> Callable[..., float]:
-        original = getattr(time, name)
-
-        def read(*clock: int) -> float:
-            is_date = name.startswith("time") or clock == (getattr(time, "CLOCK_REALTIME", None),)
-            return original(*clock) + round(unit * self._offset(is_date))
-
-        return read
-
-    def _now_by_default(self, original: Callable[[float], Any]) -> Callable[..., Any]:
-        def convert(seconds: float | None = None) -> Any:
-            if seconds is None:
-                seconds = self._true_time() + self._offset(True)
-            return original(seconds)
-
-        return convert
+        true = SimpleNamespace(**vars(time))
+        real_time = getattr(time, "CLOCK_REALTIME", None)
+        functions: dict[str, Callable[..., Any]] = {
+            "time": lambda: self._read(),
+            "time_ns": lambda: round(_NANOSECONDS * self._read()),
+            "clock_gettime": lambda clock: self._read(clock == real_time),
+            "clock_gettime_ns": lambda clock: round(_NANOSECONDS * self._read(clock == real_time)),
+            "localtime": lambda seconds=None: true.localtime(self._read() if seconds is None else seconds),
+            "gmtime": lambda seconds=None: true.gmtime(self._read() if seconds is None else seconds),
+            "ctime": lambda seconds=None: true.ctime(self._read() if seconds is None else seconds),
+            "asctime": lambda moment=None: true.asctime(moment or true.localtime(self._read())),
+            "strftime": lambda pattern, moment=None: true.strftime(
+                pattern, moment or true.localtime(self._read())
+            ),
+        }
+        for name in ("monotonic", "perf_counter"):
+            functions[name] = lambda: self._read(is_date=False)
+            functions[f"{name}_ns"] = lambda: round(_NANOSECONDS * self._read(is_date=False))
+        vars(time).update(functions)
 
     def _patch_datetime(self) -> None:
         """`today` asks `time.time`. The other two ask the system, and are changed on the type itself:
         a subclass would miss every module that has imported `datetime` already.
         """
 
-        def now(cls: type[datetime.datetime], tz: Any = None) -> datetime.datetime:
-            return cls.fromtimestamp(self._true_time() + self._offset(True), tz)
+        def now(cls: Any, tz: Any = None) -> datetime.datetime:
+            return cls.fromtimestamp(self._read(), tz)
 
-        def utcnow(cls: type[datetime.datetime]) -> datetime.datetime:
-            moment = cls.fromtimestamp(self._true_time() + self._offset(True), datetime.timezone.utc)  # noqa: UP017
-            return moment.replace(tzinfo=None)
+        def utcnow(cls: Any) -> datetime.datetime:
+            return cls(1970, 1, 1) + datetime.timedelta(seconds=self._read())
 
         (members,) = gc.get_referents(vars(datetime.datetime))  # the dict behind the read-only view
         members.update(now=classmethod(now), utcnow=classmethod(utcnow))

@@ -41,7 +41,11 @@ def discover(model: Any, choices: list[Shapes], default: list[int] | None) -> di
             failure = describe(error)
             if failure["package"] or failure["out_of_memory"]:
                 raise
-            first_failure = first_failure or {"form": asdict(form), "refusal": failure}
+            first_failure = first_failure or {
+                "form": asdict(form),
+                "refusal": failure,
+                "declared": bool(declared),
+            }
         else:
             found = {"form": asdict(form), "declared": bool(declared), "sfreq": _declared_rate(model)}
             return found | _output(model, form)

@@ -17,7 +17,7 @@ from bench.sandbox import wire
 from bench.sandbox.observer import Observer
 from bench.submission.worker import KIT, contents, discovery, formats, ingestion, lookups, origins
 from bench.submission.worker.adapter import Adapter
-from bench.submission.worker.clock import ShiftedClock
+from bench.submission.worker.clock import FalseClock
 from bench.submission.worker.evaluator import Evaluator
 from bench.submission.worker.failures import describe
 from bench.submission.worker.inputs import InputForm, as_array
@@ -34,9 +34,7 @@ Message = dict[str, Any]
 class Worker:
     """One public method for each request."""
 
-    def __init__(
-        self, folder: str, scratch: str, writable: bool, seed: int, clock_ahead: float | None
-    ) -> None:
+    def __init__(self, folder: str, scratch: str, writable: bool, seed: int, date: float | None) -> None:
         self.folder = Path(folder)
         self.scratch = Path(scratch)
         self.form = InputForm({})
@@ -51,7 +49,7 @@ class Worker:
         self._seed = seed
         self.observer = Observer(self.folder, self.scratch, writable)
         self.evaluator = Evaluator(self.observer)
-        self.clock = None if clock_ahead is None else ShiftedClock(self.observer, clock_ahead)
+        self.clock = None if date is None else FalseClock(self.observer, date)
 
     def _enter_scratch(self) -> None:
         for name in ("work", "home", "tmp"):
@@ -193,11 +191,18 @@ class Worker:
         return _summary(answer)
 
     def predict_proba(self, pool: np.ndarray) -> Message:
-        """One call: `predict_proba` if the model has it, else `predict`."""
+        """One call: `predict_proba` if the model has it, else `predict`.
+
+        A model whose class is not always its likeliest leaves it in `chosen_classes`: a second answer.
+        """
         arguments = self.form.arguments_for(pool)
-        has_probabilities = callable(getattr(self.session, "predict_proba", None))
-        function = self.session.predict_proba if has_probabilities else self.session.predict
-        return {"answers": [_summary(as_array(function(*arguments)))], "probabilities": has_probabilities}
+        if not callable(getattr(self.session, "predict_proba", None)):
+            return {"answers": [_summary(as_array(self.session.predict(*arguments)))]}
+        results = [self.session.predict_proba(*arguments)]
+        chosen = getattr(self.session, "chosen_classes", None)
+        if chosen is not None:
+            results.append(chosen)
+        return {"answers": [_summary(as_array(result)) for result in results], "probabilities": True}
 
     @contextmanager
     def _watching_layers(self) -> Iterator[None]:
@@ -234,9 +239,10 @@ class Worker:
     def versions(self) -> Message:
         return {"versions": origins.library_versions()}
 
-    def skip_time(self, seconds: float) -> Message:
+    def set_clock(self, date: float, elapsed: float) -> Message:
         assert self.clock is not None
-        self.clock.skipped = seconds
+        self.clock.date = date
+        self.clock.elapsed = elapsed
         return {}
 
     def inspect_state(self) -> Message:

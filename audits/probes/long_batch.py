@@ -1,0 +1,39 @@
+"""One long session, as single windows and as one batch, for faults that start late or reach far in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.audits.probes.asking import answers_to
+from bench.audits.probes.chains import Chain, among_edges
+from bench.audits.probes.signals import affordable
+from bench.audits.probes.survey import Survey
+from bench.sandbox.errors import OutOfTime, ProgramError
+from bench.submission.model import INVALID, ConfinedModel, Stream
+
+_LENGTH = 512
+_MOST_CUTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class LongBatch:
+    chain: Chain  # its answers are to single windows, and its cuts are where the batch's differ
+    batched: np.ndarray | None  # None if the model cannot take so large a batch, which is no fault
+
+
+def run_long_batch(
+    model: ConfinedModel, survey: Survey, chains: Sequence[Chain], random: np.random.Generator
+) -> LongBatch:
+    length = affordable(model.task, _LENGTH)
+    windows, edges = among_edges(survey.session(length, random), chains, random)
+    unjudged = LongBatch(Chain(windows, np.full(length, INVALID), (), edges), None)
+    try:  # unpinned, as the global generators would restart once for the batch, but at each single window
+        batched = model.run(Stream(windows, batch=length))
+        single = answers_to(model, windows, seed=None)
+    except OutOfTime:
+        raise
+    except ProgramError:  # what breaks in a long session is for the long run to find
+        return unjudged
+    differing = np.flatnonzero((single != batched) & (single != INVALID))
+    return LongBatch(Chain(windows, single, differing[:_MOST_CUTS].tolist(), edges), batched)
