@@ -1,6 +1,9 @@
-"""bench beside the usual stack, whole processes with a cold cache: python tests/speed/benchmark.py [JOB...]
+"""bench beside the usual stack, as whole processes with a cold cache.
 
-Run it on a quiet machine. The peer's EEGNet takes about 45 s an epoch on two cores; --epochs shortens it.
+    python tests/speed/benchmark.py JOB... [--input first|second] [--epochs 20]
+
+Run it on a quiet machine. Each comparison has two inputs of different shape. Real recordings come from the
+folder that BENCH_TEST_DATA names, and are skipped without it.
 """
 
 import argparse
@@ -11,81 +14,195 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).parent
-COHORTS = {
-    "proteus-sized": "simulated:subjects=10,sessions=2,trials=132,classes=3,channels=41,optodes=0",
-    "long-windows": "simulated:subjects=18,sessions=1,trials=80,channels=22,optodes=0,seconds=5,sfreq=250",
-}
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
 CLASSICAL = "spectral,csp,mdm,riemann"
+HALVES = f"{HERE / 'halves.py'}:halves"
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    source: str  # as for --data; {real} is the folder of real recordings
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    models: str
+    protocol: str
+    first: Input
+    second: Input
+    peers: tuple[str, ...] = ("plain",)
+
+    @property
+    def trains_networks(self):
+        return self.models == "eegnet" or self.models.startswith("braindecode:")
+
+
+def simulated(settings):
+    return Input("simulated", f"simulated:optodes=0,{settings}")
+
+
+def eegmat(subjects=24):
+    """Each subject has 30 windows of 19 x 480."""
+    names = ",".join(f"{number:02}" for number in range(subjects))
+    return Input("EEGMAT", "eegmat:{real}/eegmat", ("--subjects", names))
+
+
+PROTEUS_SIZED = simulated("subjects=10,sessions=2,trials=132,classes=3,channels=41")
+LONG_WINDOWS = simulated("subjects=18,sessions=1,trials=80,channels=22,seconds=5,sfreq=250")
+FEW_CHANNELS = simulated("subjects=9,sessions=2,trials=300,channels=3,seconds=4,sfreq=250")
+FLASHES = simulated("paradigm=erp,subjects=10,sessions=1,trials=900,channels=8")
+MUSE = Input("Muse P300", "{muse}", ("--events", "1=nontarget,2=target", "--window", "0.8", "--band", "1,30"))
+
+
+def own_pipeline(name, first, second):
+    return Comparison(f"{HERE / 'pipelines.py'}:{name}", "loso", first, second)
+
+
+def braindecode(architecture, windows, eegmat_subjects):
+    """The sizes are such that the plain script trains each network for about as long."""
+    cohort = simulated(f"subjects=4,sessions=1,trials={windows // 4},channels=22,seconds=4,sfreq=250")
+    return Comparison(f"braindecode:{architecture}", HALVES, cohort, eegmat(eegmat_subjects))
+
+
+COMPARISONS = {
+    "classical": Comparison(CLASSICAL, "loso", PROTEUS_SIZED, LONG_WINDOWS, peers=("plain", "moabb")),
+    "nested": Comparison("spectral", "nested", PROTEUS_SIZED, LONG_WINDOWS),
+    "eegnet": Comparison("eegnet", "loso", PROTEUS_SIZED, LONG_WINDOWS),
+    "tangent": own_pipeline("tangent", FEW_CHANNELS, eegmat()),
+    "filtered": own_pipeline("filtered", FEW_CHANNELS, eegmat()),
+    "xdawn": own_pipeline("xdawn", FLASHES, MUSE),
+    "ShallowFBCSPNet": braindecode("ShallowFBCSPNet", 720, 24),
+    "EEGConformer": braindecode("EEGConformer", 216, 18),
+    "ATCNet": braindecode("ATCNet", 216, 18),
+    "CTNet": braindecode("CTNet", 216, 18),
+    "EEGNet": braindecode("EEGNet", 432, 24),
+}
+
+
+@dataclass(frozen=True)
+class Seconds:
+    wall: float
+    processor: float  # of the process and of the workers that it waited for
+
+    def __str__(self):
+        return f"{self.wall:.1f} s ({self.processor:.1f} s of processor)"
 
 
 def timed(*arguments, cache=None):
-    start = time.perf_counter()
-    environment = os.environ | ({"BENCH_CACHE": str(cache)} if cache else {})
+    """Run Python with these arguments."""
+    environment = dict(os.environ)
+    if cache is not None:
+        environment["BENCH_CACHE"] = str(cache)
+    before = os.times()
     done = subprocess.run(
         [sys.executable, *map(str, arguments)], env=environment, capture_output=True, text=True
     )
+    after = os.times()
     if done.returncode:
         sys.exit(done.stderr)
-    return time.perf_counter() - start
+    processor = after.children_user + after.children_system - before.children_user - before.children_system
+    return Seconds(after.elapsed - before.elapsed, processor)
 
 
-def report(job, measured, target, met, detail=""):
-    print(f"{job:<46}{measured:>8}  target {target:<8}{'met' if met else 'MISSED':<8}{detail}", flush=True)
+def timed_bench(*arguments, cache=None):
+    return timed("-m", "bench", *arguments, cache=cache)
 
 
-def side_by_side(folder, cohort, models, protocol, target, options):
-    path, work = folder / f"{cohort}.npz", Path(tempfile.mkdtemp(dir=folder))
+def muse_manifest(real, folder):
+    """One person's nine runs. Each is listed as a subject, and so held out in turn."""
+    rows = [f'"{path}",{path.stem}' for path in sorted(real.glob("muse-p300/*.csv"))]
+    manifest = folder / "muse.csv"
+    manifest.write_text("\n".join(["path,subject", *rows]))
+    return manifest
+
+
+def windows_file(given, folder):
+    """The input as a file that both sides read, or None if it is real and not at hand."""
+    source = given.source
+    if given.name != "simulated":
+        if not os.environ.get("BENCH_TEST_DATA"):
+            return None
+        real = Path(os.environ["BENCH_TEST_DATA"]).resolve()
+        source = source.format(real=real, muse=muse_manifest(real, folder))
+    path = folder / f"{abs(hash(given))}.npz"
     if not path.exists():
-        timed("-m", "bench", "data", COHORTS[cohort], "--out", path, cache=folder / "making")
-    arguments = [
-        "-m",
-        "bench",
-        "run",
-        "--model",
-        models,
-        "--protocol",
-        protocol,
-        "--data",
-        path,
-        "--out",
-        work,
-    ]
-    if models == "eegnet":
-        arguments += ["--set", f"eegnet.epochs={options.epochs}", "--set", "eegnet.patience=0"]
-    ours = timed(*arguments, cache=work / "cache")
-    again = timed(*arguments, cache=work / "cache")
-    result = json.loads((work / "result.json").read_text())["models"]
-    tools = ["plain", "moabb"] if models == CLASSICAL else ["plain"]
-    peers = {
-        tool: timed(HERE / "peer.py", tool, path, models, protocol, options.epochs, work / f"{tool}.json")
-        for tool in tools
-    }
-    theirs = json.loads((work / "plain.json").read_text())
-    gap = max(abs(result[name]["score"] - score) for name, score in theirs.items())
-    ratio = min(peers.values()) / ours
-    times = ", ".join(f"{tool} {seconds:.1f} s" for tool, seconds in {"bench": ours, **peers}.items())
-    agrees = gap <= 0.01 or models == "eegnet"
-    report(
-        f"{models} {protocol}, {cohort}",
-        f"{ratio:.1f}x",
-        f"{target}x",
-        ratio >= target and agrees,
-        f"{times}; scores differ by {gap:.4f}",
-    )
-    refitted = sum(not fold["cached"] for model in result.values() for fold in model["folds"])
-    report(
-        "  the same command again",
-        f"{again:.2f} s",
-        "2 s",
-        again < 2 and not refitted,
-        f"{refitted} folds refitted",
-    )
+        timed_bench("data", source, *given.flags, "--out", path, cache=folder / "making")
+    return path
 
 
-def epect_step():
+def run_bench(models, protocol, path, work, epochs=None):
+    """The time of a run, and each model's result."""
+    flags = ["--model", models, "--protocol", protocol, "--data", path, "--metric", "balanced-accuracy"]
+    if epochs is not None:
+        for setting in (f"epochs={epochs}", "patience=0", "batch_size=64"):
+            flags += ["--set", f"{models}.{setting}"]
+    seconds = timed_bench("run", *flags, "--out", work, cache=work / "cache")
+    return seconds, json.loads((work / "result.json").read_text())["models"]
+
+
+def compare(job, given, folder, options):
+    comparison = COMPARISONS[job]
+    path = windows_file(given, folder)
+    if path is None:
+        print(f"{job}, {given.name}: skipped, since BENCH_TEST_DATA is not set")
+        return
+    with np.load(path) as data:
+        print(f"{job}, {given.name}, {' x '.join(map(str, data['X'].shape))}", flush=True)
+    work = Path(tempfile.mkdtemp(dir=folder))
+    epochs = options.epochs if comparison.trains_networks else None
+    ours, results = run_bench(comparison.models, comparison.protocol, path, work, epochs)
+    print(f"  bench: {ours}", flush=True)
+    if ":" not in comparison.models:  # built-in, so its folds are reused
+        again, _ = run_bench(comparison.models, comparison.protocol, path, work, epochs)
+        print(f"  the same command again: {again}")
+    if job == "EEGNet":
+        built_in, _ = run_bench("eegnet", comparison.protocol, path, work / "built-in", epochs)
+        print(f"  bench's own eegnet: {built_in}")
+        importing = timed("-c", "import braindecode.models").wall - timed("-c", "import torch").wall
+        print(f"  importing braindecode, beyond torch: {importing:.1f} s")
+
+    for peer in comparison.peers:
+        if peer in options.without:
+            continue
+        out = work / f"{peer}.json"
+        theirs = timed(
+            HERE / "peer.py", peer, path, comparison.models, comparison.protocol, options.epochs, out
+        )
+        scores = json.loads(out.read_text())
+        gap = max(abs(results[name]["score"] - score) for name, score in scores.items())
+        ratio = theirs.wall / ours.wall
+        print(f"  {peer}: {theirs}, {ratio:.1f} times bench's; scores differ by {gap:.4f}", flush=True)
+
+
+def many_windows(folder):
+    """The later run has another setting, so it fits its folds again, and reuses the screen and features."""
+    source = "simulated:subjects=20,sessions=2,trials=5000,channels=8,optodes=0,seconds=0.8"
+    cache = folder / "many-windows"
+    print("many-windows, simulated, 200000 x 8 x 96")
+    print(f"  making and storing them: {timed_bench('data', source, cache=cache)}")
+    for name, filters in (("first", 4), ("later", 6)):
+        flags = [
+            "--model",
+            "csp",
+            "--set",
+            f"csp.filters={filters}",
+            "--data",
+            source,
+            "--out",
+            folder / name,
+        ]
+        print(f"  {name} run of csp: {timed_bench('run', *flags, cache=cache)}", flush=True)
+
+
+def epect_step(folder):
+    """A training step at T = 6 on one core, beside the equations as printed and a plain transformer."""
     import torch
 
     sys.path.append(str(HERE.parent))
@@ -96,80 +213,64 @@ def epect_step():
     from bench.models.registry import get_decoder
 
     torch.set_num_threads(1)
-    names = {"epect": "epect", "literal": "epect", "transformer": "transformer"}
-    networks = {key: EpectNetwork(500, 3, **get_decoder(name).architecture()) for key, name in names.items()}
-    for block in networks["literal"].blocks:
-        block.attend[1] = LiteralAttention(block.attend[1], as_printed)
-    x, label, times = torch.randn(32, 6, 500), torch.arange(32) % 3, {key: [] for key in names}
-    # The literal form's gradients can be NaN, so each step starts from the same weights.
-    optimisers = {key: Adam(network, 1e-3) for key, network in networks.items()}
-    weights = {
-        key: {n: t.clone() for n, t in network.state_dict().items()} for key, network in networks.items()
+    decoders = {"epect": "epect", "as printed": "epect", "transformer": "transformer"}
+    networks = {
+        key: EpectNetwork(500, 3, **get_decoder(name).architecture()) for key, name in decoders.items()
     }
-    for _ in range(30):
-        for key, network in networks.items():
-            network.load_state_dict(weights[key])
+    for block in networks["as printed"].blocks:
+        block.attend[1] = LiteralAttention(block.attend[1], as_printed)
+    x, label = torch.randn(32, 6, 500), torch.arange(32) % 3
+    print("epect, a training step")
+    for key, network in networks.items():
+        optimiser = Adam(network, 1e-3)
+        weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+        seconds = []
+        for _ in range(30):
+            network.load_state_dict(weights)  # the printed form's gradients can be NaN
             start = time.perf_counter()
-            optimisers[key].step(torch.nn.functional.cross_entropy(network(x), label))
-            times[key].append(1e3 * (time.perf_counter() - start))
-    ms = {key: statistics.median(each) for key, each in times.items()}
-    ratio = ms["literal"] / ms["epect"]
-    detail = ", ".join(f"{key} {value:.1f} ms" for key, value in ms.items())
-    report(
-        "epect, a training step at T = 6",
-        f"{ratio:.1f}x",
-        "2.5x",
-        ratio >= 2.5,
-        f"{detail}; {ms['epect'] / ms['transformer']:.2f} times the transformer",
-    )
+            optimiser.step(torch.nn.functional.cross_entropy(network(x), label))
+            seconds.append(time.perf_counter() - start)
+        print(f"  {key}: {1e3 * statistics.median(seconds):.1f} ms")
 
 
 def start_up(folder):
-    cache, small = folder / "start-up", "simulated:subjects=3"
-    timed(
-        "-m",
-        "bench",
-        "package",
-        "--model",
-        "spectral",
-        "--data",
-        small,
-        "--out",
-        folder / "entry.zip",
-        cache=cache,
-    )
-    timed("-m", "bench", "audit", folder / "entry.zip", "--trusted", "--out", folder, cache=cache)
-    timed("-m", "bench", "run", "--model", "csp", "--data", small, "--out", folder, cache=cache)
+    """Commands that should load no heavy library. Each time is the median of five."""
+    cache, small, entry = folder / "start-up", "simulated:subjects=3", folder / "entry.zip"
+    timed_bench("package", "--model", "spectral", "--data", small, "--out", entry, cache=cache)
+    timed_bench("audit", entry, "--trusted", "--out", folder, cache=cache)
+    timed_bench("run", "--model", "csp", "--data", small, "--out", folder, cache=cache)
     commands = {
         "--help": ["--help"],
         "list": ["list"],
         "gate": ["gate", folder / "audit.json"],
         "gate --baseline": ["gate", folder / "result.json", "--baseline", folder / "result.json"],
     }
+    print("start-up")
     for name, arguments in commands.items():
-        seconds = statistics.median(timed("-m", "bench", *arguments) for _ in range(5))
-        report(f"bench {name}", f"{seconds:.2f} s", "0.5 s", seconds < 0.5)
+        seconds = statistics.median(timed_bench(*arguments).wall for _ in range(5))
+        print(f"  bench {name}: {seconds:.2f} s")
+
+
+OTHER_JOBS = {"many-windows": many_windows, "epect": epect_step, "start-up": start_up}
 
 
 def main():
-    comparisons = {
-        "classical": (CLASSICAL, "loso", 6),
-        "nested": ("spectral", "nested", 8),
-        "eegnet": ("eegnet", "loso", 10),
-    }
-    jobs = [*comparisons, "epect", "start-up"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=jobs, metavar="JOB", help=", ".join(jobs))
-    parser.add_argument("--cohort", action="append", choices=COHORTS)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    jobs = [*COMPARISONS, *OTHER_JOBS]
+    parser.add_argument("jobs", nargs="+", choices=jobs, metavar="JOB", help=", ".join(jobs))
+    parser.add_argument("--input", choices=["first", "second"], help="only this one of each comparison")
     parser.add_argument("--epochs", type=int, default=20)
+    parser.add_argument(
+        "--without", action="append", default=[], choices=["plain", "moabb"], help="skip a peer"
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         for job in options.jobs:
-            if job in comparisons:
-                for cohort in options.cohort or COHORTS:
-                    side_by_side(Path(name), cohort, *comparisons[job], options)
-            else:
-                {"epect": epect_step, "start-up": lambda: start_up(Path(name))}[job]()
+            if job in OTHER_JOBS:
+                OTHER_JOBS[job](Path(name))
+                continue
+            for which in [options.input] if options.input else ["first", "second"]:
+                compare(job, getattr(COMPARISONS[job], which), Path(name), options)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-"""What a user would otherwise write: python peer.py plain|moabb FILE.npz MODELS PROTOCOL EPOCHS OUT.json
+"""What a user would otherwise write: python peer.py TOOL FILE.npz MODELS PROTOCOL EPOCHS OUT.json
 
-scikit-learn, MNE, pyRiemann and braindecode at bench's settings, with folds on every core.
+scikit-learn, MNE, pyRiemann and braindecode at bench's settings, with folds on every core. TOOL is `plain`
+or `moabb`. Each model imports only what it needs, as a script of its own would.
 """
 
 import json
 import sys
 import warnings
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +19,17 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, 
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+BAND_EDGES = [4, 8, 12, 16, 22, 30, 40]
+
 
 def band_powers(x, sfreq):
     x = np.nan_to_num(x.astype(float)).clip(-500, 500)
-    power = np.abs(np.fft.rfft((x - x.mean(-1, keepdims=True)) * signal.windows.hann(x.shape[-1]))) ** 2
-    hertz, edges = np.fft.rfftfreq(x.shape[-1], 1 / sfreq), [4, 8, 12, 16, 22, 30, 40]
-    bands = np.log1p([power[..., (hertz >= edges[i]) & (hertz < edges[i + 1])].mean(-1) for i in range(6)])
+    tapered = (x - x.mean(-1, keepdims=True)) * signal.windows.hann(x.shape[-1])
+    power = np.abs(np.fft.rfft(tapered)) ** 2
+    hertz = np.fft.rfftfreq(x.shape[-1], 1 / sfreq)
+    bands = np.log1p(
+        [power[..., (hertz >= low) & (hertz < high)].mean(-1) for low, high in pairwise(BAND_EDGES)]
+    )
     return np.hstack([*bands, *(bands - bands.mean(axis=2, keepdims=True))])
 
 
@@ -34,8 +41,16 @@ def demeaned(x, sfreq):
     return (x - x.mean(-1, keepdims=True)).clip(-500, 500).astype(np.float32)
 
 
+def standardised(x, sfreq):
+    x = demeaned(x, sfreq)
+    return x / x.std()
+
+
+def in_double_precision(x, sfreq):
+    return x.astype(float)
+
+
 def classical(name, classes):
-    """The model's preprocessing, and the pipeline that follows it."""
     logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
     if name == "spectral":
         return band_powers, make_pipeline(StandardScaler(), logistic.set_params(C=0.005))
@@ -53,35 +68,59 @@ def classical(name, classes):
     return band_passed, make_pipeline(Covariances("oas"), *steps)
 
 
-def eegnet(shape, classes, epochs):
+def network(architecture, shape, classes, epochs, validation_share, **arguments):
     import torch
-    from braindecode import EEGClassifier
-    from braindecode.models import EEGNet
+    from braindecode import EEGClassifier, models
     from skorch.dataset import ValidSplit
 
-    network = {"n_chans": shape[1], "n_outputs": classes, "n_times": shape[2], "batch_norm_momentum": 0.1}
-    return demeaned, EEGClassifier(
-        EEGNet, criterion=torch.nn.CrossEntropyLoss, optimizer=torch.optim.Adam, lr=1e-3, batch_size=64,
-        max_epochs=epochs, train_split=ValidSplit(0.1, stratified=True), classes=list(range(classes)),
-        verbose=0, **{f"module__{name}": value for name, value in network.items()},
-    )  # fmt: skip
+    arguments |= {"n_chans": shape[1], "n_outputs": classes, "n_times": shape[2]}
+    return EEGClassifier(
+        getattr(models, architecture),
+        criterion=torch.nn.CrossEntropyLoss,
+        optimizer=torch.optim.Adam,
+        lr=1e-3,
+        batch_size=64,
+        iterator_train__drop_last=False,  # so that it trains on as many windows as bench does
+        max_epochs=epochs,
+        train_split=ValidSplit(validation_share, stratified=True),
+        classes=list(range(classes)),
+        verbose=0,
+        **{f"module__{name}": value for name, value in arguments.items()},
+    )
+
+
+def model(name, data, classes, epochs):
+    """The preprocessing, and the estimator that follows it, for a model under bench's name for it."""
+    location, _, own_name = name.rpartition(":")
+    if location == "braindecode":
+        return standardised, network(own_name, data["X"].shape, classes, epochs, 1 / 8)
+    if location:
+        import pipelines
+
+        return in_double_precision, getattr(pipelines, own_name)(float(data["sfreq"]))
+    if name == "eegnet":
+        return demeaned, network("EEGNet", data["X"].shape, classes, epochs, 0.1, batch_norm_momentum=0.1)
+    return classical(name, classes)
 
 
 def plain(data, label, prepare, pipeline, protocol):
-    x, subject = prepare(data["X"], float(data["sfreq"])), data["subject"]
+    """The mean balanced accuracy of the sessions."""
+    x = prepare(data["X"], float(data["sfreq"]))
+    subject = data["subject"]
     options = {"groups": subject, "cv": LeaveOneGroupOut(), "n_jobs": -1}
     if protocol == "nested":
         grid = {"logisticregression__C": [0.005, 0.05, 0.5, 5]}
         pipeline = GridSearchCV(pipeline, grid, cv=GroupKFold(3), scoring="balanced_accuracy")
         options["params"] = {"groups": subject}
+    if protocol.endswith("halves"):
+        options["groups"] = np.isin(subject, np.unique(subject)[::2])
     predicted = cross_val_predict(pipeline, x, label, **options)
-    cell = np.char.add(np.char.add(subject, "/"), data["session"])
-    return np.mean(
-        [balanced_accuracy_score(label[cell == each], predicted[cell == each]) for each in np.unique(cell)]
-    )
+    session = np.char.add(np.char.add(subject, "/"), data["session"])
+    each_session = [session == name for name in np.unique(session)]
+    return np.mean([balanced_accuracy_score(label[rows], predicted[rows]) for rows in each_session])
 
 
-def with_moabb(data, label, pipelines, folder):
+def with_moabb(data, label, models, folder):
     """MOABB's evaluation of the same windows, which a paradigm hands over as they are."""
     import pandas as pd
     from moabb.datasets.fake import FakeDataset
@@ -101,27 +140,21 @@ def with_moabb(data, label, pipelines, folder):
     evaluation = CrossSubjectEvaluation(paradigm, [dataset], n_jobs=-1, overwrite=True, hdf5_path=str(folder))
     steps = {
         name: make_pipeline(FunctionTransformer(prepare, kw_args={"sfreq": float(data["sfreq"])}), pipeline)
-        for name, (prepare, pipeline) in pipelines.items()
+        for name, (prepare, pipeline) in models.items()
     }
-    return (
-        evaluation.process(steps).groupby("pipeline", observed=True)["score"].mean().astype(float).to_dict()
-    )
+    scores = evaluation.process(steps).groupby("pipeline", observed=True)["score"]
+    return scores.mean().astype(float).to_dict()
 
 
-def main(tool, path, models, protocol, epochs, out):
+def main(tool, path, names, protocol, epochs, out):
     warnings.simplefilter("ignore")
     data = dict(np.load(path))
     classes, label = np.unique(data["y"], return_inverse=True)
-    pipelines = {
-        name: eegnet(data["X"].shape, len(classes), int(epochs))
-        if name == "eegnet"
-        else classical(name, len(classes))
-        for name in models.split(",")
-    }
+    models = {name: model(name, data, len(classes), int(epochs)) for name in names.split(",")}
     if tool == "moabb":
-        scores = with_moabb(data, label, pipelines, Path(out).parent)
+        scores = with_moabb(data, label, models, Path(out).parent)
     else:
-        scores = {name: plain(data, label, *parts, protocol) for name, parts in pipelines.items()}
+        scores = {name: plain(data, label, *parts, protocol) for name, parts in models.items()}
     Path(out).write_text(json.dumps(scores))
 
 
