@@ -144,6 +144,7 @@ class Training:
     seed: int
     device: str = "cpu"
     curve: dict[str, list[float]] = field(default_factory=dict)  # losses by epoch, which a network fills in
+    kept: dict[str, np.ndarray] = field(default_factory=dict)  # what `fit` leaves for `calibrate`
 
 
 class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -172,6 +173,14 @@ class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def fit(self, training: Training) -> Predictor:
         raise NotImplementedError
+
+    def calibrate(self, predictor: Predictor, training: Training, trials: Rows) -> Predictor | None:
+        """`predictor`, which `fit` made of `training`, adapted to a new person's labelled trials.
+
+        It must stay as it is, since every budget starts from it. None asks to be fitted again instead, on the
+        training rows together with those trials, which are then weighted.
+        """
+        return None
 
     def described(self) -> dict[str, Any]:
         """The parameters, as results record them."""

@@ -1,6 +1,6 @@
 """Folds, and the functions from which protocols build them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -40,10 +40,12 @@ class Fold:
     name: str = ""
     # (train, held-out) pairs within `development` on which to choose parameters; none keeps the defaults.
     selection: tuple[Split, ...] = ()
+    # The test subject's labelled rows that each budget grants, by its shots: the trials of each class.
+    calibration: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def development(self) -> np.ndarray:
-        """Every row that fitting may see."""
+        """Every row that fitting may see, before any calibration."""
         return union(self.train, self.validation)
 
     def without(self, rows: np.ndarray) -> "Fold":
@@ -55,6 +57,7 @@ class Fold:
             selection=tuple(
                 (difference(train, rows), difference(held_out, rows)) for train, held_out in self.selection
             ),
+            calibration={shots: difference(granted, rows) for shots, granted in self.calibration.items()},
         )
 
 

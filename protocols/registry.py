@@ -15,6 +15,7 @@ PROTOCOLS = {
     "organiser": "bench.protocols.organiser:PROTOCOL",
     "loso": "bench.protocols.loso:PROTOCOL",
     "nested": "bench.protocols.nested:PROTOCOL",
+    "few-shot": "bench.protocols.few_shot:PROTOCOL",
     "cross-session": "bench.protocols.cross_session:PROTOCOL",
     "leave-one-session-out": "bench.protocols.leave_one_session_out:PROTOCOL",
     "within-subject": "bench.protocols.within_subject:WITHIN_SUBJECT",
@@ -89,6 +90,7 @@ def _tidy(fold: Fold | tuple[np.ndarray, np.ndarray], number: int, count: int) -
         validation=rows(fold.validation),
         test=rows(fold.test),
         selection=tuple((rows(train), rows(held)) for train, held in fold.selection),
+        calibration={shots: rows(fold.calibration[shots]) for shots in sorted(fold.calibration)},
     )
 
 
@@ -102,9 +104,11 @@ def check_folds(folds: list[Fold], metadata: Metadata) -> None:
             "The protocol tests some windows in several folds. Each may be tested only once, "
             "as under KFold, but not under ShuffleSplit or a repeated splitter."
         )
+    if len({tuple(fold.calibration) for fold in folds}) > 1:
+        raise InputError("The protocol's folds differ in their calibration budgets. Give each the same ones.")
     for fold in folds:
         selecting = [rows for split in fold.selection for rows in split]
-        fitted = np.concatenate([fold.train, fold.validation, *selecting])
+        fitted = np.concatenate([fold.train, fold.validation, *selecting, *fold.calibration.values()])
         if np.isin(fitted, fold.test).any():
             raise InputError(f"Fold {fold.name} has windows in both training and test. Mend the protocol.")
         _require_every_class(metadata, fold.name, fold.train)

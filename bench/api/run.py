@@ -24,6 +24,7 @@ def run(
     out: str | Path | None = None,
     seed: int | None = None,
     seeds: int | Sequence[int] | None = None,
+    shots: str | int | Sequence[int] | None = None,
     jobs: int | None = None,
     set: Parameters = None,
     grid: Parameters = None,
@@ -43,6 +44,7 @@ def run(
     Without a `model`, the baselines of the data's paradigm run, with `adaptive`.
     `grid` gives values to select among in each fold, as in {"csp.filters": [2, 4]}. `resume` reuses the saved
     folds of your own models, which is right only if nothing that they read has changed.
+    `shots` are the calibration budgets of the protocol few-shot, in trials of each class, as in [0, 2, 5].
     `seeds` repeats the run under so many seeds, from `seed` up. What is left out is taken from a study file
     that is given as `data`; otherwise the protocol is loso, and the seed 0.
     Several sources, or a file that asks for several runs, give the StudyResult of `bench.study`.
@@ -54,7 +56,7 @@ def run(
     parameters = with_grid(set, grid)
     given = Overrides(
         sources, model, parameters, protocol, modality, parse_metric(metric), seed, seeds, options
-    )
+    ).with_shots(shots)
     if len(sources) > 1 or (file is not None and needs_several_runs(file, modality)):
         from bench.api.study import run_study
 

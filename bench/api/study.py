@@ -27,6 +27,7 @@ def study(
     out: str | Path | None = None,
     seed: int | None = None,
     seeds: int | Sequence[int] | None = None,
+    shots: str | int | Sequence[int] | None = None,
     jobs: int | None = None,
     set: Parameters = None,
     grid: Parameters = None,
@@ -41,9 +42,9 @@ def study(
 ) -> StudyResult:
     """Run a study file, or a shipped study by name, and write study.json and report.html to `out`.
 
-    `data` (one source or a list), `model`, `protocol`, `seed`, `seeds`, `modality` and `metric` replace the
-    file's, and with them no file is needed. Running it again resumes it; for your own models, only with
-    `resume`. `progress` is told of each run as it starts.
+    `data` (one source or a list), `model`, `protocol`, `seed`, `seeds`, `shots`, `modality` and `metric`
+    replace the file's, and with them no file is needed. Running it again resumes it; for your own models,
+    only with `resume`. `progress` is told of each run as it starts.
     """
     spec = None if file is None else load_study(file)
     resume = resume or (spec is not None and spec.resume)
@@ -52,7 +53,7 @@ def study(
     parameters = with_grid(set, grid)
     given = Overrides(
         sources, model or None, parameters, protocol, modality, parse_metric(metric), seed, seeds, options
-    )
+    ).with_shots(shots)
     return run_study(spec, given, settings, out, progress)
 
 

@@ -38,6 +38,12 @@ def command(
     seeds: Annotated[
         int | None, typer.Option(metavar="N", help="Repeat under N seeds, refitting only what is random.")
     ] = None,
+    shots: Annotated[
+        str | None,
+        typer.Option(
+            metavar="K,K,...", help="Calibration trials per class, for few-shot.  [default: 0,2,5,10]"
+        ),
+    ] = None,
     jobs: Jobs = None,
     settings: Set = None,
     grid: Annotated[
@@ -68,7 +74,7 @@ def command(
 
     data = data or []
     flags: dict[str, Any] = {"model": model or None, "protocol": protocol, "out": out}
-    flags |= {"seed": seed, "seeds": seeds}
+    flags |= {"seed": seed, "seeds": seeds, "shots": shots}
     flags |= {"jobs": jobs, "set": settings, "grid": grid, "modality": modality, "metric": metric}
     flags |= {"order": order, "device": device, "scheduler": scheduler, "resume": resume, **options}
     if study is None and not model and len(data) == 1 and data[0].lower().endswith(".toml"):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from bench.models.entry import Entry
 from bench.protocols.folds import Fold, subjects_of
 from bench.results.run import FoldRecord
 from bench.stats.predictions import Predictions
+from bench.stats.shots import Budget
 
 Outcomes = dict[Job, FoldOutcome | FoldFailure]
 
@@ -61,6 +63,8 @@ class Evaluation:
     predictions: dict[str, Predictions] = field(default_factory=dict)  # by delivery order; sorted by row
     folds: list[FoldRecord] = field(default_factory=list)
     streamed: bool = False
+    budgets: dict[Budget, Predictions] = field(default_factory=dict)  # of calibration, that every fold has
+    too_few: dict[int, str] = field(default_factory=dict)  # by shots: why those trials alone gave no model
     error: str | None = None  # if set, a fold failed and there are no predictions
 
 
@@ -189,19 +193,28 @@ def _evaluation(
         if isinstance(outcome, FoldFailure):
             return Evaluation(error=f"failed in fold {job.fold.name}: {outcome.message}")
         finished[job] = outcome
-    orders = next(iter(finished.values())).answers
+    tests = [job.fold.test for job in finished]
+    curves = [outcome.budgets for outcome in finished.values()]
+
+    def joined(by_fold: Sequence[Mapping[Any, Answers]]) -> dict[Any, Predictions]:
+        """Under each key that every fold has."""
+        keys = [key for key in by_fold[0] if all(key in answers for answers in by_fold)]
+        return {key: _predictions(metadata, entry, tests, [each[key] for each in by_fold]) for key in keys}
+
     return Evaluation(
-        predictions={order: _predictions(metadata, entry, finished, order) for order in orders},
+        predictions=joined([outcome.answers for outcome in finished.values()]),
+        budgets=joined([curve.answers for curve in curves]),
+        too_few={shots: cause for curve in curves for shots, cause in curve.too_few.items()},
         folds=[_record(metadata, job.fold, outcome, job in reused) for job, outcome in finished.items()],
         streamed=any(outcome.streamed for outcome in finished.values()),
     )
 
 
 def _predictions(
-    metadata: Metadata, entry: Entry, outcomes: Mapping[Job, FoldOutcome], order: str
+    metadata: Metadata, entry: Entry, tests: Sequence[np.ndarray], by_fold: Sequence[Answers]
 ) -> Predictions:
-    rows = np.concatenate([job.fold.test for job in outcomes])
-    answers = Answers.joined([outcome.answers[order] for outcome in outcomes.values()])
+    rows = np.concatenate(tests)
+    answers = Answers.joined(by_fold)
     by_row = np.argsort(rows)
     predicted = answers.predicted[by_row]
     probability = answers.probability[by_row]

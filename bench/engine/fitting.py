@@ -1,5 +1,6 @@
 """One fold's fit: select parameters, then train. Only the fold's development rows are ever handed over."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +24,11 @@ Candidate = dict[str, Any]  # one setting of a decoder's grid
 class Fitted:
     predictor: Predictor
     selected: Candidate
-    curve: dict[str, list[float]]
+    training: Training
+
+    @property
+    def curve(self) -> dict[str, list[float]]:
+        return self.training.curve
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +82,33 @@ class Trainer:
                 )
 
     def fit_with(self, selected: Candidate, fold: Fold, seed: int) -> Fitted:
-        train = fold.train if self.decoder.stops_early else fold.development
-        training = self._training(train, fold.validation, seed)
+        training = self._training(self._rows_to_fit(fold), fold.validation, seed)
         predictor = self.decoder.model_copy(update=selected).fit(training)
-        return Fitted(predictor, selected, training.curve)
+        return Fitted(predictor, selected, training)
+
+    def calibrated(self, fitted: Fitted, fold: Fold, rows: np.ndarray, seed: int) -> Predictor:
+        """The fold's fitted model after it has been given the test subject's labelled `rows`."""
+        if len(rows) == 0:
+            return fitted.predictor
+        decoder = self.decoder.model_copy(update=fitted.selected)
+        predictor = decoder.calibrate(fitted.predictor, fitted.training, self.labelled(rows))
+        if predictor is not None:
+            return predictor
+        # Repeating rows weighs them in every step of any model, also where nothing takes a `sample_weight`.
+        others = self._rows_to_fit(fold)
+        repeated = np.repeat(rows, calibration_weight(len(others), len(rows)))
+        return decoder.fit(self._training(np.concatenate([others, repeated]), fold.validation, seed))
+
+    def alone(self, fitted: Fitted, rows: np.ndarray, seed: int) -> Predictor:
+        """A model with the same parameters that is fitted on `rows` and nothing else."""
+        missing = np.setdiff1d(np.arange(len(self.metadata.classes)), self.metadata.label[rows])
+        if len(missing):
+            raise InputError(f"no trial of class {self.metadata.classes[missing[0]]!r} is left to train on")
+        decoder = self.decoder.model_copy(update=fitted.selected)
+        return decoder.fit(self._training(rows, rows[:0], seed))
+
+    def _rows_to_fit(self, fold: Fold) -> np.ndarray:
+        return fold.train if self.decoder.stops_early else fold.development
 
     def _training(self, train: np.ndarray, validation: np.ndarray, seed: int) -> Training:
         if not self.decoder.stops_early:
@@ -95,6 +123,15 @@ class Trainer:
         answers = replay(predictor, [self.unlabelled(session) for session in sessions])
         predictions = Predictions.of(self.metadata, np.concatenate(sessions), answers.predicted)
         return cell_mean(count_cells(predictions))
+
+
+def calibration_weight(others: int, calibration: int) -> int:
+    """How many windows of other subjects one of the new person's counts for.
+
+    A weight of 1 would drown a few trials, and one that gave both sides the same total would let their noise
+    undo a large training set. This is the geometric mean of the two.
+    """
+    return math.ceil(math.sqrt(others / calibration))
 
 
 def best_of(scores: Sequence[float]) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from bench.core.hashing import derive_seed
 from bench.data.metadata import Metadata
+from bench.engine.calibration import FoldCurve, Tested, run_budgets
 from bench.engine.delivery import BATCH, ORDERS, Answers, replay, sessions_in_order
 from bench.engine.fitting import Trainer
 from bench.engine.grid import fit_entry
@@ -39,6 +40,7 @@ class FoldOutcome:
     curve: dict[str, list[float]]
     seconds: float
     streamed: bool  # batched answers differed from streamed ones
+    budgets: FoldCurve  # if the fold calibrates; `answers` are then those of the largest budget
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,14 @@ def run_job(
         seed = fold_seed(job.seed, job.entry.name, job.fold)
         with job.entry.running():
             fitted, trainer = fit_entry(job.entry, features, metadata, job.fold, seed, job.device)
-            answers, streamed = _FoldTest(job, trainer, fitted.predictor).run()
-        return FoldOutcome(answers, fitted.selected, fitted.curve, time.perf_counter() - start, streamed)
+
+            def test(predictor: Predictor, orders: Sequence[str]) -> Tested:
+                return _FoldTest(job, trainer, predictor).run(orders)
+
+            orders = [job.order, *(order for order in ORDERS if order != job.order)]
+            (answers, streamed), budgets = run_budgets(trainer, fitted, job.fold, seed, test, orders)
+        seconds = time.perf_counter() - start
+        return FoldOutcome(answers, fitted.selected, fitted.curve, seconds, streamed, budgets)
     except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return FoldFailure(
@@ -76,9 +84,8 @@ class _FoldTest:
     trainer: Trainer
     predictor: Predictor
 
-    def run(self) -> tuple[dict[str, Answers], bool]:
+    def run(self, orders: Sequence[str]) -> Tested:
         """The answers in each order that can matter, and whether batches would have given other answers."""
-        orders = [self.job.order, *(order for order in ORDERS if order != self.job.order)]
         if isinstance(self.predictor, RemotePredictor):
             return self._deliver(orders, batch=1), False
         if not self.job.entry.built_in:
@@ -115,7 +122,9 @@ class _FoldTest:
         batches_agree = self._batches_give(live, scored_order)
         if batches_agree and all(self._batches_give(live, order) for order in other_orders):
             return dict.fromkeys(orders, live), False
-        return answers | self._deliver(other_orders, batch=1), not batches_agree
+        if other_orders:
+            answers |= self._deliver(other_orders, batch=1)
+        return answers, not batches_agree
 
     def _batches_give(self, live: Answers, order: str) -> bool:
         try:

@@ -1,5 +1,6 @@
 """The folds of a run: made by its protocol, purged of leaks, and checked before anything is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from bench.data.metadata import Metadata
 from bench.data.windows import Windows
 from bench.engine.screen.findings import shared_units_finding
 from bench.engine.screen.purge import screen
+from bench.protocols.few_shot import FEW_SHOT, few_shot_protocol
 from bench.protocols.folds import Fold, Protocol
 from bench.protocols.registry import (
     check_folds,
@@ -29,16 +31,20 @@ class Plan:
     findings: list[Finding]
 
 
-def plan_folds(windows: Windows, protocol: ProtocolLike, seed: int, jobs: int | None = None) -> Plan:
+def plan_folds(
+    windows: Windows, protocol: ProtocolLike, seed: int, jobs: int | None = None, shots: Sequence[int] = ()
+) -> Plan:
+    """`shots` are the budgets, if the protocol is few-shot."""
     metadata = windows.metadata
-    chosen = get_protocol(protocol)
+    name = protocol_name(protocol)
+    chosen = few_shot_protocol(shots) if shots and name == FEW_SHOT else get_protocol(protocol)
     folds = make_folds(chosen, metadata, seed)
     check_folds(folds, metadata)
     with lease(windows.folder):
         folds, findings = screen(windows, folds, chosen.separates, jobs)
     check_folds(folds, metadata)  # purging may have taken a class away
     findings += _protocol_findings(chosen, metadata, folds)
-    return Plan(protocol_name(protocol), folds, shares_training_data(folds, metadata), findings)
+    return Plan(name, folds, shares_training_data(folds, metadata), findings)
 
 
 def _protocol_findings(protocol: Protocol, metadata: Metadata, folds: list[Fold]) -> list[Finding]:

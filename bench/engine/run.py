@@ -1,7 +1,8 @@
 """A run: models and planned folds in, its result and predictions out. It writes no result file."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from textwrap import shorten
 from typing import Any
 
 from bench.core.errors import InputError
@@ -25,13 +26,17 @@ from bench.stats.cells import count_cells
 from bench.stats.measurement import Metric, obstacle
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
+from bench.stats.shots import CurvePredictions, summarise_shots
 from bench.stats.summary import Scores, summarise_seeds
+
+_LONGEST_CAUSE = 160  # characters of a model's error that a finding quotes
 
 
 @dataclass(frozen=True, eq=False)
 class FinishedRun:
     result: RunResult
     predictions: dict[str, dict[int, Predictions]]  # by model and seed, in the delivery order that was scored
+    curves: dict[str, CurvePredictions]  # by model, if the protocol calibrates
 
 
 def run_models(evaluator: SeededEvaluator, plans: Mapping[int, Plan], metric: Metric | None) -> FinishedRun:
@@ -46,6 +51,7 @@ def run_models(evaluator: SeededEvaluator, plans: Mapping[int, Plan], metric: Me
     failed = {}
     models = {}
     predictions = {}
+    curves = {}
     for entry in entries:
         by_seed = {seed: evaluations[seed][entry.name] for seed in plans}
         cause = _cause_of_no_score(by_seed.values(), settings.order, metric)
@@ -55,10 +61,39 @@ def run_models(evaluator: SeededEvaluator, plans: Mapping[int, Plan], metric: Me
         predictions[entry.name] = {seed: each.predictions[settings.order] for seed, each in by_seed.items()}
         model = _model_result(entry, by_seed, plan, settings, metric)
         model.transfer_rate = paradigm_transfer_rate(windows.description, model.cells_by_seed)
+        curve = _curve(by_seed)
+        if curve:
+            curves[entry.name] = curve
+            model.shots = summarise_shots(curve, plan.refitted, metric)
         models[entry.name] = model
     if not models:
         raise failure_error(failed)
-    return FinishedRun(_result(evaluator, first_seed, plan, metric, models, failed, predictions), predictions)
+    plan = replace(plan, findings=[*plan.findings, *_too_few_findings(evaluations[first_seed])])
+    result = _result(evaluator, first_seed, plan, metric, models, failed, predictions)
+    return FinishedRun(result, predictions, curves)
+
+
+def _curve(by_seed: Mapping[int, Evaluation]) -> CurvePredictions:
+    """The budgets that have answers under every seed."""
+    curve = {}
+    for budget in next(iter(by_seed.values())).budgets:
+        if all(budget in evaluation.budgets for evaluation in by_seed.values()):
+            curve[budget] = {seed: evaluation.budgets[budget] for seed, evaluation in by_seed.items()}
+    return curve
+
+
+def _too_few_findings(evaluations: Mapping[str, Evaluation]) -> list[Finding]:
+    findings = []
+    for name, evaluation in evaluations.items():
+        if evaluation.too_few:
+            budgets = sorted(evaluation.too_few)
+            cause = shorten(evaluation.too_few[budgets[-1]], _LONGEST_CAUSE)
+            sentence = (
+                f"{name} cannot be trained on the calibration trials alone at these shots, so it has no "
+                f"such score there: {', '.join(map(str, budgets))} ({cause})."
+            )
+            findings.append(Finding("too-few-alone", "note", sentence))
+    return findings
 
 
 def _cause_of_no_score(evaluations: Iterable[Evaluation], order: str, metric: Metric) -> str | None:

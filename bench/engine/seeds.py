@@ -64,11 +64,10 @@ def _fit_alike(first: Fold, second: Fold) -> bool:
     """Whether a model that holds no validation windows back is given the same rows by both."""
 
     def rows(fold: Fold) -> list[np.ndarray]:
-        return [fold.development, fold.test, *(part for pair in fold.selection for part in pair)]
+        selecting = [part for pair in fold.selection for part in pair]
+        return [fold.development, fold.test, *selecting, *fold.calibration.values()]
 
-    return len(first.selection) == len(second.selection) and all(
-        map(np.array_equal, rows(first), rows(second))
-    )
+    return len(rows(first)) == len(rows(second)) and all(map(np.array_equal, rows(first), rows(second)))
 
 
 def _same_probabilities(part: Predictions, whole: Predictions) -> bool:

@@ -1,16 +1,15 @@
 """The files that each command leaves in its output folder."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.core.files import write_text
 from bench.report.render.html import write_report
 from bench.results.run import RunResult
-from bench.results.spreadsheet import write_predictions_by_seed
-from bench.stats.predictions import Predictions
+from bench.results.spreadsheet import write_curve_predictions, write_predictions_by_seed
 
 if TYPE_CHECKING:
+    from bench.engine.run import FinishedRun
     from bench.results.comparison import Comparison
     from bench.results.study import StudyResult
 
@@ -22,7 +21,10 @@ def write_result(result: "RunResult | Comparison | StudyResult", folder: Path, n
     write_report(result, folder)
 
 
-def write_run(result: RunResult, predictions: Mapping[str, Mapping[int, Predictions]], folder: Path) -> None:
-    """predictions.csv, result.json and report.html. `predictions` is by model and seed."""
-    write_predictions_by_seed(folder / "predictions.csv", result.classes, predictions)
-    write_result(result, folder, "result.json")
+def write_run(run: "FinishedRun", folder: Path) -> None:
+    """predictions.csv, result.json and report.html."""
+    if run.curves:
+        write_curve_predictions(folder / "predictions.csv", run.result.classes, run.curves)
+    else:
+        write_predictions_by_seed(folder / "predictions.csv", run.result.classes, run.predictions)
+    write_result(run.result, folder, "result.json")

@@ -197,6 +197,8 @@ def require_same_windows(files: Sequence[RunFile], hint: str = "") -> list[Findi
     for index, run in enumerate(runs):
         for other in range(index + 1):  # itself too, since its models must agree
             cause = windows_mismatch(runs[other], run)
+            if cause is not None and runs[other].shots[-1:] != run.shots[-1:]:
+                hint = "Few-shot tests what follows its largest budget, so give both the same --shots."
             if cause is not None:
                 raise InputError(
                     f"{files[other].path} and {files[index].path} have different test windows: {cause}. "
@@ -273,6 +275,11 @@ def unlikenesses(runs: Sequence[RunResult]) -> list[Finding]:
             f"they followed {', '.join(protocols)}."
         )
         findings.append(Finding("protocol-unknown", "note", sentence))
+
+    budgets = sorted({run.shots[-1] for run in runs if run.shots})
+    if len(budgets) > 1:
+        sentence = f"The runs differ in their calibration trials per class ({', '.join(map(str, budgets))})."
+        findings.append(Finding("shots-differ", "warning", sentence))
 
     orders = list(dict.fromkeys(run.order for run in known))
     if len(orders) > 1:

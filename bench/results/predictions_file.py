@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from bench.data.table import Table, read_table
 from bench.data.windows import DataWarning
 from bench.results.spreadsheet import unguard
 from bench.stats.predictions import Predictions
+from bench.stats.shots import Budget
 
 _OTHER_HEADERS = {
     "label": ("y", "y_true", "true", "true_label", "target", "truth", "actual"),
@@ -38,6 +39,8 @@ class PredictionsFile:
     by_seed: dict[str, dict[int | None, Predictions]]  # by model; under None if the file repeats no seed
     numbered: bool  # it has a `row` column; without one, windows are numbered as they come
     warnings: list[DataWarning]
+    # Of each model whose windows recur under several calibration budgets. `by_seed` holds the largest.
+    curves: dict[str, dict[Budget, dict[int | None, Predictions]]] = field(default_factory=dict)
 
     @property
     def models(self) -> dict[str, Predictions]:
@@ -80,33 +83,73 @@ def read_predictions(path: Path) -> PredictionsFile:
             **{column: values[lines] for column, values in ids.items()},
         )
 
+    def by_seed_in(lines: np.ndarray) -> dict[int | None, Predictions]:
+        by_seed = _lines_by_seed(table, lines, ids["subject"], rows)
+        return {seed: predictions_in(of_seed) for seed, of_seed in by_seed.items()}
+
     models = {}
+    curves = {}
     for name in dict.fromkeys(names.tolist()):
-        by_seed = _lines_by_seed(table, np.flatnonzero(names == name), ids["subject"], rows)
-        models[name] = {seed: predictions_in(lines) for seed, lines in by_seed.items()}
-    return PredictionsFile(answers.classes, models, numbered=rows is not None, warnings=answers.warnings)
+        lines = np.flatnonzero(names == name)
+        by_budget = _lines_by_budget(table, lines, ids["subject"], rows)
+        if by_budget:
+            curves[name] = {budget: by_seed_in(of_budget) for budget, of_budget in by_budget.items()}
+            largest = max(by_budget, key=lambda budget: (not budget.alone, budget.shots))
+            models[name] = curves[name][largest]
+        else:
+            models[name] = by_seed_in(lines)
+    return PredictionsFile(answers.classes, models, rows is not None, answers.warnings, curves)
 
 
 def _lines_by_seed(
     table: Table, lines: np.ndarray, subject: np.ndarray, rows: np.ndarray | None
 ) -> dict[int | None, np.ndarray]:
     """One model's lines. A `seed` column divides them if windows recur, but not if it goes by fold."""
-    if "seed" not in table.columns:
+    groups = _repetitions(table, ["seed"], lines, subject, rows)
+    if not groups:
         return {None: lines}
-    seeds = np.array(table.columns["seed"])[lines]
-    groups = {seed: lines[seeds == seed] for seed in dict.fromkeys(seeds.tolist())}
+    return {_whole_number(table, "seed", group[0]): group for group in groups}
+
+
+def _lines_by_budget(
+    table: Table, lines: np.ndarray, subject: np.ndarray, rows: np.ndarray | None
+) -> dict[Budget, np.ndarray]:
+    """One model's lines by their `shots` and `alone`; empty unless windows recur under those."""
+    if "shots" not in table.columns:
+        return {}
+    by_budget = {}
+    for group in _repetitions(table, ["shots", "alone"], lines, subject, rows):
+        alone = "alone" in table.columns and _whole_number(table, "alone", group[0]) > 0
+        by_budget[Budget(_whole_number(table, "shots", group[0]), alone)] = group
+    return by_budget
+
+
+def _repetitions(
+    table: Table, columns: list[str], lines: np.ndarray, subject: np.ndarray, rows: np.ndarray | None
+) -> list[np.ndarray]:
+    """The lines grouped by those of `columns` that the table has, if the groups repeat the same windows."""
+    present = [table.columns[column] for column in columns if column in table.columns]
+    if not present:
+        return []
+    by_value = defaultdict(list)
+    for line in lines.tolist():
+        by_value[tuple(cells[line] for cells in present)].append(line)
+    groups = [np.array(group) for group in by_value.values()]
     if rows is None:
-        sizes = [Counter(subject[group].tolist()) for group in groups.values()]
-        windows_recur = len(sizes) > 1 and all(size == sizes[0] for size in sizes)
+        sizes = [Counter(subject[group].tolist()) for group in groups]
+        windows_recur = all(size == sizes[0] for size in sizes)
     else:
-        windows_recur = len(groups) > 1 and len(np.unique(rows[lines])) < len(lines)
-    if not windows_recur:
-        return {None: lines}
-    for seed, group in groups.items():
-        if not seed.isdecimal():
-            line = table.lines[group[0]]
-            raise InputError(f"{table.path}, line {line}: `seed` is {seed!r}. Write a whole number.")
-    return {int(seed): group for seed, group in groups.items()}
+        windows_recur = len(np.unique(rows[lines])) < len(lines)
+    return groups if len(groups) > 1 and windows_recur else []
+
+
+def _whole_number(table: Table, column: str, line: int) -> int:
+    cell = table.columns[column][line]
+    if not cell.isdecimal():
+        raise InputError(
+            f"{table.path}, line {table.lines[line]}: `{column}` is {cell!r}. Write a whole number."
+        )
+    return int(cell)
 
 
 def _text(cells: list[str]) -> np.ndarray:

@@ -15,6 +15,7 @@ from bench.results.finding import HasFindings
 from bench.stats.intervals import ALPHA
 from bench.stats.measurement import USUAL_METRIC, Metric
 from bench.stats.paired import Difference, holm
+from bench.stats.shots import ShotsScore
 from bench.stats.summary import Scores
 from bench.stats.transfer_rate import TransferRate
 
@@ -52,6 +53,8 @@ class ModelResult(Scores):
     orders: dict[str, OrderScore] = {}  # for a stateful decoder, its score in each delivery order
     streamed: bool = False  # its batched answers differed, so it was scored one window at a time
     transfer_rate: TransferRate | None = None  # for the paradigms that select a target
+    # Under few-shot, by the trials of each class that it was given. All else is of the largest budget.
+    shots: dict[int, ShotsScore] = {}
 
     @property
     def beats_chance(self) -> bool:
@@ -121,6 +124,11 @@ class RunResult(HasFindings):
     def folds(self) -> list[FoldRecord]:
         """The first model's, whose subjects and windows are every model's. A scored file has none."""
         return next(iter(self.models.values())).folds
+
+    @property
+    def shots(self) -> list[int]:
+        """The calibration budgets in rising order, if there are any."""
+        return sorted({shots for model in self.models.values() for shots in model.shots})
 
     @property
     def trains_on_test_subjects(self) -> bool:

@@ -1,5 +1,6 @@
 """A run's statistics, for a file of predictions that any tool made."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from unicodedata import normalize
 
@@ -14,6 +15,7 @@ from bench.stats.cells import count_cells
 from bench.stats.measurement import USUAL_METRIC, Metric, obstacle
 from bench.stats.paired import all_differences
 from bench.stats.predictions import Predictions
+from bench.stats.shots import ShotsScore, summarise_shots
 from bench.stats.summary import summarise_seeds
 
 _ASSUMED_REFITTED = Finding(
@@ -44,14 +46,15 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
 
     models = {}
     for name, tables in file.by_seed.items():
-        by_seed = {seed if key is None else key: table for key, table in tables.items()}
+        by_seed = _with_seed(tables, seed)
         for table in by_seed.values():
             cause = obstacle(count_cells(table), metric)
             if cause is not None:
                 raise InputError(f"{path}: {name} {cause}.")
         scores = summarise_seeds(by_seed, refitted, metric)
         rate = paradigm_transfer_rate(data, scores.cells_by_seed)
-        models[name] = ModelResult(**dict(scores), transfer_rate=rate)
+        shots = _shots(path, file, name, refitted, metric)
+        models[name] = ModelResult(**dict(scores), transfer_rate=rate, shots=shots)
     measured = {name: model.measured(metric) for name, model in models.items()}
     return RunResult(
         protocol=origin.protocol if origin else UNKNOWN_PROTOCOL,
@@ -67,6 +70,25 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
         differences=all_differences(measured, refitted),
         **finding_fields(_findings(file, models, refitted, origin) + findings),
     )
+
+
+def _with_seed(tables: Mapping[int | None, Predictions], seed: int) -> dict[int, Predictions]:
+    """`seed` stands in where the file names none."""
+    return {seed if key is None else key: table for key, table in tables.items()}
+
+
+def _shots(
+    path: Path, file: PredictionsFile, model: str, refitted: bool, metric: Metric
+) -> dict[int, ShotsScore]:
+    if model not in file.curves:
+        return {}
+    curve = {budget: _with_seed(tables, 0) for budget, tables in file.curves[model].items()}
+    named = {}
+    for budget, by_seed in curve.items():
+        training = " alone" if budget.alone else ""
+        named[f"{model} with {budget.shots} shots{training}"] = next(iter(by_seed.values()))
+    require_same_rows(path, named, file.numbered)
+    return summarise_shots(curve, refitted, metric)
 
 
 def _findings(

@@ -10,6 +10,7 @@ from typing import Any
 from bench.core.files import write_text
 from bench.data.metadata import ID_COLUMNS
 from bench.stats.predictions import Predictions
+from bench.stats.shots import CurvePredictions
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -50,6 +51,21 @@ def write_predictions_by_seed(
     for model, by_seed in models.items():
         for seed, table in by_seed.items():
             rows += [(*row, seed) for row in _rows(model, table, classes)]
+    write_text(path, csv_text(rows))
+
+
+def write_curve_predictions(
+    path: Path, classes: Sequence[str], models: Mapping[str, CurvePredictions]
+) -> None:
+    """Every budget's answers. `alone` is 1 where the model was trained on the calibration trials only."""
+    several_seeds = any(len(by_seed) > 1 for curve in models.values() for by_seed in curve.values())
+    columns = ["shots", "alone", "seed"] if several_seeds else ["shots", "alone"]
+    rows: list[Sequence[Any]] = [[*_header(classes), *columns]]
+    for model, curve in models.items():
+        for budget, by_seed in curve.items():
+            for seed, table in by_seed.items():
+                values = (budget.shots, int(budget.alone), seed)[: len(columns)]
+                rows += [(*row, *values) for row in _rows(model, table, classes)]
     write_text(path, csv_text(rows))
 
 

@@ -48,6 +48,7 @@ def with_choices_of(study: "Study | None", given: Overrides) -> Overrides:
         modality=given.modality or next(iter(study.modalities), None),
         metric=given.metric or study.metric,
         seeds=given.chosen_seeds(study.seeds),
+        shots=given.shots or study.shots,
     )
     if not study.models:
         return chosen

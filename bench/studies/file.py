@@ -9,6 +9,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from bench.core.errors import InputError, unknown_name
 from bench.data.options import listed_names
 from bench.data.sources.study import RUN_KEYS, read_study
+from bench.protocols.few_shot import FEW_SHOT, parse_shots
+from bench.protocols.registry import canonical_name
 from bench.results.study import Measure
 from bench.stats.measurement import Metric, parse_metric
 from bench.studies import SHIPPED
@@ -119,6 +121,7 @@ class Study(BaseModel):
     metric: Annotated[Metric | None, BeforeValidator(parse_metric)] = None
     modalities: Annotated[list[Modality], BeforeValidator(_several)] = []
     seeds: Annotated[list[Annotated[int, Field(ge=0)]], BeforeValidator(_several), Field(min_length=1)] = [0]
+    shots: Annotated[tuple[int, ...], BeforeValidator(parse_shots)] = ()
     variants: dict[str, dict[str, Any]] = {}  # by name, the source options that each sets
     tables: list[TableSpec] = []
     grid: dict[str, dict[str, list[Any]]] = {}  # by model, the values to select among for each parameter
@@ -139,6 +142,16 @@ class Study(BaseModel):
                 self._require_known_names(row)
         self.seeds = list(dict.fromkeys(self.seeds))
         self.modalities = list(dict.fromkeys(self.modalities))
+        return self
+
+    @model_validator(mode="after")
+    def _shots_have_a_protocol(self) -> Self:
+        protocols = [self.protocol, *(row.protocol or "" for table in self.tables for row in table.rows)]
+        if not self.shots or FEW_SHOT in map(canonical_name, protocols):
+            return self
+        if "protocol" in self.model_fields_set:
+            raise ValueError(f"`shots` are the budgets of {FEW_SHOT}, but the protocol is {self.protocol}")
+        self.protocol = FEW_SHOT
         return self
 
     def _require_known_names(self, row: Row) -> None:

@@ -1,11 +1,13 @@
 """What a command puts in place of a study file's choices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench.core.errors import InputError
 from bench.engine.entries import Models, Parameters
+from bench.protocols.few_shot import FEW_SHOT, parse_shots
+from bench.protocols.registry import protocol_name
 from bench.stats.measurement import Metric
 
 USUAL_PROTOCOL = "loso"
@@ -25,6 +27,19 @@ class Overrides:
     seed: int | None = None
     seeds: int | Sequence[int] | None = None  # how many, or which
     options: Mapping[str, Any] = field(default_factory=dict)  # of every source
+    shots: Sequence[int] = ()  # the budgets of few-shot
+
+    def with_shots(self, typed: Any) -> "Overrides":
+        """Budgets need no --protocol beside them, as only few-shot has any."""
+        shots = parse_shots(typed)
+        if not shots:
+            return self
+        if self.protocol and protocol_name(self.protocol) != FEW_SHOT:
+            raise InputError(
+                f"--shots are the budgets of {FEW_SHOT}, but the protocol is {protocol_name(self.protocol)}. "
+                "Leave one of the two out."
+            )
+        return replace(self, protocol=FEW_SHOT, shots=shots)
 
     def chosen_seeds(self, in_file: Sequence[int] = (0,)) -> list[int]:
         """A number of seeds counts up from `seed`."""

@@ -47,6 +47,7 @@ class StudyPlan:
         self.protocol = overrides.protocol or located(study.protocol, study.base)
         self.metric = overrides.metric or study.metric  # None leaves it to each dataset's paradigm
         self.seeds = overrides.chosen_seeds(study.seeds)
+        self.shots = overrides.shots or study.shots
         self.modalities: Sequence[Any] = study.modalities or [None]
         if overrides.modality:
             self.modalities = [overrides.modality.lower()]
@@ -81,6 +82,7 @@ class StudyPlan:
             "protocol": overrides.protocol if overrides.protocol != self.study.protocol else None,
             "modality": overrides.modality,
             "metric": overrides.metric if overrides.metric != (self.study.metric or USUAL_METRIC) else None,
+            "shots": overrides.shots if overrides.shots != self.study.shots else None,
             "set": overrides.parameters,
             **overrides.options,
         }
@@ -137,7 +139,7 @@ class StudyPlan:
         splits = dict.fromkeys((each.dataset, each.windows, each.protocol) for each in self.runs)
         for dataset, windows, protocol in splits:
             try:
-                plan_folds(windows, protocol, self.seeds[0])
+                plan_folds(windows, protocol, self.seeds[0], shots=self.shots)
             except InputError as error:
                 raise InputError(f"Dataset {dataset.name}: {error}") from None
 

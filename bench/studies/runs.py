@@ -15,7 +15,6 @@ from bench.report.page import file_name
 from bench.results.finding import finding_fields
 from bench.results.run import RunResult
 from bench.results.study import StudyRun
-from bench.stats.measurement import Metric
 from bench.studies.plan import Condition, StudyPlan
 
 
@@ -63,7 +62,7 @@ def make_runs(
                 if condition not in evaluators:
                     entries = [model.entry(condition.windows, condition.modality) for model in models]
                     evaluators[condition] = SeededEvaluator(condition.windows, entries, settings)
-                result = _run(evaluators[condition], condition.protocol, seed, plan.metric, out / folder)
+                result = _run(evaluators[condition], plan, condition.protocol, seed, out / folder)
             except InputError as error:  # every model failed
                 finished.add_failures(condition, folder, {model.name: str(error) for model in models})
                 continue
@@ -80,9 +79,9 @@ def _run_folder(plan: StudyPlan, condition: Condition, seed: int) -> str:
     return f"{plan.folder_of(condition.dataset)}/{name}"
 
 
-def _run(evaluator: SeededEvaluator, protocol: str, seed: int, metric: Metric | None, out: Path) -> RunResult:
-    plan = plan_folds(evaluator.windows, protocol, seed, evaluator.settings.jobs)
+def _run(evaluator: SeededEvaluator, study: StudyPlan, protocol: str, seed: int, out: Path) -> RunResult:
+    plan = plan_folds(evaluator.windows, protocol, seed, evaluator.settings.jobs, study.shots)
     with output_folder(out, "run") as folder:
-        finished = run_models(evaluator, {seed: plan}, metric)
-        write_run(finished.result, finished.predictions, folder)
+        finished = run_models(evaluator, {seed: plan}, study.metric)
+        write_run(finished, folder)
     return finished.result

@@ -22,7 +22,7 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
         raise InputError("The list of data is empty. Give one source or more.")
     windows = load(choices.data[0], **choices.options)
     protocol = choices.protocol or USUAL_PROTOCOL
-    plans = {seed: plan_folds(windows, protocol, seed, settings.jobs) for seed in seeds}
+    plans = {seed: plan_folds(windows, protocol, seed, settings.jobs, choices.shots) for seed in seeds}
     if choices.models is None:
         entries, left_out = usual_entries(windows, choices.parameters, choices.modality)
         plans[seeds[0]].findings.extend(left_out)
@@ -30,5 +30,5 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
         entries = make_entries(choices.models, choices.parameters, windows, choices.modality)
     with output_folder(out, "run") as folder:
         finished = run_models(SeededEvaluator(windows, entries, settings), plans, choices.metric)
-        write_run(finished.result, finished.predictions, folder)
+        write_run(finished, folder)
     return finished.result

@@ -18,9 +18,15 @@ class NetworkDecoder(Decoder, frozen=True):
     batch_size: int = Field(32, ge=2)
     weight_decay: float = Field(0, ge=0)  # decoupled, as in AdamW
     schedule: Literal["constant", "cosine"] = "constant"  # cosine takes the rate towards 0 over `epochs`
+    tuning_epochs: int = Field(20, ge=1)  # over a new person's calibration trials, under few-shot
 
     grid = {"learning_rate": (1e-3, 3e-4)}
     stops_early = True
+
+    def calibrate(self, predictor: Predictor, training: Training, trials: Rows) -> Predictor:
+        from bench.models.neural.networks.fine_tuning import fine_tuned
+
+        return fine_tuned(predictor, trials, self, training)
 
 
 class FrameNetworkDecoder(NetworkDecoder, frozen=True):

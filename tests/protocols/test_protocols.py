@@ -173,7 +173,9 @@ def test_a_users_protocol_that_trains_on_test_subjects_is_reported(protocol, war
 
 @pytest.mark.parametrize("name", PROTOCOLS)
 def test_only_protocols_that_train_on_other_test_subjects_are_widened(name):
-    assert shares_training_data(folds_of(name, cohort()), cohort()) == (name in ("loso", "nested"))
+    assert shares_training_data(folds_of(name, cohort()), cohort()) == (
+        name in ("loso", "nested", "few-shot")
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ RUN_KEYS = (
     "protocol",
     "modalities",
     "seeds",
+    "shots",
     "variants",
     "tables",
     "metric",

@@ -7,7 +7,7 @@ import numpy as np
 from bench.data.metadata import Metadata, natural_codes
 from bench.engine.screen.guessing import Guess, Scorer, against_shuffles, class_counts, vote_accuracy
 from bench.engine.screen.ranks import ranks_among_equals
-from bench.engine.screen.trials import first_rows_of_trials
+from bench.protocols.trials import first_rows_of_trials
 from bench.results.finding import Finding
 
 _LEAST_GAIN = 0.1  # of the way to a perfect score

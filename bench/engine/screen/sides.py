@@ -13,7 +13,7 @@ _MOST_NAMED = 8
 
 def fitted_rows(fold: Fold) -> np.ndarray:
     """Every row that a fold's fitting or selection may see, in order."""
-    parts = [fold.train, fold.validation]
+    parts = [fold.train, fold.validation, *fold.calibration.values()]
     for train, held_out in fold.selection:
         parts += [train, held_out]
     times_seen = np.bincount(np.concatenate(parts).astype(np.int64))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from bench.core.text import counted, plain_value
 from bench.data.windows import Description
+from bench.report.pages.shots import shots_methods
 from bench.report.wording import MODALITY_NAMES, listed, sentences
 from bench.results.controls import CONTROL_TITLES
 from bench.results.paradigm import GAZE_SHIFT_SECONDS, USUAL_MODELS, paradigm_metric
@@ -16,6 +17,7 @@ from bench.stats.summary import Scores
 _PROTOCOLS = {
     "loso": "Each subject was left out in turn",
     "nested": "Each subject was left out in turn, and parameters were chosen in inner folds of the others",
+    "few-shot": "Each subject was left out in turn",
     "organiser": "One fixed split was used",
     "cross-session": "Each subject was tested on each later session, after training on the earlier ones",
     "leave-one-session-out": "Each session of a subject was left out in turn from that subject's others",
@@ -43,6 +45,7 @@ def run_methods(result: RunResult) -> str:
     return sentences(
         data_methods(result.data) if isinstance(result.data, Description) else "",
         _protocol_methods(result),
+        shots_methods(result),
         _models_methods(result),
         _paradigm_methods(result),
         statistics_methods([result.metric], units_text(first), result.refitted or bool(first.blocks)),
@@ -116,6 +119,8 @@ def _protocol_methods(result: RunResult) -> str:
     tested = _range_text([fold.windows["test"] for fold in folds])
     if result.trains_on_test_subjects:
         sharing = "Some subjects gave windows to both training and test."
+    elif result.shots:
+        sharing = ""
     else:
         sharing = "No subject was in both the training and the test windows of a fold."
     return sentences(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, ReportTable, Section, Tone
-from bench.report.pages import controls, diagnostics, differences, methods
+from bench.report.pages import controls, diagnostics, differences, methods, shots
 from bench.report.pages.blocks import chance_line, failure_cards, finding_cards, scores_figure, subjects_table
 from bench.report.render.forest import ForestRow, forest
 from bench.report.wording import (
@@ -36,7 +36,7 @@ def page(result: RunResult) -> Page:
     return Page(
         command="run" if result.folds else "score",
         subject=result.data.source,
-        verdict=ended(verdict, simulated),
+        verdict=ended(verdict + shots.verdict_clause(result), simulated),
         tone="warn" if result.failed else tone,
         support=_support(result, models),
         facts={
@@ -48,6 +48,7 @@ def page(result: RunResult) -> Page:
             "Chance": f"{best.chance:.3f}",
         },
         sections=[
+            Section("Calibration curve", shots.blocks(result, models)),
             Section("Scores", _scores(result, models)),
             Section("Leakage and other findings", _findings(result)),
             Section("Artefact controls", controls.blocks(result)),
@@ -55,7 +56,10 @@ def page(result: RunResult) -> Page:
             Section("Delivery order", _orders(result, models)),
             Section("Differences", _differences(result, models)),
             Section("Errors", diagnostics.errors(models, result.classes, simulated)),
-            Section("Calibration", diagnostics.calibration(models, simulated)),
+            Section(
+                "Calibration of probabilities" if result.shots else "Calibration",
+                diagnostics.calibration(models, simulated),
+            ),
             Section("Learning curves", diagnostics.learning_curves(models, simulated)),
             Section("Time", diagnostics.times(models, result.device)),
             Section("Methods", _methods(result, models)),
@@ -92,6 +96,8 @@ def _support(result: RunResult, models: Ranked) -> list[str]:
     if result.metric != USUAL_METRIC:
         score += f" Its balanced accuracy is {number(best.by_metric.get(USUAL_METRIC))}."
     support = [sentences(score, differences.lead_sentence(name, result.differences))]
+    if len(best.shots) > 1:
+        support.append(shots.gain_sentence(name, best))
     if result.trains_on_test_subjects:
         support.append("Test subjects were also trained on, so these scores do not hold for new people.")
     if result.failed:

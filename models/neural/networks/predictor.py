@@ -27,12 +27,16 @@ class NetworkPredictor(Predictor):
         weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
         return cls(arguments, weights, *fields)
 
-    @cached_property
-    def network(self) -> nn.Module:
+    def trainable_network(self) -> nn.Module:
+        """A new network with these weights."""
         with torch.random.fork_rng(devices=[]):
             network = type(self).network_type(**self.arguments)
         network.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
-        return network.double().eval().requires_grad_(False)
+        return network
+
+    @cached_property
+    def network(self) -> nn.Module:
+        return self.trainable_network().double().eval().requires_grad_(False)
 
     def network_input(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
         raise NotImplementedError

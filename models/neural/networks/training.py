@@ -167,14 +167,13 @@ class _BestEpoch:
             self.weights = {name: tensor.clone() for name, tensor in network.state_dict().items()}
 
 
-def _epoch(
+def run_epoch(
     network: nn.Module, batches: Batches, weight: torch.Tensor, size: int, optimiser: Adam | None = None
 ) -> float:
-    """The mean loss of one pass, which trains if there is an optimiser."""
+    """The mean loss of one pass, which trains if there is an optimiser. The network stays in its mode."""
     count = len(batches.label)
     device = batches.label.device
     trains = optimiser is not None
-    network.train(trains)
     order = torch.randperm(count) if trains else torch.arange(count)
     # Batches of near-equal size, and of two or more: batch normalisation cannot train on one window.
     batch_count = min(math.ceil(count / size), count // 2)
@@ -187,6 +186,12 @@ def _epoch(
             optimiser.step(loss)
         total += loss.detach() * len(index)
     return float(total) / count
+
+
+def class_weights(label: np.ndarray, classes: int, device: torch.device) -> torch.Tensor:
+    """(classes,) weights of the loss, under which every class counts equally."""
+    share = np.maximum(np.bincount(label, minlength=classes), 1) / len(label)
+    return torch.tensor(1 / (classes * share), dtype=torch.float32, device=device)
 
 
 def _scheduled_rate(settings: TrainingSettings, epoch: int) -> float:
@@ -204,8 +209,7 @@ def fit_network(
 ) -> nn.Module:
     """A trained network, on the CPU. It takes the features of `train` in order, and gives logits."""
     device = torch.device(training.device)
-    share = np.bincount(train.label, minlength=training.classes) / len(train)
-    class_weight = torch.tensor(1 / (training.classes * share), dtype=torch.float32, device=device)
+    class_weight = class_weights(train.label, training.classes, device)
     train_batches = Batches(train, device)
     validation_batches = Batches(validation, device)
     train_losses: list[float] = []
@@ -216,7 +220,7 @@ def fit_network(
         optimiser = Adam(network, settings.learning_rate, settings.weight_decay)
         for epoch in range(settings.epochs):
             optimiser.learning_rate = _scheduled_rate(settings, epoch)
-            loss = _epoch(network, train_batches, class_weight, settings.batch_size, optimiser)
+            loss = run_epoch(network.train(), train_batches, class_weight, settings.batch_size, optimiser)
             if not math.isfinite(loss):
                 raise FloatingPointError(
                     f"the loss is not finite in epoch {epoch + 1}; lower `learning_rate`"
@@ -224,7 +228,7 @@ def fit_network(
             train_losses.append(loss)
             if len(validation) == 0:
                 continue
-            loss = _epoch(network, validation_batches, class_weight, 2 * settings.batch_size)
+            loss = run_epoch(network.eval(), validation_batches, class_weight, 2 * settings.batch_size)
             validation_losses.append(loss)
             best.consider(network, epoch, loss)
             if settings.patience > 0 and epoch - best.epoch >= settings.patience:

@@ -97,8 +97,18 @@ def _signals(sitting: Sitting) -> dict[str, Signal]:
     signals = {}
     if cohort.channels:
         data = _EEG[cohort.paradigm](without_effect if cohort.planted == "fnirs" else sitting)
-        signals["eeg"] = Signal(data, cohort.sfreq, cohort.channel_names)
+        signals["eeg"] = Signal(_on_this_head(sitting, data), cohort.sfreq, cohort.channel_names)
     if cohort.optodes:
         data = haemoglobin(without_effect if cohort.planted == "eeg" else sitting)
-        signals["fnirs"] = Signal(data, FNIRS_RATE, optode_names(cohort))
+        signals["fnirs"] = Signal(_on_this_head(sitting, data), FNIRS_RATE, optode_names(cohort))
     return signals
+
+
+def _on_this_head(sitting: Sitting, data: np.ndarray) -> np.ndarray:
+    """With `patterns=own`, a person's channels are mixed by a rotation that is theirs alone."""
+    if sitting.cohort.patterns == "shared":
+        return data
+    channels = data.shape[1]
+    rotation, triangle = np.linalg.qr(sitting.person.standard_normal((channels, channels)))
+    rotation *= np.sign(triangle.diagonal())  # or the factorisation's choice of signs would favour some
+    return rotation.astype(data.dtype) @ data

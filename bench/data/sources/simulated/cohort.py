@@ -54,6 +54,7 @@ class Cohort(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     effect: float = Field(1.0, ge=0, le=20)  # 0 gives a null cohort
     planted: Literal["eeg", "fnirs", "both"] = "both"  # where the effect is
     shift: float = Field(1.0, ge=0, le=10)  # how much subjects and sessions differ
+    patterns: Literal["shared", "own"] = "shared"  # with `own`, no two people's effects lie alike on the head
     order: Literal["random", "blocks"] = "random"
     seed: int = Field(0, ge=0)
     ratio: Annotated[float, BeforeValidator(_non_targets)] = Field(
