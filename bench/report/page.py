@@ -11,7 +11,7 @@ from functools import partial
 from typing import Literal
 
 WIDE = 920  # pixels of a page's column
-NARROW = 340  # pixels of a phone's
+NARROW = 340  # pixels of a phone's, and of a journal's
 MOST_CLASS_COLUMNS = 6  # a table with more classes gives each a row, or leaves them to the HTML
 _LONGEST_NAME_PART = 40  # characters, so that a file's name stays within every system's limit
 
@@ -47,9 +47,11 @@ class Figure:
 
     name: str  # of its file
     draw: Callable[[], str]  # gives SVG text
-    draw_narrow: Callable[[], str] | None = None  # the same figure, laid out for a phone
+    draw_narrow: Callable[[], str] | None = None  # the same, for a phone and for a journal's column
     caption: str = ""
-    alt: str = ""  # if set, it is shown as an image, so that its ids and styles stay its own
+    # Both are set for a figure that matplotlib draws, which is shown as an image to keep its styles apart.
+    alt: str = ""
+    draw_pdf: Callable[[], bytes] | None = None
     kind: str = field(default="figure", init=False)
 
     @classmethod

@@ -1,8 +1,8 @@
 """What a reader must know of the windows themselves, whichever command used them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from bench.core.text import abridged, counted
+from bench.core.text import abridged
 from bench.data.windows import Description
 from bench.results.finding import Finding, Severity
 
@@ -64,9 +64,15 @@ def _dropped_windows(data: Description) -> list[Finding]:
 def _rescalings(data: Description) -> list[Finding]:
     if not data.rescaled:
         return []
-    said = [rescaling.sentence for rescaling in data.rescaled[:_MOST_CASES]]
-    others = {rescaling.recording for rescaling in data.rescaled[_MOST_CASES:]}
-    if others:
-        said.append(f"Values were also rescaled in {counted(len(others), 'other recording')}.")
+    alike = defaultdict(list)
+    for rescaling in data.rescaled:
+        alike[rescaling.quantity, rescaling.factor].append(rescaling)
+    said = []
+    for first, *others in alike.values():
+        said.append(first.sentence)
+        if others:
+            said.append(
+                f"The same goes for {abridged([each.recording for each in others], _MOST_CASES - 1)}."
+            )
     said.append("In a study file, rescale = false keeps them as stored.")
     return [Finding(RESCALED, "warning", " ".join(said))]

@@ -107,6 +107,8 @@ class StudyResult(HasFindings):
     datasets: dict[str, Description]
     changes: list[str]  # how this differs from what the study file says
     variants: dict[str, dict[str, Any]] = {}  # the source options that each sets; `datasets` are the first's
+    parameters: dict[str, dict[str, Any]] = {}  # by model; the runs have those that folds selected
+    versions: dict[str, str] = {}
     tables: list[StudyTable]  # the last is of every model
     # Between the rows of the last table: every pair in each dataset, and across datasets.
     differences: list[Difference] = []

@@ -85,7 +85,7 @@ def _merge_incomplete(cell: np.ndarray, group: np.ndarray, label: np.ndarray) ->
     holds_class = np.zeros((cell.max() + 1, label.max() + 1), dtype=bool)
     holds_class[cell, label] = True
     occurs = np.unique(label)
-    is_complete = holds_class[:, occurs].all(axis=1)
+    is_complete = holds_class.sum(axis=1) == len(occurs)
     groups_to_merge = group[~is_complete[cell]]
 
     # A merged cell takes the lowest code among its parts, which keeps the cells in order.

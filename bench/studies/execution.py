@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from bench.core.leases import lease
 from bench.core.output import output_folder, remove_earlier_result
@@ -14,6 +15,7 @@ from bench.report.files import write_result
 from bench.results.across import DatasetScores, across_datasets
 from bench.results.finding import finding_fields
 from bench.results.pairing import Side
+from bench.results.run import versions
 from bench.results.study import Measured, StudyResult, StudyTable
 from bench.stats.measurement import Metric
 from bench.studies.checks import Commands, check_rows
@@ -49,6 +51,8 @@ def execute_study(
             changes=[f"{flag} {plain_value(value)}" for flag, value in changes.items()],
             tables=[tables.table(spec) for spec in plan.tables],
             variants=plan.study.variants,
+            parameters=_parameters(runs),
+            versions=versions(),
             differences=across.differences,
             overall=across.overall,
             runs=runs.records,
@@ -57,6 +61,15 @@ def execute_study(
         )
         write_result(result, folder, "study.json")
     return result
+
+
+def _parameters(runs: FinishedRuns) -> dict[str, dict[str, Any]]:
+    """Each model's, in the first run that scored it."""
+    parameters: dict[str, dict[str, Any]] = {}
+    for first, *_ in runs.by_condition.values():
+        for name, model in first.models.items():
+            parameters.setdefault(name, model.parameters)
+    return parameters
 
 
 @dataclass(frozen=True)

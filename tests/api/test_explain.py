@@ -129,4 +129,4 @@ def test_scalp_maps_take_old_names_and_leave_out_unknown_ones():
 @pytest.mark.parametrize("names", ["C3 C4 Fz Pz", "Fz Cz Pz Oz", "Fp1 Fp2 T7 T8 O1 O2", "TP9 AF7 AF8 TP10"])
 def test_electrodes_on_one_circle_or_line_can_be_mapped(names):
     values = {name: float(number) for number, name in enumerate(names.split())}
-    assert "a $&lt;b&gt;$" in scalp.scalp_map("a $<b>$", values, (-5, 5))
+    assert "a $&lt;b&gt;$" in scalp.ScalpMap("a $<b>$", values, (-5, 5)).svg()

@@ -56,7 +56,7 @@ def test_figures_are_well_formed_and_hold_no_elements_of_the_users(name):
         confusion(name, [[1, 0], [0, 0]], [name, "b"]),
         learning_curves(name, [{"train": [0.7], "validation": []}]),
     ]
-    allowed = {"svg", "text", "title", "line", "circle", "rect", "polyline", "path"}
+    allowed = {"svg", "text", "title", "line", "circle", "rect", "polyline", "polygon"}
     for svg in drawn:
         assert {node.tag.partition("}")[2] for node in ElementTree.fromstring(svg).iter()} <= allowed
 

@@ -53,7 +53,7 @@ def test_these_datasets_are_kept_apart_from_a_new_one(scored, tmp_path):
 
     saved = json.loads((tmp_path / "out" / "comparison.json").read_bytes())
     assert saved["overall"][0].keys() >= saved["differences"][0].keys()
-    assert "show no difference" in page_of(result).support[1]
+    assert "left open" in page_of(result).support[1]
     assert (tmp_path / "out" / "exports" / "datasets.tex").is_file()
 
 

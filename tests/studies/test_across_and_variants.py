@@ -69,3 +69,9 @@ def test_the_methods_give_a_note_that_recurs_for_each_recording_once():
     )
     assert text.count("multiplied") == 1
     assert "26 more cases" in text and "The mains were filtered out." in text
+
+
+def test_the_methods_write_options_without_pythons_brackets(tmp_path):
+    manifest = write_manifest(tmp_path, [make_raw()])
+    text = data_methods(bench.load(manifest, events="left=L,right=R", band="8,30").description)
+    assert "events: left = L, right = R; band: 8, 30" in text

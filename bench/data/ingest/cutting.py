@@ -8,6 +8,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.progress import progress
+from bench.core.text import plain_value
 from bench.data.ingest.loading import load_track
 from bench.data.ingest.opening import open_tracks, reading
 from bench.data.ingest.side_cuts import (
@@ -157,8 +158,8 @@ def _option_notes(asked: Options) -> list[str]:
     }
     notes = []
     if given:
-        listing = "; ".join(f"{option} = {value}" for option, value in given.items())
-        notes.append(f"Options: {listing} (times in s, frequencies in Hz).")
+        listing = "; ".join(f"{option}: {plain_value(value)}" for option, value in given.items())
+        notes.append(f"The options were {listing} (times in s, frequencies in Hz).")
     if any(any(given.get(option, ())) for option in ("band", "band_fnirs", "notch")):
         notes.append("Those filters were fourth-order Butterworth filters, run forward only.")
     return notes

@@ -68,25 +68,30 @@ def verdict(across: Across) -> str:
     significant = sum(pair.p_holm < ALPHA for pair in pairs)
     if not significant:
         return f"{averaged}, no decoder is shown to be better than another"
-    verb = "is" if significant == 1 else "are"
-    return (
-        f"{averaged}, {significant} of {len(pairs)} differences {verb} significant, and no decoder beats all"
-    )
+    differ = "differs" if significant == 1 else "differ"
+    return f"{averaged}, {significant} of {len(pairs)} pairs {differ}, but no decoder is shown to be the best"
 
 
 def support(across: Across) -> list[str]:
     pairs = across.pairs
     if not pairs:
         return []
-    first = pairs[0]
-    size = with_interval(first.difference, first.ci95, signed=True)
-    on_these = f"On these datasets, {first.first} minus {first.second} is {size}."
-    return [sentences(on_these, _shown_pairs(pairs)), _on_new_dataset(pairs)]
+    return [_on_these_datasets(pairs), _on_new_dataset(pairs)]
 
 
-def _shown_pairs(pairs: Sequence[OverallDifference]) -> str:
-    shown = [f"{pair.first} over {pair.second}" for pair in pairs if pair.p_holm < ALPHA]
-    return f"Tests favour {listed(shown)}." if shown and len(pairs) > 1 else ""
+def _on_these_datasets(pairs: Sequence[OverallDifference]) -> str:
+    if len(pairs) == 1:
+        size = with_interval(pairs[0].difference, pairs[0].ci95, signed=True)
+        return f"On these datasets, {pairs[0].first} minus {pairs[0].second} is {size}."
+    shown = [
+        f"{pair.first} over {pair.second} ({number(pair.difference, signed=True)})"
+        for pair in pairs
+        if pair.p_holm < ALPHA
+    ]
+    if shown:
+        return f"On these datasets, tests favour {listed(shown)}."
+    largest = max(pair.difference for pair in pairs)
+    return f"On these datasets, the largest difference is {number(largest)}."
 
 
 def _on_new_dataset(pairs: Sequence[OverallDifference]) -> str:
@@ -100,7 +105,7 @@ def _on_new_dataset(pairs: Sequence[OverallDifference]) -> str:
     ]
     if shown:
         return f"For a new dataset like these, tests favour {listed(shown)}."
-    return f"For a new dataset, {independent} independent datasets show no difference."
+    return f"What to expect on a new dataset is left open by these {independent} independent ones."
 
 
 def sections(across: Across) -> list[Section]:

@@ -141,6 +141,6 @@ def scalp_maps(
     limits = (-largest, largest) if signed else (0.0, largest)
     panels = []
     for place, (title, values) in enumerate(placed.items(), 1):
-        draw = partial(scalp.scalp_map, title, values, limits, figure_footer(simulated))
-        panels.append(Figure(file_name(name, place, title), draw, alt=title))
+        drawn = scalp.ScalpMap(title, values, limits, figure_footer(simulated))
+        panels.append(Figure(file_name(name, place, title), drawn.svg, alt=title, draw_pdf=drawn.pdf))
     return [Gallery(panels, caption)]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from bench.core.text import counted, plain_value
-from bench.report.page import Block, Card, Page, Paragraph, Section, file_name
+from bench.report.page import Block, Card, Page, Paragraph, ReportTable, Section, file_name
 from bench.report.pages import across, differences, methods
 from bench.report.pages.blocks import failure_cards, finding_cards
 from bench.report.pages.study_tables import table_blocks
@@ -47,6 +47,7 @@ def page(result: StudyResult) -> Page:
             Section("Runs", [_run_card(run) for run in result.runs]),
         ],
         simulated=simulated,
+        footer=", ".join(f"{name} {version}" for name, version in result.versions.items()),
     )
 
 
@@ -155,8 +156,10 @@ def _support(result: StudyResult, scores: across.Across) -> list[str]:
         support.append(f"{listed(simulated)}: {SIMULATED}.")
     if result.changes:
         support.append(f"Changed from the study file: {'; '.join(result.changes)}.")
+    if any("warning" in each.finding_severities for each in (result, *result.runs)):
+        support.append("Read the findings below before quoting these scores.")
     if result.failed:
-        support.append(f"{counted(len(result.failed), 'model run')} raised an error.")
+        support.append(f"{counted(len(result.failed), 'model run')} gave no score.")
     return support
 
 
@@ -196,7 +199,13 @@ def _methods(result: StudyResult, scores: across.Across) -> list[Block]:
         methods.comparison_methods(max(pairs_in_a_dataset.values(), default=0)),
         across.methods(scores),
     )
-    return [*blocks, Paragraph(statistics)]
+    blocks.append(Paragraph(statistics))
+    if result.parameters:
+        rows = [[name, plain_value(parameters)] for name, parameters in result.parameters.items()]
+        blocks.append(
+            ReportTable("parameters", ["Decoder", "Parameters"], rows, 2, "Each decoder's parameters.")
+        )
+    return blocks
 
 
 def _run_card(run: StudyRun) -> Card:

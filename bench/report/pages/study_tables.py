@@ -14,8 +14,8 @@ from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC, Metric
 Cells = dict[str, str]  # one row's, by the head of their column
 
 _MEANINGS = {
-    "score": "Measured is balanced accuracy, averaged over cells; its interval is over subjects.",
-    "accuracy": "Measured is plain accuracy, averaged over subjects.",
+    "score": "{value} is balanced accuracy, averaged over cells; its interval is over subjects.",
+    "accuracy": "{value} is plain accuracy, averaged over subjects.",
     "recall": "The share of each class found, pooled over windows.",
     "cost": f"Measured is training time over the reference's, with its interval over {COST_REPEATS} repeats. "
     f"An epoch includes setting the network up; a batch is {COST_BATCH} windows.",
@@ -44,8 +44,8 @@ def table_blocks(result: StudyResult, table: StudyTable, name: str) -> list[Bloc
 def _main_table(result: StudyResult, table: StudyTable, name: str, rows: list[Measured]) -> ReportTable:
     rows = rows + table.averages
     cells = [_cells(table, row) for row in rows]
-    caption = sentences(table.note, _meaning(table))
-    if any("Score" in row for row in cells):
+    caption = sentences(table.note, _meaning(table).format(value=_value_head(table)))
+    if table.measure == "recall":
         caption += " Score is balanced accuracy."
     if any(row.standing == "other data" for row in rows):
         caption += " For other data, Claimed is the mean over the study's own datasets."
@@ -53,6 +53,12 @@ def _main_table(result: StudyResult, table: StudyTable, name: str, rows: list[Me
     if table is result.tables[-1] and len(result.datasets) > 1:
         return replace(shown, excerpt=None)  # the table of datasets by decoders stands for it
     return shown
+
+
+def _value_head(table: StudyTable) -> str:
+    if table.measure == "cost" or any(row.claimed is not None for row in table.rows):
+        return "Measured"
+    return "Accuracy" if table.measure == "accuracy" else "Score"
 
 
 def _metrics(table: StudyTable) -> list[Metric]:
@@ -65,7 +71,7 @@ def _meaning(table: StudyTable) -> str:
     if table.measure != "score" or metrics in ([], [USUAL_METRIC]):
         return _MEANINGS[table.measure]
     names = " or ".join(METRIC_NAMES[metric] for metric in metrics)
-    return f"Measured is {names} by subject; its interval is over subjects."
+    return f"{{value}} is {names} by subject; its interval is over subjects."
 
 
 def _cells(table: StudyTable, row: Measured) -> Cells:
@@ -75,7 +81,7 @@ def _cells(table: StudyTable, row: Measured) -> Cells:
     cells = {
         "Model": row.label,
         "Claimed": number(row.claimed),
-        "Measured": number(row.value),
+        _value_head(table): number(row.value),
         "95% interval": interval_text(row.ci95),
         "Claim": row.standing,
         "SD over seeds": number(row.seeds_sd),
@@ -87,7 +93,7 @@ def _cells(table: StudyTable, row: Measured) -> Cells:
     if len(_metrics(table)) > 1:
         cells["Metric"] = METRIC_NAMES[row.metric] if row.metric else ""
     if any(each.score is not None and number(each.score) != number(each.value) for each in table.rows):
-        cells["Score" if table.measure == "accuracy" else "Balanced accuracy"] = number(row.score)
+        cells["Balanced accuracy"] = number(row.score)
     if _metrics(table) == [USUAL_METRIC] and not table.reference and any(each.claimed for each in table.rows):
         cells["Interval over cells"] = interval_text(row.ci95_cells)
     return cells

@@ -115,6 +115,7 @@ def _draw_estimate(canvas: Canvas, row: ForestRow, scale: Scale, y: float) -> No
         canvas.line(scale(low), y, scale(high), y, colour, stroke_width=3, stroke_linecap="round")
     canvas.add("circle", cx=scale(row.value), cy=y, r=5.5, fill=colour, stroke="white", stroke_width=1.5)
     if row.claimed is not None:
-        diamond = f"M{scale(row.claimed):.1f},{y - 6} l6,6 -6,6 -6,-6z"
+        x = round(scale(row.claimed), 1)
+        diamond = f"{x},{y - 6} {x + 6},{y} {x},{y + 6} {x - 6},{y}"
         hover = f"claimed: {row.claimed:.3f}"
-        canvas.add("path", hover, d=diamond, fill="white", stroke=ORANGE, stroke_width=2)
+        canvas.add("polygon", hover, points=diamond, fill="white", stroke=ORANGE, stroke_width=2)

@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Mapping
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,35 @@ def placed(values: Mapping[str, float]) -> dict[str, float]:
     return found if len(found) >= _FEWEST_CHANNELS else {}
 
 
-def scalp_map(title: str, values: Mapping[str, float], limits: tuple[float, float], footer: str = "") -> str:
-    """SVG of `placed` values. Limits about zero give a diverging scale."""
+@dataclass(frozen=True)
+class ScalpMap:
+    """Of `placed` values. Limits about zero give a diverging scale. It is drawn once, for both formats."""
+
+    title: str
+    values: Mapping[str, float]
+    limits: tuple[float, float]
+    footer: str = ""
+
+    def svg(self) -> str:
+        return self._saved("svg", {"Date": None, "Creator": None}).decode()
+
+    def pdf(self) -> bytes:
+        return self._saved("pdf", {"CreationDate": None, "Creator": None})
+
+    @cached_property
+    def _figure(self) -> Any:
+        return _draw(self.title, self.values, self.limits, self.footer)
+
+    def _saved(self, kind: str, metadata: dict[str, None]) -> bytes:
+        import matplotlib
+
+        content = io.BytesIO()
+        with matplotlib.rc_context(_STYLE):
+            self._figure.savefig(content, format=kind, metadata=metadata)
+        return content.getvalue()
+
+
+def _draw(title: str, values: Mapping[str, float], limits: tuple[float, float], footer: str) -> Any:
     import matplotlib
     import mne
     from matplotlib.figure import Figure
@@ -69,6 +97,4 @@ def scalp_map(title: str, values: Mapping[str, float], limits: tuple[float, floa
         figure.colorbar(image, cax=colour_bar, ticks=[low, (low + high) / 2, high], format="%.2g")
         figure.text(0.5, 0.92, shortened(printable(title), 200), ha="center", weight="bold", size=9)
         figure.text(0.5, 0.02, footer, ha="center", color="0.4", size=7)
-        text = io.StringIO()
-        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    return figure
