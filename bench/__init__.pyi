@@ -8,6 +8,7 @@ from .api.leakage import leakage as leakage
 from .api.list import list as list
 from .api.package import package as package
 from .api.predict import load_model as load_model
+from .api.predict import predict as predict
 from .api.run import run as run
 from .api.score import score as score
 from .api.study import study as study

@@ -14,6 +14,7 @@ COMMANDS = (
     "gate",
     "score",
     "package",
+    "predict",
     "compare",
     "explain",
     "data",

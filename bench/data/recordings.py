@@ -8,7 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from bench.core.errors import InputError
 from bench.data.ingest.mne_objects import is_epoched
+
+
+class NoUsableEvent(InputError):
+    """No recording of a source has an event to cut a window at."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,7 @@ class Recordings:
     verbatim: bool = False
     # All recordings share channels and event names, and are slow to open: look at the first one only.
     uniform: bool = False
+    is_stored: bool = True  # if not, its windows are used as they are cut, and their number has no limit
 
 
 def with_distinct_runs(recordings: Iterable[Recording]) -> list[Recording]:

@@ -15,6 +15,7 @@ from bench.data.eyes import (
     spelled_out,
     without_eyes,
 )
+from bench.data.ingest.channels import as_spelled_in
 from bench.data.options import Options
 from bench.data.selection import selected
 from bench.data.side_signals import EYES, RecordedChannels
@@ -25,10 +26,11 @@ _EOG_FOR_BOTH_AXES = 2  # with fewer EOG channels, the forehead derivations are 
 _BLOCK_VALUES = 1_000_000
 
 
-def with_eyes_regressed(windows: Windows) -> Windows:
+def with_eyes_regressed(windows: Windows, chosen: Sequence[EyeSignal] = ()) -> Windows:
+    """`chosen` are a packaged model's eye signals. By default, the best that the windows offer are used."""
     if windows.description.regressed_eyes:
         return windows
-    signals = _regressors(windows)
+    signals = _respelled(chosen, RecordedChannels(windows).names) if chosen else _regressors(windows)
     sfreq = windows.geometry["eeg"].sfreq
     listed = "; ".join(spelled_out(signal) for signal in signals)
     note = (
@@ -53,6 +55,10 @@ def with_eyes_regressed(windows: Windows) -> Windows:
         yield Chunk(whole.name, {}, {}, facts=Facts(regressed_eyes=signals, notes=[note]))
 
     return stored(replace(whole, read=read, settings=[whole.settings, "regress", signals]))
+
+
+def _respelled(signals: Sequence[EyeSignal], names: Sequence[str]) -> list[EyeSignal]:
+    return [dict(zip(as_spelled_in(names, signal), signal.values(), strict=True)) for signal in signals]
 
 
 def _regressors(windows: Windows) -> list[EyeSignal]:

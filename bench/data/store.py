@@ -60,6 +60,8 @@ class Source:
     # of a public dataset. With neither, a sample of the windows does.
     signal_files: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     public_name: str = ""
+    # If it cuts recordings itself: the same source, with these options in place of its dataset's own.
+    with_defaults: Callable[[Mapping[str, Any]], "Source"] | None = None
 
 
 def stored(source: Source) -> Windows:

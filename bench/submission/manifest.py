@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from bench.core.text import first_fault
+from bench.data.preprocessing.preparation import Preparation
 from bench.sandbox.errors import ProgramError
 from bench.submission.task import Task
 
@@ -29,9 +30,32 @@ class Manifest(BaseModel):
     training_subjects: list[str]
     holdout_subjects: list[str]
     # The first release wrote none of the following.
+    units: dict[str, str] = {}  # by modality
+    preparation: Preparation | None = None  # none if it was trained on windows that were cut elsewhere
+    window_start: float | None = Field(default=None, allow_inf_nan=False)  # seconds from the event
+    regressed_eyes: list[dict[str, float]] = []  # each eye signal as the weights of its channels
+    lookahead_seconds: float = 0.0
     libraries: dict[str, str] | None = (
         None  # what its code imports, with the versions that it was trained with
     )
+
+    @property
+    def starts(self) -> dict[str, float]:
+        """By modality, the seconds from an event to its window, as far as they are known."""
+        if self.preparation is not None:
+            return self.preparation.start
+        return {} if self.window_start is None else {self.task.modality: self.window_start}
+
+    @property
+    def cut_at_events(self) -> bool:
+        """Whether its training windows are known to have followed events, and not just each other."""
+        if self.preparation is not None:
+            return bool(self.preparation.events) or self.preparation.from_epochs
+        return self.window_start is not None
+
+    @property
+    def eye_channels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for signal in self.regressed_eyes for name in signal))
 
 
 def read_manifest(folder: Path) -> Manifest | None:

@@ -5,8 +5,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +12,6 @@ import pandas as pd
 import pytest
 
 import bench
-from bench.submission.packaging import rehearsal
-from bench.submission.sandbox import Sandbox
 
 DATA = "simulated:subjects=3,sessions=1,trials=18,channels=4,optodes=1,seconds=2,effect=1"
 
@@ -222,16 +218,8 @@ class Solver(CompetSolver):
 """
 
 
-@contextmanager
-def opened_by(launcher, folder, task, trusted):
-    """`open_confined`, without a new interpreter each time."""
-    with Sandbox(folder, launcher) as sandbox:
-        yield sandbox.load(task)
-
-
 @pytest.fixture
-def project(tmp_path, monkeypatch, launcher):
-    monkeypatch.setattr(rehearsal, "open_confined", partial(opened_by, launcher))
+def project(tmp_path, monkeypatch, one_launcher):
     folder = tmp_path / "project"
     folder.mkdir()
     for name, source in {"helpers": HELPERS, "mine": MODELS, "unpackable": UNPACKABLE}.items():

@@ -15,17 +15,13 @@ from bench.data.ingest.trials import WindowTiming, class_of, find_trials, window
 from bench.data.labels import ClassMap, tally
 from bench.data.options import Options
 from bench.data.preprocessing.preparation import AVERAGE, Preparation, name_of_filters
-from bench.data.recordings import Marker, Recording, Recordings, Track
+from bench.data.recordings import Marker, NoUsableEvent, Recording, Recordings, Track
 from bench.data.windows import DataWarning
 
 GIGABYTE = 1e9
 MOST_BYTES = 64 * GIGABYTE  # of stored windows
 MOST_REPEATS = 25  # times that windows may repeat their recordings, once they take over a gigabyte
 _MOST_DIFFERENCES_LISTED = 20
-
-
-class NoUsableEvent(InputError):
-    """No recording of a source has an event to cut a window at."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +54,7 @@ class _Header:
     timings: dict[str, WindowTiming]
     windows: int  # found, whether they will be kept or dropped
     seconds: float
+    epoched: bool
 
     @property
     def chosen_by_key(self) -> dict[str, str]:
@@ -99,7 +96,8 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     warnings = classes.merged_spellings(_by_name(events))
     preparation = _preparation(source, used, timings, classes, options)
     plan = CuttingPlan(shared, timings, classes, notes, warnings, preparation)
-    _check_size(used, plan, recordings_per_header=len(source.recordings) / len(headers))
+    if source.is_stored:
+        _check_size(used, plan, recordings_per_header=len(source.recordings) / len(headers))
     return plan
 
 
@@ -122,6 +120,7 @@ def _preparation(
         name for header in headers for name in header.chosen.get("eeg", ()) if header.kinds[name] != "eeg"
     }
     return Preparation(
+        from_epochs=any(header.epoched for header in headers),
         rename={old: new for old, new in options.rename.items() if isinstance(new, str)},
         bad_channels=channels.bad_everywhere(options),
         published_filters=name_of_filters(source.recipe),
@@ -168,7 +167,9 @@ def _header(recording: Recording, options: Options) -> _Header:
         timings = window_timings(tracks, options)
         windows = int(windows_per_trial(trials, timings[modality], options).sum()) + trials.dropped.total()
         epoch_count = len(lead.markers) if lead.epoched else 1
-        return _Header(recording, kinds, chosen, events, timings, windows, epoch_count * lead.seconds)
+        return _Header(
+            recording, kinds, chosen, events, timings, windows, epoch_count * lead.seconds, lead.epoched
+        )
 
 
 def _event_counts(recording: Recording, tracks: Sequence[Track], options: Options) -> Counter[Marker]:

@@ -20,6 +20,7 @@ class Preparation(BaseModel, frozen=True, allow_inf_nan=False):
     The channels, the rate and the window's length are the windows' geometry, and are not repeated here.
     """
 
+    from_epochs: bool = False  # which were cut, and perhaps filtered, before bench read them
     # What was done to the samples, in order.
     rename: dict[str, str] = {}
     rescale: bool = True

@@ -64,12 +64,30 @@ def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
     elif isinstance(data, Source | Windows):
         windows = _select(data, options)
     else:
-        raise InputError(
-            f"A {type(data).__name__} is not a source. Use bench.from_arrays or bench.from_epochs."
-        )
+        raise _not_a_source(data)
     if regress:
         windows = with_eyes_regressed(windows)
     return with_task_facts(windows, task)
+
+
+def find_source(
+    data: Data, options: Mapping[str, Any], base: Path = Path()
+) -> tuple[Recordings | Source | Windows, dict[str, Any]]:
+    """What `data` names, as yet uncut, and the options that `load` would apply to it, a study file's too."""
+    options = {name: value for name, value in options.items() if value is not None}
+    if isinstance(data, str | Path):
+        last_step = {"regress": options.pop("regress")} if "regress" in options else {}
+        data, options = _locate(str(data), base).call(options)
+        options |= last_step
+    if isinstance(data, StudySource):
+        return find_source(*data.unpack(options), data.base)
+    if not isinstance(data, Recordings | Source | Windows):
+        raise _not_a_source(data)
+    return data, options
+
+
+def _not_a_source(data: object) -> InputError:
+    return InputError(f"A {type(data).__name__} is not a source. Use bench.from_arrays or bench.from_epochs.")
 
 
 def plain_folder(data: Data) -> Path | None:

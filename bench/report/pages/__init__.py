@@ -14,6 +14,7 @@ _MODULES = {
     "Comparison": "compare",
     "Explanation": "explain",
     "StudyResult": "study",
+    "PredictionResult": "prediction",
     "DataSummary": "data",
     "StarterManifest": "starter",
 }

@@ -17,6 +17,7 @@ from bench.report.render.exports import as_csv, as_latex, as_markdown
 from bench.report.wording import sentences
 
 EXPORTS = "exports"
+_HEAD_BYTES = 1024  # of a page, which hold its title
 _MEDIA_TYPES = {".csv": "text/csv", ".md": "text/markdown", ".tex": "text/x-tex", ".svg": "image/svg+xml"}
 
 
@@ -32,6 +33,17 @@ def write_report(result: BaseModel, folder: Path) -> Path:
         write_text(folder / EXPORTS / name, text)
     write_text(target, html)
     return target
+
+
+def write_page(result: BaseModel, path: Path) -> None:
+    """Write a result's page alone. Its exports can still be saved from it."""
+    page = page_of(result)
+    write_text(path, _html(page, dict(_exports(page))))
+
+
+def is_page_of(command: str, path: Path) -> bool:
+    with path.open("rb") as file:
+        return f"<title>bench {command}: ".encode() in file.read(_HEAD_BYTES)
 
 
 def _exports(page: Page) -> Iterator[tuple[str, str]]:

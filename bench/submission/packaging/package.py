@@ -17,7 +17,7 @@ from bench.protocols.folds import Fold, subjects_of
 from bench.submission.decoder import SubmissionDecoder, SubmissionPredictor
 from bench.submission.manifest import Manifest
 from bench.submission.packaging.archive import PackedFiles, pack
-from bench.submission.packaging.competition import competition_notes
+from bench.submission.packaging.competition import competition_notes, refuse_what_the_server_lacks
 from bench.submission.packaging.fold import training_fold
 from bench.submission.packaging.rehearsal import (
     check_answers,
@@ -29,6 +29,8 @@ from bench.submission.packaging.rehearsal import (
 from bench.submission.packaging.saving import CannotSave
 from bench.submission.packaging.trained_submission import files_after_training, require_save_model
 from bench.submission.task import Task, class_count
+
+_UNITS = {"eeg": "µV", "fnirs": "µmol/L"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ def write_package(
     windows: Windows, entry: Entry, holdout: str | Sequence[str], settings: RunSettings, path: Path
 ) -> Package:
     task = Task.of(entry.layout, class_count(windows))
+    refuse_what_the_server_lacks(task, windows.description)
     fold, findings = training_fold(windows, holdout, settings.seed)
     decoder = entry.build()
     packer = _Packer(
@@ -133,6 +136,11 @@ def _manifest(
         seed=seed,
         task=task,
         classes=list(metadata.classes),
+        units={modality: _UNITS[modality] for modality in task.layout},
+        preparation=windows.description.preparation,
+        window_start=windows.description.window_start,
+        regressed_eyes=windows.description.regressed_eyes if "eeg" in task.layout else [],
+        lookahead_seconds=windows.description.lookahead_seconds,
         data_sha256=windows.description.sha256,
         simulated=windows.description.simulated,
         training_subjects=trained_on,

@@ -5,18 +5,20 @@ import copy
 import sys
 import uuid
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bench.core.errors import InputError
 from bench.submission.manifest import STATE, Manifest
 from bench.submission.model_file import ENTRY
+from bench.submission.predicting.clean_signal import StreamChannels
 from bench.submission.predicting.unpacking import Unpacked, unpacked
+from bench.submission.predicting.window_stream import WindowStream
 from bench.submission.worker import KIT
 from bench.submission.worker.ingestion import build_model
 
@@ -73,6 +75,18 @@ class LoadedModel:
         )
         return probability, self._session.chosen_classes
 
+    def follow(
+        self, channels: Sequence[str], sfreq: float, step: float | None = None, **options: Any
+    ) -> "Follower":
+        """Start a session on a raw signal with these channels, to be answered every `step` seconds.
+
+        The ZIP's preprocessing is applied. `options` are those of `bench.predict`, such as `rename`.
+        """
+        self.reset()
+        stream = StreamChannels("The signal", sfreq, list(channels))
+        given = options if step is None else options | {"step": step}
+        return Follower(self, WindowStream(self.manifest, [stream], given), len(channels))
+
     def _ask_submission(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One window at a time and as a tensor, as the competition's evaluator gives them."""
         import torch
@@ -98,6 +112,42 @@ class LoadedModel:
                 )
             signals[modality] = signal
         return signals
+
+
+class TimedAnswer(NamedTuple):
+    onset: float  # of its window, in seconds from the first sample
+    predicted: str
+    probability: np.ndarray
+
+
+class Follower:
+    """A model that follows a raw signal. Any cutting of the signal into chunks gives the same answers."""
+
+    def __init__(self, model: LoadedModel, stream: WindowStream, channel_count: int) -> None:
+        self._model = model
+        self._stream = stream
+        self._channel_count = channel_count
+
+    def push(self, chunk: np.ndarray) -> list[TimedAnswer]:
+        """The answers that the next (C, T) samples, in µV or µmol/L, complete. A lost sample is NaN."""
+        chunk = np.asarray(chunk)
+        if chunk.ndim != 2 or len(chunk) != self._channel_count:
+            raise InputError(f"A chunk is {self._channel_count} channels x samples, not {chunk.shape}.")
+        if chunk.size:
+            self._stream.push(0, chunk)
+        return self._answers()
+
+    def finish(self) -> list[TimedAnswer]:
+        """The answers that were waiting for the resampling filter when the signal ended."""
+        self._stream.finish()
+        return self._answers()
+
+    def _answers(self) -> list[TimedAnswer]:
+        answers = []
+        for window in self._stream.windows():
+            probability, chosen = self._model.answer(window.signals)
+            answers.append(TimedAnswer(window.onset, self._model.classes[int(chosen)], probability))
+        return answers
 
 
 def load_from(path: str | Path) -> LoadedModel:

@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from importlib import metadata
 from typing import Any
@@ -43,14 +44,21 @@ def moabb(argument: str, *, options: Mapping[str, Any]) -> Source:
     classes = class_order(asked.events or {})
     # A dataset's runs are known only once it is loaded, so the store goes by its name and MOABB's version.
     settings = ["moabb", name.casefold(), repr(sorted(arguments.items())), asked.given()]
-    return Source(
+    source = Source(
         f"moabb:{argument}",
-        lambda: _chunks(name, arguments, asked),
+        lambda: _chunks(name, arguments, asked, {}),
         settings=settings,
         classes=classes,
         preprocessing=asked.preprocessing(),
         public_name=f"moabb:{name.casefold()}",
     )
+
+    def with_defaults(preset: Mapping[str, Any]) -> Source:
+        return replace(
+            source, read=lambda: _chunks(name, arguments, asked, preset), settings=[source.settings, preset]
+        )
+
+    return replace(source, with_defaults=with_defaults)
 
 
 def _name_and_arguments(text: str) -> tuple[str, dict[str, Any]]:
@@ -99,7 +107,9 @@ def _dataset(name: str, arguments: Mapping[str, Any]) -> Any:
         raise InputError(f"MOABB cannot set up {name} ({type(error).__name__}: {error}).") from error
 
 
-def _chunks(name: str, arguments: Mapping[str, Any], asked: Options) -> Iterator[Chunk]:
+def _chunks(
+    name: str, arguments: Mapping[str, Any], asked: Options, preset: Mapping[str, Any]
+) -> Iterator[Chunk]:
     dataset, title = _dataset(name, arguments), f"moabb:{name}"
     subjects = [str(subject) for subject in dataset.subject_list]
     check_ids("subject", asked.subjects, subjects, title)
@@ -121,7 +131,7 @@ def _chunks(name: str, arguments: Mapping[str, Any], asked: Options) -> Iterator
             _check_channels(found, names, subject, title)
         # The first subject's channels set the order and spelling for all.
         source = Recordings(
-            f"subject {subject} of {title}", recordings, defaults | {"channels": names or None}
+            f"subject {subject} of {title}", recordings, {**defaults, "channels": names or None, **preset}
         )
         yield from windowed(source, _from_the_trigger(options, dataset.interval[0])).read()
 
