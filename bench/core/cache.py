@@ -56,11 +56,12 @@ class CacheEntry:
                 draft.mkdir()
                 yield draft
                 write_checksums(draft, [path for path in draft.rglob("*") if path.is_file()])
-                self._publish(draft)
+                self.publish(draft)
             finally:
                 remove(draft)
 
-    def _publish(self, draft: Path) -> None:
+    def publish(self, draft: Path) -> None:
+        """Make a finished folder, with its checksums, the entry."""
         if self.folder.exists() and not is_intact(self.folder):
             discard(self.folder)
         try:
@@ -118,6 +119,18 @@ def observed_entry(kind: str, inputs: Sequence[Any], write: Callable[[Path], obj
             json.dumps({"version": version, "stamps": stamps}), encoding="utf-8"
         )
     return folder
+
+
+def fresh_entry(kind: str, write: Callable[[Path], object]) -> Path:
+    """The folder of an entry that is written every time, as its inputs are unknown. Equal ones share it."""
+    fresh = CacheEntry(kind, uuid.uuid4().hex).files(write)
+    files = sorted(path for path in fresh.rglob("*") if path.is_file())
+    entry = CacheEntry(kind, "by content", [[path.name, file_digest(path)] for path in files])
+    if entry.is_stored():
+        discard(fresh)
+    else:
+        entry.publish(fresh)
+    return entry.folder
 
 
 def _stamp(path: str) -> list[int] | None:

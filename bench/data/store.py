@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.cache import CacheEntry, content_digests, observed_entry
+from bench.core.cache import CacheEntry, content_digests, fresh_entry, observed_entry
 from bench.core.errors import InputError
 from bench.core.hashing import digest
 from bench.core.text import abridged
@@ -60,6 +60,7 @@ class Source:
     # of a public dataset. With neither, a sample of the windows does.
     signal_files: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     public_name: str = ""
+    runs_users_code: bool = False  # which may read anything, so `read` runs every time
     # If it cuts recordings itself: the same source, with these options in place of its dataset's own.
     with_defaults: Callable[[Mapping[str, Any]], "Source"] | None = None
 
@@ -69,7 +70,9 @@ def stored(source: Source) -> Windows:
     file_digests = content_digests(source.files)
     contents = list(zip([path.name for path in source.files], file_digests, strict=True))
     inputs = [contents, source.settings, source.classes]
-    if source.public_name and not source.files:  # a library finds the dataset's files as it reads
+    if source.runs_users_code:
+        folder = fresh_entry("windows", partial(_write, source))
+    elif source.public_name and not source.files:  # a library finds the dataset's files as it reads
         folder = observed_entry("windows", inputs, partial(_write, source))
     else:
         folder = CacheEntry("windows", *inputs).files(partial(_write, source))

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,9 @@ from recording_files import labels, make_raw, save, write_manifest
 
 import bench
 from bench.core import cache
+from bench.data.ingest.sidecars import SignalFile
+from bench.data.recordings import Recordings
+from bench.data.sources.signal_files import file_recording
 from bench.data.store import Chunk, Source, stored
 from bench.data.windows import Signal
 
@@ -39,6 +43,21 @@ def test_a_source_that_finds_its_own_files_is_read_again_when_they_change(tmp_pa
     assert load().signal("eeg").all()
     file.unlink()
     assert load().signal("eeg").all()
+
+
+def test_a_users_own_reader_is_never_served_stale_and_its_windows_are_stored_once(tmp_path):
+    file = save(make_raw(0, events=()), tmp_path / "rec_raw.fif")
+    ours = file_recording("rec", [SignalFile(file)], "1", "1", "1")
+
+    def load(seed):
+        def open_with_change():
+            other = save(make_raw(seed, events=()), tmp_path / "other_raw.fif")
+            return file_recording("rec", [SignalFile(other)], "1", "1", "1").open()
+
+        return bench.load(Recordings("mine", [replace(ours, open=open_with_change, label="a")]))
+
+    assert load(1).folder == load(1).folder
+    assert not np.allclose(load(1).signal("eeg"), load(2).signal("eeg"))
 
 
 def test_two_folders_of_one_name_are_stored_apart(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,14 @@ def windowed(source: Recordings, given: Mapping[str, Any]) -> Source:
         classes=classes,
         preprocessing=options.preprocessing(),
         signal_files=_signal_files(source.recordings),
+        runs_users_code=any(map(_is_users, [source.recipe, *(each.open for each in source.recordings)])),
     )
+
+
+def _is_users(function: Any) -> bool:
+    while isinstance(function, partial):
+        function = function.func
+    return function is not None and not getattr(function, "__module__", "").startswith("bench.")
 
 
 def _signal_files(recordings: Iterable[Recording]) -> dict[str, list[Path]]:
