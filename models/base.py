@@ -47,7 +47,17 @@ class Layout(dict[str, Geometry]):
 
 @dataclass(frozen=True)
 class Feature:
-    """`function(x, **options)` maps raw (B, C, T) windows to (B, ...), each row from its own window alone."""
+    """Something that is computed of each window alone, without labels, and once for all folds.
+
+    Attributes:
+        function: `function(x, **options)` maps raw (B, C, T) windows to (B, ...).
+        modality: "eeg" or "fnirs".
+        options: Its further arguments, as JSON values.
+
+    Examples:
+        >>> bench.Feature(np.var, "eeg", {"axis": -1})(np.ones((5, 3, 100))).shape
+        (5, 3)
+    """
 
     function: Callable[..., np.ndarray]
     modality: str
@@ -58,7 +68,19 @@ class Feature:
 
 
 class Predictor:
-    """A fitted decoder. Subclasses are dataclasses of arrays, dicts of arrays and JSON values."""
+    """A fitted decoder. Subclasses are dataclasses of arrays, dicts of arrays and JSON values.
+
+    Examples:
+        >>> from dataclasses import dataclass
+        >>> @dataclass
+        ... class Prior(bench.Predictor):
+        ...     shares: np.ndarray
+        ...
+        ...     def predict_proba(self, features):
+        ...         return np.tile(self.shares, (len(features["power"]), 1))
+        >>> Prior(np.array([0.8, 0.2])).predict_proba({"power": np.ones((1, 3))})
+        array([[0.8, 0.2]])
+    """
 
     def reset(self) -> None:
         """Forget the session. Called before each session's first window."""
@@ -135,7 +157,21 @@ class RemotePredictor(Predictor):
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """All that a fit may see. `validation` is empty unless the decoder stops early."""
+    """All that a decoder's `fit` may see.
+
+    Attributes:
+        train: The training windows.
+        validation: Those to stop early on. Empty unless the decoder `stops_early`.
+        classes: How many classes there are.
+        layout: The shape of each modality, and the facts of the task.
+        seed: The source of all that is random in this fit.
+        device: Where a network should train.
+
+    Examples:
+        >>> def class_means(training):
+        ...     power = training.train.get("power")
+        ...     return [power[training.train.label == k].mean(axis=0) for k in range(training.classes)]
+    """
 
     train: Rows
     validation: Rows
@@ -148,7 +184,22 @@ class Training:
 
 
 class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """An unfitted decoder. Its fields are its parameters, and its docstring's first line is its summary."""
+    """An unfitted decoder. Its fields are its parameters, and its docstring's first line is its summary.
+
+    Give it `features` and `fit`. The page on extending bench has a whole one.
+
+    Attributes:
+        modalities: Those that it can read. It is given the ones that the data has.
+        grid: Values of its parameters to select among, the simplest first.
+        stops_early: Whether `fit` wants validation rows apart from its training rows.
+
+    Examples:
+        >>> class Ridge(bench.Decoder, frozen=True):
+        ...     alpha: float = 1.0
+        ...     grid = {"alpha": (10.0, 1.0)}
+        >>> Ridge().candidates()
+        [{'alpha': 10.0}, {'alpha': 1.0}]
+    """
 
     modalities: ClassVar[tuple[str, ...]] = ("eeg",)  # it uses those of these that the data has
     # Values to select among, the simplest first, as ties go to it. They must not change the features.

@@ -32,7 +32,19 @@ def difference(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fold:
-    """Row indices. A network stops early on `validation`; other decoders train on it too."""
+    """One split of the windows. Each part holds row indices, or a mask of rows.
+
+    Attributes:
+        train: The rows to fit on.
+        test: The rows to score.
+        validation: The rows on which a network stops early. Other decoders train on them too.
+        name: What results call the fold. Its seed derives from it.
+        selection: Pairs of training and held-out rows on which to search a grid.
+
+    Examples:
+        >>> bench.Fold(train=np.array([0, 1]), validation=np.array([2]), test=np.array([3])).development
+        array([0, 1, 2])
+    """
 
     train: np.ndarray
     test: np.ndarray
@@ -63,6 +75,21 @@ class Fold:
 
 @dataclass(frozen=True)
 class Protocol:
+    """A way to split the windows, with a promise that every run checks.
+
+    Attributes:
+        split: A function of the metadata and the seed that gives the folds.
+        separates: What it never puts on both sides of a split: "subject", "session" or "sample".
+
+    Examples:
+        >>> def last_person(metadata, seed):
+        ...     tested = metadata.subject == metadata.subjects[-1]
+        ...     return [bench.Fold(train=~tested, test=tested)]
+        >>> protocol = bench.Protocol(last_person, separates="subject")
+        >>> bench.run("csp", protocol, "simulated:subjects=3").models["csp"].folds[0].test
+        ['S03']
+    """
+
     split: Callable[[Metadata, int], list[Fold]]  # (metadata, seed) -> folds
     # What the protocol promises never to put on both sides of a split.
     separates: Literal["subject", "session", "sample"] = "sample"

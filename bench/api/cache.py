@@ -16,7 +16,19 @@ class CacheState:
 
 
 def cache(clear: bool = False, downloads: bool = False) -> CacheState:
-    """The cache's contents. `clear` first removes what no live run needs, `downloads` too if asked."""
+    """Show or clear the cache.
+
+    Args:
+        clear: First remove all that no running command needs.
+        downloads: With `clear`, remove downloaded datasets too.
+
+    Returns:
+        Its `folder` and `limit`, the `bytes` of each kind of entry, and the bytes `freed`.
+
+    Examples:
+        >>> bench.cache().freed
+        0
+    """
     freed = evict(0, KINDS if downloads else REMAKEABLE) if clear else 0
     sizes = {kind: sum(entry.bytes for entry in stored_entries(kind)) for kind in KINDS}
     return CacheState(cache_folder(), limit_bytes(), sizes, freed)

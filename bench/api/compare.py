@@ -20,10 +20,21 @@ def compare(
     against: str | None = None,
     metric: str | None = None,
 ) -> Comparison:
-    """Compare the decoders of saved runs, and write comparison.json and report.html to `out`.
+    """Compare the decoders of saved runs, and write comparison.json and report.html.
 
-    A run is its folder, its result.json or its result. `against` tests only the pairs with one decoder.
-    `metric` scores them all in that metric, in place of the one that the runs share.
+    Args:
+        *runs: Each is a run's folder, its result.json or its result.
+        out: The folder to write. By default, a new one in reports/runs/.
+        against: Test only the pairs with this decoder.
+        metric: Score them all in this metric, in place of the one that the runs share.
+
+    Returns:
+        Each decoder's score, and the paired `differences`.
+
+    Examples:
+        >>> runs = [bench.run(name, data="simulated:subjects=3") for name in ("csp", "mdm")]
+        >>> len(bench.compare(runs).differences)
+        1
     """
     files = []
     for item in runs:

@@ -16,12 +16,19 @@ from bench.data.windows import Windows
 def describe(
     data: Data = DEFAULT_SOURCE, out: str | Path | None = None, **options: Any
 ) -> DataSummary | StarterManifest:
-    """Subjects, sessions, classes and channels, and every window found, kept and dropped.
+    """Tell what a source holds, and every window found, kept and dropped.
 
-    `out` names a windows file (.npz) to write. `options` are those of `bench.load`.
+    Args:
+        data: A source, as for `bench.load`. A folder that is not BIDS first gets a starter manifest.
+        out: A windows file (.npz) to write.
+        **options: Source options, as for `bench.load`.
 
-    A folder that is not BIDS first gets a starter manifest. Unless `out` or an option asks for windows, the
-    result is then that manifest, with the events found and what to check.
+    Returns:
+        The summary. For such a folder without `out` or options, the starter manifest and what to check.
+
+    Examples:
+        >>> bench.describe("simulated:subjects=3").classes
+        {'task1': 72, 'task2': 72}
     """
     folder = plain_folder(data)
     if folder is None:

@@ -31,10 +31,22 @@ def explain(
     max_windows: int = 600,
     **options: Any,
 ) -> Explanation:
-    """Fit a decoder, explain it on held-out subjects, and write explanation.json and report.html to `out`.
+    """Fit a decoder, explain it on held-out subjects, and write explanation.json and report.html.
 
-    The protocol is `loso` for classical decoders, whose fits are quick, and else `organiser`. At most
-    `max_windows` test windows are explained. `options` shape the source, as for `bench.load`.
+    The other arguments are those of `bench.run`.
+
+    Args:
+        model: Any one model.
+        protocol: One that holds subjects out. By default "loso" if fits are quick, and else "organiser".
+        max_windows: The most test windows to explain.
+
+    Returns:
+        The attributions, patterns, embedding and perturbation test.
+
+    Examples:
+        >>> explained = bench.explain("spectral", "simulated:subjects=3,channels=2", max_windows=12)
+        >>> explained.attribution.method
+        'integrated-gradients'
     """
     settings = RunSettings(seed=seed, device=device, jobs=jobs)
     if max_windows < _FEWEST_WINDOWS:

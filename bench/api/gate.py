@@ -16,9 +16,22 @@ def gate(
     baseline: str | Path | None = None,
     margin: float | None = None,
 ) -> GateResult:
-    """Judge an audit.json under a policy, or a result.json against that of a `baseline` run.
+    """Judge an audit under a policy, or a run against a baseline.
 
-    `policy` is a TOML file or "rules-only". With `zip`, the audit must be of that very file.
+    Args:
+        file: An audit.json or, with `baseline`, a result.json.
+        policy: A TOML file, or "rules-only".
+        zip: Fail unless the audit is of this very file.
+        baseline: The result.json of the run to compare with.
+        margin: The fall from the baseline that is accepted.
+
+    Returns:
+        Whether it `passed`, the `reasons` if not, and `notes`.
+
+    Examples:
+        >>> _ = bench.run("csp", data="simulated:subjects=3", out="run")
+        >>> bench.gate("run/result.json", baseline="run/result.json").passed
+        True
     """
     path = Path(file).expanduser()
     if baseline is not None:

@@ -26,9 +26,21 @@ def leakage(
     jobs: int | None = None,
     **options: Any,
 ) -> AuditResult:
-    """Audit a source under a protocol, and write audit.json, report.html and junit.xml to `out`.
+    """Check a source and its split for leaks and confounds, and write audit.json, report.html and junit.xml.
 
-    The arguments are the command's flags; `options` shape the source, as for `bench.load`.
+    The other arguments are those of `bench.run`.
+
+    Args:
+        protocol: The split to check. By default the source's own, and else "loso".
+        model: The decoder of the checks that fit one. By default, a quick linear one.
+        permutations: How often to permute the labels.
+
+    Returns:
+        Each check's result, and whether all `passed`.
+
+    Examples:
+        >>> bench.leakage("simulated:subjects=4,sessions=1").check("duplicates").status
+        'pass'
     """
     settings = RunSettings(seed=seed, jobs=jobs)
     check_permutations(permutations)

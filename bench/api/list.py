@@ -11,7 +11,15 @@ from bench.results.listing import Listing, ModelListing
 
 
 def list() -> Listing:
-    """The models with their parameters, the protocols, the sources and the checks, plug-ins included."""
+    """List the names that the other functions accept, plug-ins included.
+
+    Returns:
+        The `models` with their parameters, and the `protocols`, `sources`, `checks` and `leakage_checks`.
+
+    Examples:
+        >>> bench.list().models["csp"].modalities
+        ('eeg',)
+    """
     files = {f"FILE{suffix}": target for suffix, target in FILES.items()} | {"FOLDER": FOLDER}
     return Listing(
         models={name: _model(name, target) for name, target in registered("model", MODELS).items()},

@@ -26,10 +26,22 @@ def package(
     jobs: int | None = None,
     **options: Any,
 ) -> Package:
-    """Train `model` on `data`, apart from the `holdout` subjects, and write the ZIP to `out`.
+    """Train a decoder, and write it as a ZIP that knows its input.
 
-    `model` is any one model that `bench.run` takes, and `set` and `modality` mean what they do there.
-    `options` are those of `bench.load`.
+    The other arguments are those of `bench.run`.
+
+    Args:
+        model: Any one model.
+        out: The ZIP to write.
+        holdout: Subjects to keep out of training.
+
+    Returns:
+        The ZIP's `path`, `sha256` and `manifest`, and `notes`.
+
+    Examples:
+        >>> made = bench.package("csp", "simulated:subjects=3", holdout="S03", out="csp.zip")
+        >>> made.manifest.training_subjects
+        ['S01', 'S02']
     """
     path = output_file(out, ".zip", is_our_zip)
     settings = RunSettings(seed=seed, device=device, jobs=jobs)

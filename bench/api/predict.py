@@ -21,21 +21,24 @@ def predict(
     listener: "Listener | None" = None,
     **options: Any,
 ) -> "PredictionResult":
-    """A packaged decoder's answers, with the preprocessing that its ZIP records. No labels are needed.
+    """Answer a recording or a live stream with a packaged decoder, preprocessed as its ZIP records.
 
-    Parameters
-    ----------
-    model : a ZIP of `bench.package`.
-    data : a recording's file, any source, or "lsl:NAME" for a live stream.
-    out : a CSV file to write. Its page goes beside it, ending in .html.
-    duration : answer only so many seconds of the stream, or of each recording.
-    trusted : run the ZIP's code in this process, and not in a confined one.
-    listener : is called with each live answer, and with each piece of news as a sentence.
-    options : those of `bench.load`. `step=0.5` answers twice a second, and `events` names where to answer.
+    Args:
+        model: A ZIP of `bench.package`.
+        data: A recording's file, any source, or "lsl:NAME" for a live stream. No labels are needed.
+        out: A CSV file to write. Its page goes beside it, ending in .html.
+        duration: Answer only so many seconds of the stream, or of each recording.
+        trusted: Run the ZIP's code in this process, and not in a confined one.
+        listener: Is called with each live answer, and with each piece of news as a sentence.
+        **options: Source options. `step=0.5` answers twice a second, and `events` names where to answer.
 
-    Returns
-    -------
-    The `onset`, the `predicted` class and the `probability` of each answer, with `findings`.
+    Returns:
+        The `onset`, the `predicted` class and the `probability` of each answer, with `findings`.
+
+    Examples:
+        >>> _ = bench.package("csp", "simulated:subjects=3", holdout="S03", out="csp.zip")
+        >>> len(bench.predict("csp.zip", "simulated:subjects=3", subjects="S03", trusted=True).predicted)
+        48
     """
     from bench.core.output import output_file
     from bench.report.render.html import is_page_of, write_page
@@ -53,8 +56,17 @@ def predict(
 
 
 def load_model(path: str | Path) -> LoadedModel:
-    """The decoder in a ZIP of `bench.package`, with `reset`, `predict` and `predict_proba`.
+    """Load a packaged decoder for a loop of your own. A ZIP is code, and this runs it with your rights.
 
-    A ZIP is code, and this runs it with your rights. Load only what you trust.
+    Args:
+        path: A ZIP of `bench.package` that you trust.
+
+    Returns:
+        The decoder, with `reset`, `predict` and `predict_proba`.
+
+    Examples:
+        >>> _ = bench.package("csp", "simulated:subjects=3", out="csp.zip")
+        >>> bench.load_model("csp.zip").predict_proba(np.ones((1, 16, 480))).shape
+        (1, 2)
     """
     return load_from(path)

@@ -36,18 +36,34 @@ def run(
     resume: bool = False,
     **options: Any,
 ) -> RunResult | Any:
-    """Score decoders under a protocol, and write result.json, predictions.csv and report.html to `out`.
+    """Score decoders under a protocol, and write result.json, predictions.csv and report.html.
 
-    The arguments are the command's flags; `options` shape the source, as for `bench.load`. A model that
-    raises is listed in the result's `failed`, and the others finish. If all fail, InputError is raised.
-    `metric` is that of the scores and their tests: by default AUC for `erp`, and else balanced accuracy.
-    Without a `model`, the baselines of the data's paradigm run, with `adaptive`.
-    `grid` gives values to select among in each fold, as in {"csp.filters": [2, 4]}. `resume` reuses the saved
-    folds of your own models, which is right only if nothing that they read has changed.
-    `shots` are the calibration budgets of the protocol few-shot, in trials of each class, as in [0, 2, 5].
-    `seeds` repeats the run under so many seeds, from `seed` up. What is left out is taken from a study file
-    that is given as `data`; otherwise the protocol is loso, and the seed 0.
-    Several sources, or a file that asks for several runs, give the StudyResult of `bench.study`.
+    Args:
+        model: Names, "file.py:name", an object, or a list or dict of them. By default, the paradigm's.
+        protocol: A name, "file.py:name", a function or a scikit-learn splitter. By default, "loso".
+        data: A source, as for `bench.load`, or a list of them. A study file also supplies what is left out.
+        out: The folder to write. By default, a new one in reports/runs/.
+        seed: The same seed gives the same result. By default, 0.
+        seeds: Repeat the run under so many seeds, from `seed` up.
+        shots: For "few-shot", the numbers of calibration trials of each class.
+        jobs: How many cores to use. By default, all.
+        set: Parameters, as in {"csp.filters": 4}.
+        grid: Values to select among in each fold, as in {"csp.filters": [2, 4]}.
+        modality: "eeg", "fnirs" or "both". By default, all that a model can use.
+        metric: That of the scores and tests. By default, "auc" for `erp` and else "balanced-accuracy".
+        order: How test windows are delivered: "recorded", "shuffled" or "reversed-blocks".
+        device: Where networks train, such as "cuda".
+        scheduler: The address of a Dask cluster to run the folds.
+        resume: Reuse the saved folds of your own models. Right only if nothing that they read has changed.
+        **options: Source options, as for `bench.load`.
+
+    Returns:
+        A `RunResult`, or the `StudyResult` of several runs. A model that raised is listed in `failed`.
+
+    Examples:
+        >>> result = bench.run("csp", data="simulated:subjects=3")
+        >>> sorted(result.models["csp"].subjects)
+        ['S01', 'S02', 'S03']
     """
     sources = list(data) if isinstance(data, list | tuple) else [data]
     file = study_in(sources[0]) if len(sources) == 1 else None

@@ -18,11 +18,24 @@ def score(
     seed: int = 0,
     metric: str | None = None,
 ) -> RunResult:
-    """Score a table of predictions, and write result.json and report.html to `out`.
+    """Give a run's statistics for predictions that any tool made, and write result.json and report.html.
 
-    `refitted` says whether each subject's model was trained on the other test subjects. It and `metric` are
-    taken from the result.json beside a file that `bench run` wrote. Otherwise refitting is assumed, as the
-    safer choice, and the metric is balanced accuracy.
+    `refitted` and `metric` are taken from the result.json beside the file, if `bench run` wrote it.
+
+    Args:
+        predictions: A table with the columns subject, label and predicted.
+        out: The folder to write. By default, a new one in reports/runs/.
+        refitted: Whether test subjects trained each other's models. If unknown, the safer True.
+        seed: That of the bootstrap over cells.
+        metric: That of the scores and tests. If unknown, "balanced-accuracy".
+
+    Returns:
+        The scores, intervals and tests.
+
+    Examples:
+        >>> run = bench.run("csp", data="simulated:subjects=3", out="run")
+        >>> bench.score("run/predictions.csv").models["csp"].score == run.models["csp"].score
+        True
     """
     path = Path(predictions).expanduser()
     if path.is_dir():

@@ -40,11 +40,22 @@ def study(
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> StudyResult:
-    """Run a study file, or a shipped study by name, and write study.json and report.html to `out`.
+    """Run a study, and write study.json and report.html. Running it again resumes it.
 
-    `data` (one source or a list), `model`, `protocol`, `seed`, `seeds`, `shots`, `modality` and `metric`
-    replace the file's, and with them no file is needed. Running it again resumes it; for your own models,
-    only with `resume`. `progress` is told of each run as it starts.
+    The other arguments are those of `bench.run`. They replace what the file says.
+
+    Args:
+        file: A study file, or the name of a shipped study. None is needed if `data` is given.
+        data: One source or a list, in place of the file's datasets.
+        progress: Is called with the name of each run as it starts.
+
+    Returns:
+        The study's tables and runs.
+
+    Examples:
+        >>> sources = ["a=simulated:subjects=3", "b=simulated:subjects=3,seed=1"]
+        >>> list(bench.study(data=sources, model="csp").datasets)
+        ['a', 'b']
     """
     spec = None if file is None else load_study(file)
     resume = resume or (spec is not None and spec.resume)

@@ -5,6 +5,7 @@ from importlib import import_module
 
 import typer
 
+from bench.cli.help import GroupedCommand
 from bench.core.errors import InputError
 
 COMMANDS = (
@@ -30,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for _name in COMMANDS:
-    app.command(_name)(import_module(f"bench.cli.{_name}").command)
+    app.command(_name, cls=GroupedCommand)(import_module(f"bench.cli.{_name}").command)
 
 
 def main() -> None:

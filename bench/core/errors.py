@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Unusable input or arguments. The message names the cause and the remedy; the CLI exits with 2."""
+    """Unusable input or arguments. The message names the cause and the remedy; the CLI exits with 2.
+
+    Examples:
+        >>> try:
+        ...     bench.load("simulated:subjects=3", subjects="S99")
+        ... except bench.InputError as error:
+        ...     print("S99" in str(error))
+        True
+    """
 
 
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:

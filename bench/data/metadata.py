@@ -59,7 +59,21 @@ def split_by(rows: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Metadata:
-    """One entry per window. Ids are opaque text, and "" where the source has none."""
+    """What is known of each window apart from its signal. Ids are opaque text, and "" where there is none.
+
+    Attributes:
+        classes: The names of the classes.
+        label: (N,) indices into `classes`.
+        subject: (N,) ids, as are `session`, `run` and `context`.
+        split: (N,) "train", "validation" or "test", if the source has a split of its own.
+        onset: (N,) seconds from the start of the run.
+        duration: The seconds that a window spans.
+
+    Examples:
+        >>> metadata = bench.load("simulated:subjects=3").metadata
+        >>> int(np.sum(metadata.subject == "S01"))
+        48
+    """
 
     classes: tuple[str, ...]
     label: np.ndarray  # int64 index into `classes`

@@ -155,7 +155,18 @@ class Description(Facts):
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """A stored source. Signals stay on disk and are mapped on demand, so workers share them."""
+    """A stored source. Signals stay on disk and are mapped on demand, so workers share them.
+
+    Attributes:
+        folder: Its place in the cache.
+        metadata: The label and the ids of each window.
+        description: What it holds, how it was prepared, and the facts of its task.
+
+    Examples:
+        >>> windows = bench.load("simulated:subjects=3")
+        >>> len(windows), windows.geometry["eeg"].sfreq
+        (144, 120.0)
+    """
 
     folder: Path
     metadata: Metadata

@@ -187,10 +187,20 @@ def check_decoder(
     checks: Iterable[str] = tuple(CHECKS),
     tolerance: float = 1e-4,
 ) -> None:
-    """Raise AssertionError, naming each failed check, unless the model conforms. Call it from pytest.
+    """Check that a model's score means what a live system would get. Call it from pytest.
 
-    `model` is whatever `bench.run` takes, but for a submission, which `bench.audit` checks. `set` gives its
-    parameters, such as {"epochs": 2}; `tolerance` is how far probabilities may differ by rounding.
+    Args:
+        model: Whatever `bench.run` takes, but for a submission, which `bench.audit` checks.
+        set: Its parameters, such as {"epochs": 2}.
+        data: The source to fit it on.
+        checks: The names of the checks to run.
+        tolerance: How far probabilities may differ by rounding.
+
+    Raises:
+        AssertionError: It names each check that failed.
+
+    Examples:
+        >>> bench.check_decoder("mdm", checks=["streaming"])
     """
     windows = load(data, frequencies=_FREQUENCIES) if data is SMALL_COHORT else load(data)
     under_test = ModelUnderTest(model, set or {}, windows, tolerance)

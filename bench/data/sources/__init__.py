@@ -46,7 +46,20 @@ Data = str | Path | StudySource | Source | Recordings | Windows
 
 
 def load(data: Data = DEFAULT_SOURCE, **options: Any) -> Windows:
-    """The windows of a source, as `--data` names it, under the options of docs/data.md."""
+    """Read a source into the cache, or find it there.
+
+    Args:
+        data: What `--data` takes, such as a manifest, a BIDS folder or "simulated"; or `Windows`.
+        **options: Source options, such as `events`, `window` and `band`. The page on data lists them.
+
+    Returns:
+        The windows, which every function takes as its `data`.
+
+    Examples:
+        >>> windows = bench.load("simulated:subjects=3", channels="C3,C4")
+        >>> windows.signal("eeg").shape
+        (144, 2, 480)
+    """
     return _load(data, options, Path())
 
 

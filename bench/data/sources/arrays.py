@@ -34,9 +34,19 @@ _OPTIONS = (*SELECTING, *TASK_FACTS, "rescale")
 
 
 def from_arrays(**arrays: Any) -> Windows:
-    """Windows from `X` (N, C, T), `sfreq`, `y`, `subject` and the other keys of a windows file.
+    """Make windows of arrays in memory.
 
-    The source options that apply to a windows file, such as `channels` and `paradigm`, may be given too.
+    Args:
+        **arrays: `X` (N, C, T), `sfreq`, `y`, `subject` and the other keys of a windows file. The source
+            options that apply to such a file, such as `channels` and `paradigm`, may be given too.
+
+    Returns:
+        The windows, which every function takes as its `data`.
+
+    Examples:
+        >>> X = np.random.default_rng(0).normal(0, 10, (4, 2, 200))
+        >>> bench.from_arrays(X=X, sfreq=100, y=[0, 1, 0, 1], subject=[1, 1, 2, 2]).metadata.classes
+        ('0', '1')
     """
     given, options = {}, {}
     for key, value in arrays.items():

@@ -22,12 +22,26 @@ from bench.data.windows import Windows
 
 
 def from_epochs(epochs: Any, *, fnirs: Any = None, y: Any = None, **arguments: Any) -> Windows:
-    """Windows from one `mne.Epochs`, a list of them, or a dict of them by subject.
+    """Make windows of MNE's epochs. They keep their length and rate unless an option says otherwise.
 
-    `subject`, `session`, `run`, `context` and `y` each take one value, one per Epochs of a list, or one per
-    epoch; ids default to the columns of that name in `epochs.metadata`, and classes to the event names.
-    `fnirs` holds the same trials in fNIRS, arranged like `epochs`. Other arguments are source options.
-    Epochs keep their length and rate unless those say otherwise.
+    `y` and each id take one value, one for each Epochs of a list, or one for each epoch.
+
+    Args:
+        epochs: One `mne.Epochs`, a list of them, or a dict of them by subject.
+        fnirs: The same trials in fNIRS, arranged like `epochs`.
+        y: The classes. By default, the names of the events.
+        **arguments: The ids `subject`, `session`, `run` and `context`, which default to the columns of
+            `epochs.metadata`; and source options.
+
+    Returns:
+        The windows, which every function takes as its `data`.
+
+    Examples:
+        >>> import mne
+        >>> X = np.random.default_rng(0).normal(0, 1e-5, (4, 2, 200))
+        >>> epochs = mne.EpochsArray(X, mne.create_info(["C3", "C4"], 100, "eeg"), verbose=False)
+        >>> len(bench.from_epochs(epochs, y=["left", "right"] * 2, subject="ann"))
+        4
     """
     given = {name: arguments.pop(name, None) for name in ID_COLUMNS} | {"y": y}
     if isinstance(epochs, Mapping):
