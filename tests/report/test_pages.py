@@ -49,6 +49,8 @@ def inert(folder):
             assert not any(
                 cell.startswith("=") for row in csv.reader(content.decode().splitlines()) for cell in row
             )
+        elif name.endswith(".pdf"):
+            assert content.startswith(b"%PDF-")
         else:
             assert b"<script" not in content
     return report
@@ -81,7 +83,9 @@ def test_a_run_page_has_each_part_and_calls_simulated_data_simulated(tmp_path):
         assert phrase in report.text
     kinds = {name.partition("-")[0].partition(".")[0] for name in report.downloads}
     assert kinds >= {"scores", "subjects", "confusion", "recall", "calibration", "curves", "time", "orders"}
-    assert all(b"imulated" in text for name, text in report.downloads.items() if name != "time.svg")
+    texts = {name: text for name, text in report.downloads.items() if not name.endswith(".pdf")}
+    assert {name.replace(".svg", ".pdf") for name in texts} <= report.downloads.keys()
+    assert all(b"imulated" in text for name, text in texts.items() if name != "time.svg")
     rows = {
         row["Decoder"]: row for row in csv.DictReader(report.downloads["scores.csv"].decode().splitlines())
     }

@@ -10,15 +10,22 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bench.core.files import write_text
+from bench.core.files import atomic, write_text
 from bench.report.page import Figure, Gallery, Page, ReportTable
 from bench.report.pages import page_of
 from bench.report.render.exports import as_csv, as_latex, as_markdown
+from bench.report.render.pdf import as_pdf, at_print_size
 from bench.report.wording import sentences
 
 EXPORTS = "exports"
 _HEAD_BYTES = 1024  # of a page, which hold its title
-_MEDIA_TYPES = {".csv": "text/csv", ".md": "text/markdown", ".tex": "text/x-tex", ".svg": "image/svg+xml"}
+_MEDIA_TYPES = {
+    ".csv": "text/csv;charset=utf-8",
+    ".md": "text/markdown;charset=utf-8",
+    ".tex": "text/x-tex;charset=utf-8",
+    ".svg": "image/svg+xml;charset=utf-8",
+    ".pdf": "application/pdf",
+}
 
 
 def write_report(result: BaseModel, folder: Path) -> Path:
@@ -29,8 +36,9 @@ def write_report(result: BaseModel, folder: Path) -> Path:
 
     target = folder / "report.html"
     _remove_exports_of(target)
-    for name, text in exports.items():
-        write_text(folder / EXPORTS / name, text)
+    for name, content in exports.items():
+        with atomic(folder / EXPORTS / name) as draft:
+            draft.write_bytes(content)
     write_text(target, html)
     return target
 
@@ -46,34 +54,44 @@ def is_page_of(command: str, path: Path) -> bool:
         return f"<title>bench {command}: ".encode() in file.read(_HEAD_BYTES)
 
 
-def _exports(page: Page) -> Iterator[tuple[str, str]]:
-    """The file name and the text of every table and figure."""
+def _exports(page: Page) -> Iterator[tuple[str, bytes]]:
+    """The file name and the content of every table and figure."""
     for section in page.sections:
         for block in section.blocks:
             if isinstance(block, ReportTable):
                 yield from _table_exports(block, page.simulated)
             elif isinstance(block, Figure):
-                yield f"{block.name}.svg", block.draw()
+                yield from _figure_exports(block)
             elif isinstance(block, Gallery):
                 for figure in block.figures:
-                    yield f"{figure.name}.svg", figure.draw()
+                    yield from _figure_exports(figure)
 
 
-def _table_exports(table: ReportTable, simulated: bool) -> Iterator[tuple[str, str]]:
+def _table_exports(table: ReportTable, simulated: bool) -> Iterator[tuple[str, bytes]]:
     if simulated:
         table = replace(table, caption=sentences(table.caption, "Simulated data."))
-    yield f"{table.name}.csv", as_csv(table, simulated)
-    yield f"{table.name}.md", as_markdown(table)
-    yield f"{table.name}.tex", as_latex(table)
+    yield f"{table.name}.csv", as_csv(table, simulated).encode()
+    yield f"{table.name}.md", as_markdown(table).encode()
+    yield f"{table.name}.tex", as_latex(table).encode()
 
 
-def _html(page: Page, exports: dict[str, str]) -> str:
+def _figure_exports(figure: Figure) -> Iterator[tuple[str, bytes]]:
+    if figure.draw_pdf is not None:
+        yield f"{figure.name}.svg", figure.draw().encode()
+        yield f"{figure.name}.pdf", figure.draw_pdf()
+        return
+    svg = figure.draw() if figure.draw_narrow is None else figure.draw_narrow()
+    yield f"{figure.name}.svg", at_print_size(svg).encode()
+    yield f"{figure.name}.pdf", as_pdf(svg)
+
+
+def _html(page: Page, exports: dict[str, bytes]) -> str:
     def address(name: str) -> str:
-        content = base64.b64encode(exports[name].encode()).decode()
-        return f"data:{_MEDIA_TYPES[Path(name).suffix]};charset=utf-8;base64,{content}"
+        content = base64.b64encode(exports[name]).decode()
+        return f"data:{_MEDIA_TYPES[Path(name).suffix]};base64,{content}"
 
     sections = [section for section in page.sections if section.blocks]
-    return _template().render(page=page, sections=sections, exports=exports, address=address)
+    return _template().render(page=page, sections=sections, address=address)
 
 
 def _remove_exports_of(report: Path) -> None:
