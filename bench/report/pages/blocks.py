@@ -23,7 +23,8 @@ def failure_cards(failed: Mapping[str, str]) -> list[Card]:
 
 def chance_line(chance: float) -> tuple[str, float]:
     """The reference of a forest plot of scores."""
-    return f"chance {chance:.2f}", chance
+    decimals = 3 if 0 < chance < 0.1 else 2
+    return f"chance {chance:.{decimals}f}", chance
 
 
 def scores_figure(

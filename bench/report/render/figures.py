@@ -31,7 +31,7 @@ _LEGEND_COLUMNS = 3
 # A confusion matrix shows counts in squares of this side. With more classes, it shows colour alone.
 _COUNTED_SIDE = 26
 _MOST_COUNTED_CLASSES = 12
-_COLOURED_SIDE = 9.5
+_COLOURED_SIDE = 9.2  # two matrices of 40 classes fit side by side
 
 
 def bars(values: Mapping[str, float], axis: str, width: int) -> str:

@@ -126,6 +126,9 @@ def _text(element: Element) -> str:
         return " ".join([*commands, *_glyph_outlines(text, size, bold, before_anchor), "f*"])
     widths = _character_widths(bold)
     width = sum(widths.get(code, _USUAL_WIDTH) for code in encoded) * size / 1000
+    if "stroke" in element.attrib:  # a halo, which hides what lies behind the text
+        box = f"{-before_anchor * width - 2:.2f} {-size / 4} {width + 4:.2f} {size * 1.1:.2f} re"
+        commands.append(f"q {_colour(element.attrib['stroke'])} rg {box} f Q")
     commands.append(f"BT /{_FONTS[bold]} {size} Tf {-before_anchor * width:.2f} 0 Td <{encoded.hex()}> Tj ET")
     return " ".join(commands)
 
