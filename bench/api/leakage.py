@@ -12,6 +12,7 @@ from bench.engine.entries import Parameters
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
 from bench.report.audit_files import write_audit
+from bench.studies.as_data import protocol_of, study_in
 
 
 def leakage(
@@ -46,6 +47,7 @@ def leakage(
     check_permutations(permutations)
     windows = load(data, **options)
     decoder = checked_decoder(windows, model, set)
+    protocol = protocol or protocol_of(study_in(data))
     context = make_context(windows, protocol, decoder, settings, permutations)
     with output_folder(out, "leakage") as folder:
         audit = audit_leakage(context)

@@ -78,21 +78,21 @@ class Estimate(Uncertain):
 
 
 def jackknife(
-    value: float, left_out: np.ndarray, refitted: bool, fallback: float, alone: ArrayLike = ()
+    value: float, left_out: np.ndarray, refitted: bool, floor: float, alone: ArrayLike = ()
 ) -> Estimate:
     """`value` with its error, from its (S,) values without each subject and, if refitted, for each `alone`.
 
-    `fallback` is its error of counting.
+    `floor` is its error of counting.
     """
     subjects = len(left_out)
     if subjects < 2:
-        return Estimate(value, np.inf, 1, fallback)
+        return Estimate(value, np.inf, 1, floor)
     variance = (subjects - 1) * np.var(left_out)
     if refitted:
         # Nadeau and Bengio (2003) add var / (S - 1) for folds that share training data. With var / S the
         # interval is sqrt(2) times as wide for any S, which covers as well (docs/statistics.md).
         variance += np.var(np.asarray(alone), ddof=1) / subjects
-    return Estimate(value, float(np.sqrt(variance)), subjects, fallback)
+    return Estimate(value, float(np.sqrt(variance)), subjects, floor)
 
 
 def estimate_score(cells: Sequence[Cell], refitted: bool) -> Estimate:

@@ -56,3 +56,8 @@ def test_several_seeds_are_all_run_and_several_modalities_make_a_study(file, tmp
     assert list(saved["models"]["chance"]["seeds"]) == ["1", "5"]
     result = bench.run("chance", data=file('modalities = ["eeg", "fnirs"]'), out=tmp_path / "study", jobs=1)
     assert [run.modality for run in result.runs] == ["eeg", "fnirs"]
+
+
+def test_the_leakage_audit_is_of_the_files_protocol(file, tmp_path):
+    audit = bench.leakage(file('protocol = "cross-session"'), permutations=5, out=tmp_path / "out", jobs=1)
+    assert audit.settings["protocol"] == "cross-session"
