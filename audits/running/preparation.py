@@ -1,7 +1,7 @@
 """From a model's file to a `Candidate`: its sandbox, its task, and the windows that it is scored on."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +12,13 @@ from bench.audits.running.labels import Labelling, match_data, without_data
 from bench.audits.running.settings import AuditSettings
 from bench.core.errors import InputError
 from bench.data.windows import Geometry, Windows
+from bench.results.finding import Finding
 from bench.sandbox.archive import content_digest, unpack
 from bench.sandbox.errors import ProgramError
 from bench.sandbox.launcher import Launcher
-from bench.submission.manifest import Manifest, read_manifest
+from bench.submission.manifest import Manifest, manifest_in, read_manifest
 from bench.submission.model_file import ModelFile
+from bench.submission.predicting.unpacking import version_findings
 from bench.submission.replies import DiscoveryReply
 from bench.submission.sandbox import Convention, Sandbox
 from bench.submission.task import Task, class_count
@@ -65,16 +67,46 @@ def _prepared_zip(
         problem = str(error)
     profile = settings.profile_for(file)
     with _naming(file):
-        data = _windows_for(manifest, settings)
+        data, unknown = _windows_for(manifest, settings)
         task, task_from = _task_of_zip(manifest, data, settings, profile)
     sha256 = content_digest(file.path)
     with Sandbox(folder, launcher, settings.limits, settings.seconds) as sandbox:
-        yield Candidate(file, sha256, sandbox, profile, task, task_from, data, manifest, None, problem)
+        if manifest is not None and "python" not in settings.arguments:
+            unknown += version_findings(manifest, file.path)
+        assumed = [f"It runs here as it did in training. {finding.sentence}" for finding in unknown]
+        yield Candidate(
+            file, sha256, sandbox, profile, task, task_from, data, manifest, None, problem, assumed
+        )
 
 
-def _windows_for(manifest: Manifest | None, settings: AuditSettings) -> Windows | None:
-    """The windows that a ZIP is scored on."""
-    return settings.data
+def common_windows(files: Sequence[ModelFile], settings: AuditSettings) -> Windows:
+    """The windows of `--data` for models that do not say how theirs are prepared.
+
+    Where only ZIPs that do say are audited, recordings need not suit the default options.
+    """
+    from bench.data.sources import load
+
+    manifests = [manifest_in(file.path) if file.format == "zip" else None for file in files]
+    if len(files) > 1 or None in manifests:
+        try:
+            return load(settings.source, **settings.source_options)
+        except InputError:
+            if None in manifests:
+                raise
+    with _naming(files[0]):
+        windows, _ = _windows_for(manifests[0], settings)
+    assert windows is not None
+    return windows
+
+
+def _windows_for(manifest: Manifest | None, settings: AuditSettings) -> tuple[Windows | None, list[Finding]]:
+    """The windows that a ZIP is scored on, and what cannot be known of them."""
+    if manifest is None or settings.source is None:
+        return settings.data, []
+    from bench.submission.predicting.matching import windows_for, with_classes_of
+
+    windows, findings = windows_for(manifest, settings.source, settings.source_options)
+    return with_classes_of(manifest, windows), findings
 
 
 def _task_of_zip(

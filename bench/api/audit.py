@@ -68,6 +68,7 @@ def audit(
     with start_launcher(best_confinement(trusted), python, for_zips=for_zips) as launcher:
         # The launcher imports torch meanwhile.
         from bench.audits.running.collection import Auditor
+        from bench.audits.running.preparation import common_windows
         from bench.audits.running.settings import audit_settings
         from bench.audits.schedule import Cores
         from bench.report.audit_files import write_model_audit, write_standings
@@ -76,9 +77,7 @@ def audit(
         limits = {"timeout": timeout, "long_run": long_run, "memory": memory}
         settings = audit_settings(data, options, checks, claim=claim, seed=seed, **task, **limits)
         if data is not None:
-            from bench.data.sources import load
-
-            settings = replace(settings, data=load(data, **options))
+            settings = replace(settings, data=common_windows(files, settings))
         auditor = Auditor(settings, launcher, Cores(worker_count(jobs)), write_model_audit)
         if not several:
             return auditor.audit_one(files[0], out)

@@ -1,5 +1,6 @@
 """bench.json: what a ZIP that we packaged says of itself. Anyone can edit it, so it never raises a score."""
 
+import zipfile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from bench.submission.task import Task
 
 MANIFEST = "bench.json"
 STATE = "decoder.json"  # the fitted decoder, in a ZIP whose code bench wrote
-_MOST_MIB = 4
+_MOST_BYTES = 4 * 2**20
 # Probes hold some hundreds of windows. This allows 256 channels for 4 s at 1 kHz.
 _MOST_CHANNELS = 512
 _MOST_VALUES = 2**20
@@ -63,14 +64,32 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     if not path.is_file():
         return None
-    if path.stat().st_size > _MOST_MIB * 2**20:
-        raise ProgramError(f"{MANIFEST} is larger than {_MOST_MIB} MiB.")
+    with path.open("rb") as file:
+        return _parsed(file.read(_MOST_BYTES + 1))
+
+
+def manifest_in(path: Path) -> Manifest | None:
+    """The manifest of a ZIP or a folder, with nothing else unpacked. None if it is missing or damaged."""
     try:
-        manifest = Manifest.model_validate_json(path.read_bytes())
+        if path.is_dir():
+            return read_manifest(path)
+        with zipfile.ZipFile(path) as archive, archive.open(MANIFEST) as member:
+            return _parsed(member.read(_MOST_BYTES + 1))
+    except Exception:  # a damaged archive can raise anything, and the audit's `package` check says what
+        return None
+
+
+def _parsed(content: bytes) -> Manifest:
+    if len(content) > _MOST_BYTES:
+        raise ProgramError(f"{MANIFEST} is larger than {_MOST_BYTES // 2**20} MiB.")
+    try:
+        manifest = Manifest.model_validate_json(content)
     except ValidationError as error:
         raise ProgramError(f"{MANIFEST} is damaged ({first_fault(error)}).") from error
     for geometry in manifest.task.layout.values():
         _check_size(len(geometry.channels), geometry.samples)
+    if len(manifest.classes) != manifest.task.n_classes:
+        raise ProgramError(f"{MANIFEST} is damaged (it does not name each of its classes).")
     return manifest
 
 

@@ -127,6 +127,7 @@ def test_a_model_of_labelled_recordings_answers_a_file_from_end_to_end(tmp_path)
         ({"duration": 1}, "no window to answer"),
         ({"duration": -1}, "positive"),
         ({"step": 0}, "step cannot be 0"),
+        ({"step": 1e-9}, "less than one of this model's samples"),
         ({"stride": 1}, "Unknown source option 'stride'"),
     ],
 )
@@ -195,3 +196,13 @@ def test_a_zip_of_the_first_release_predicts_and_says_what_it_does_not_know(trus
     windows = np.stack(np.split(1e6 * raw.get_data(), 3, axis=1))
     np.testing.assert_allclose(result.probability, model.predict_proba(windows), atol=1e-6)
     assert result.finding_codes == ["unknown-preparation"]
+
+
+def test_a_stored_zip_that_records_its_input_gives_the_stored_answers(cohort):
+    stored = pd.read_csv(STORED / "2/answers.csv")
+    result = bench.predict(STORED / "2/pipeline.zip", cohort.held_out, trusted=True)
+    assert (result.onset.tolist(), result.predicted.tolist()) == (
+        stored.onset.tolist(),
+        stored.predicted.tolist(),
+    )
+    np.testing.assert_allclose(result.probability, stored.filter(like="p_"), atol=1e-5)

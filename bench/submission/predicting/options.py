@@ -1,5 +1,6 @@
 """The source options that prepare recordings as a packaged decoder's training windows were prepared."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -79,6 +80,7 @@ def remaining_options(
     if manifest.task.modality == "fnirs" and manifest.preparation is not None:
         decided |= {"band": _NO_BAND, "notch": [], "reference": None, "reject": None}  # as it reads no EEG
     _refuse_conflicts(manifest, decided, typed)
+    _check_step(manifest, found)
     dropped = {*decided, "regress", "frequencies"}
     if manifest.preparation is not None:
         dropped |= {*TASK_FACTS, "start_fnirs", "rate_fnirs", "window_fnirs", "band_fnirs"}
@@ -106,6 +108,15 @@ def _refuse_conflicts(manifest: Manifest, decided: Mapping[str, Any], typed: Map
                 f"This model was trained with {name} = {shown(trained)}, not {shown(given)}. "
                 "Leave the option out, since the ZIP's own preprocessing is applied."
             )
+
+
+def _check_step(manifest: Manifest, found: Mapping[str, Any]) -> None:
+    step = parse_options({"step": found.get("step", zip_options(manifest).get("step"))}).step
+    one_sample = 1 / manifest.task.sfreq
+    if step is not None and step < one_sample and not math.isclose(step, one_sample, rel_tol=0.01):
+        raise InputError(
+            f"--step {step:g} is less than one of this model's samples, {one_sample:.3g} s. Raise it."
+        )
 
 
 def channel_keys(names: Any) -> set[str]:

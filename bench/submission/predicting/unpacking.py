@@ -55,32 +55,38 @@ def unpacked(path: str | Path) -> Iterator[Unpacked]:
                 f"{path} lacks {MANIFEST} or {ENTRY}, so its input and its classes are unknown. "
                 "Give a ZIP that `bench package` wrote."
             )
-        if len(manifest.classes) != manifest.task.n_classes:
-            raise InputError(f"{path} is not usable. Its {MANIFEST} does not name each of its classes.")
         if manifest.libraries is None and (folder / STATE).is_file():
             with (folder / ENTRY).open("a", encoding="utf-8") as source:
                 source.write(_FIRST_RELEASE_PROBABILITIES)
-        yield Unpacked(path, folder, manifest, library_findings(manifest, path))
+        _require_libraries(manifest, path)
+        yield Unpacked(path, folder, manifest, version_findings(manifest, path))
 
 
-def library_findings(manifest: Manifest, path: Path) -> list[Finding]:
-    """A warning if a library has another version here. Raises InputError if one is missing."""
-    missing = []
+def version_findings(manifest: Manifest, path: Path) -> list[Finding]:
+    """A warning if a library has another version here."""
     different = []
     for name, trained_with in (manifest.libraries or {}).items():
-        try:
-            installed = metadata.version(name)
-        except (metadata.PackageNotFoundError, ValueError):
-            missing.append(f"{name}=={_release(trained_with)}")
-            continue
-        if _release(installed) != _release(trained_with):
+        installed = _installed_version(name)
+        if installed is not None and _release(installed) != _release(trained_with):
             different.append(f"{name} {trained_with} (here {installed})")
-    if missing:
-        raise InputError(f"{path} needs libraries that this Python lacks. Install {' '.join(missing)}.")
     if not different:
         return []
     sentence = f"{path.name} was trained with {', '.join(different)}. Its answers may differ here."
     return [Finding("library-versions", "warning", sentence)]
+
+
+def _require_libraries(manifest: Manifest, path: Path) -> None:
+    needed = (manifest.libraries or {}).items()
+    missing = [f"{name}=={_release(version)}" for name, version in needed if _installed_version(name) is None]
+    if missing:
+        raise InputError(f"{path} needs libraries that this Python lacks. Install {' '.join(missing)}.")
+
+
+def _installed_version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except (metadata.PackageNotFoundError, ValueError):
+        return None
 
 
 def _release(version: str) -> str:

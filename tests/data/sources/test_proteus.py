@@ -143,3 +143,22 @@ def test_a_cued_run_of_another_task_is_refused(folder, tmp_path):
         path.rename(path.with_name(path.name.replace("Acquisition", "Practice")))
     with pytest.raises(bench.InputError, match=r"Practice.* has cues, but its task is none of"):
         bench.load(f"proteus:{tmp_path}")
+
+
+@pytest.mark.parametrize("step", [{"band": "8,30"}, {"reference": "average"}, {"start": 0.5}, {"rate": 100}])
+def test_packaging_refuses_a_step_that_the_server_would_not_apply(step, folder, tmp_path):
+    with pytest.raises(bench.InputError, match=f"would not apply .*--{next(iter(step))}"):
+        bench.package("spectral", f"proteus:{folder}", subjects="P02,P03", out=tmp_path / "a.zip", **step)
+
+
+def test_a_packaged_decoder_gives_one_raw_file_the_organisers_filters(folder, tmp_path):
+    windows = bench.load(f"proteus:{folder}", subjects="P02,P03")
+    made = bench.package("spectral", windows, out=tmp_path / "a.zip", jobs=1)
+    path = next(folder.rglob("sub-P02_ses-1_*Graz_run-1_eeg.edf"))
+    events = path.with_name(path.name.replace("eeg.edf", "events.tsv"))
+    (tmp_path / "one.csv").write_text(f"path,events,subject\n{path},{events},x\n")
+    model = bench.load_model(made.path)
+    answers = bench.predict(made.path, tmp_path / "one.csv", trusted=True)
+    np.testing.assert_allclose(answers.probability, model.predict_proba(windows.signal("eeg")[:3]), atol=1e-9)
+    with pytest.raises(bench.InputError, match="A live stream cannot be"):
+        model.follow(windows.geometry["eeg"].channels, 500)
