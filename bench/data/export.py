@@ -9,8 +9,8 @@ from numpy.lib import format as npy
 
 from bench.core.files import atomic
 from bench.data.metadata import ID_COLUMNS
-from bench.data.side_signals import samples_path, side_geometry
-from bench.data.windows import Facts, Geometry, Windows
+from bench.data.side_signals import side_geometry
+from bench.data.windows import Facts, Geometry, Windows, samples_path
 
 # What ends a modality's keys: X, sfreq and ch_names hold EEG, and X_fnirs and its like hold fNIRS.
 KEY_SUFFIXES = {"eeg": "", "fnirs": "_fnirs"}

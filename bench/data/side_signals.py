@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.windows import Geometry, Signal, Windows
+from bench.data.windows import Geometry, Signal, Windows, mapped_samples, samples_path
 
 # EOG and forehead channels that the windows leave out, over the same samples as the EEG windows.
 EYES = "eyes"
@@ -45,7 +45,7 @@ class SideSignalWriter:
 
     def append(self, signals: Mapping[str, Signal], windows: int) -> None:
         for name, signal in signals.items():
-            geometry = Geometry(sfreq=signal.sfreq, channels=signal.channels, samples=signal.data.shape[2])
+            geometry = signal.geometry
             if not signal.channels or self.geometry.setdefault(name, geometry) != geometry:
                 continue
             path = samples_path(self.folder, name)
@@ -67,10 +67,6 @@ class SideSignalWriter:
             path.with_suffix(".json").write_text(geometry.model_dump_json(), encoding="utf-8")
 
 
-def samples_path(folder: Path, name: str) -> Path:
-    return folder / f"{name}.f32"
-
-
 def _row_bytes(geometry: Geometry) -> int:
     return np.dtype(np.float32).itemsize * len(geometry.channels) * geometry.samples
 
@@ -88,9 +84,7 @@ def side_signal(windows: Windows, name: str) -> Signal | None:
     geometry = side_geometry(windows).get(name)
     if geometry is None:
         return None
-    shape = (len(windows), len(geometry.channels), geometry.samples)
-    data = np.memmap(samples_path(windows.folder, name), np.float32, "r", shape=shape)
-    return Signal(np.asarray(data), geometry.sfreq, geometry.channels)
+    return Signal(mapped_samples(windows, name, geometry), geometry.sfreq, geometry.channels)
 
 
 @dataclass(frozen=True, eq=False)

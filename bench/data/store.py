@@ -20,7 +20,7 @@ from bench.data.metadata import ID_COLUMNS, Metadata, natural_sorted, split_by
 from bench.data.paradigms import suggested_paradigm
 from bench.data.positions import positions_of
 from bench.data.side_signals import SideSignalWriter
-from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows
+from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows, samples_path
 
 CHUNK_BYTES = 16_000_000  # readers hand over about this much signal at a time
 _ID_LENGTH = 16  # hexadecimal digits: enough that no two recordings share an id by luck
@@ -137,16 +137,13 @@ class _SignalWriter:
             non_finite |= ~(np.isfinite(low) & np.isfinite(high)).all(axis=1)
             flat |= (low == high).any(axis=1)
             self.hashes[modality].update(data.data)
-            with (self.folder / f"{modality}.f32").open("ab") as file:
+            with samples_path(self.folder, modality).open("ab") as file:
                 file.write(data.data)
         self.non_finite_windows += int(non_finite.sum())
         self.flat_channel_windows += int(flat.sum())
 
     def _check_geometry(self, chunk: Chunk) -> None:
-        geometry = {
-            modality: Geometry(sfreq=signal.sfreq, channels=signal.channels, samples=signal.data.shape[2])
-            for modality, signal in sorted(chunk.signals.items())
-        }
+        geometry = {modality: signal.geometry for modality, signal in sorted(chunk.signals.items())}
         if not self.geometry:
             self.geometry = geometry
         if geometry != self.geometry:

@@ -24,6 +24,10 @@ class Signal:
     sfreq: float
     channels: tuple[str, ...]
 
+    @property
+    def geometry(self) -> "Geometry":
+        return Geometry(sfreq=self.sfreq, channels=self.channels, samples=self.data.shape[2])
+
 
 class Geometry(BaseModel, frozen=True):
     """The shape of one modality's windows."""
@@ -185,6 +189,14 @@ class Windows:
 
     def signal(self, modality: str) -> np.ndarray:
         """Read-only (N, C, T) float32 map of a modality. Its pages are released with the array."""
-        geometry = self.geometry[modality]
-        shape = (len(self), len(geometry.channels), geometry.samples)
-        return np.asarray(np.memmap(self.folder / f"{modality}.f32", np.float32, "r", shape=shape))
+        return mapped_samples(self, modality, self.geometry[modality])
+
+
+def samples_path(folder: Path, name: str) -> Path:
+    """The raw float32 file of a modality, or of a side signal."""
+    return folder / f"{name}.f32"
+
+
+def mapped_samples(windows: Windows, name: str, geometry: Geometry) -> np.ndarray:
+    shape = (len(windows), len(geometry.channels), geometry.samples)
+    return np.asarray(np.memmap(samples_path(windows.folder, name), np.float32, "r", shape=shape))
