@@ -1,6 +1,7 @@
 """Channel names: one spelling for each, what kind of signal it is, and which ones a user asked for."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.options import Options
+from bench.data.preprocessing.preparation import AVERAGE
 
 # The rows of the 10-5 system, as it spells them.
 _ROWS = "N NFp Fp AFp AF AFF F FFT FFC FT FC FTT FCC T C TTP CCP TP CP TPP CPP P PPO PO POO O OI I"
@@ -99,6 +101,12 @@ def absent_from(available: Iterable[str], names: Iterable[str]) -> list[str]:
     return [name for name in names if channel_key(name) not in keys]
 
 
+def clashing(names: Sequence[str], new_names: Sequence[str]) -> list[str]:
+    """Those of `names` whose new name is a spelling of another's."""
+    uses = Counter(channel_key(new) for new in new_names)
+    return [name for name, new in zip(names, new_names, strict=True) if uses[channel_key(new)] > 1]
+
+
 def is_position(name: str) -> bool:
     """Whether a channel is named after a place of the 10-5 system."""
     position = _POSITION.fullmatch(tidy(name).casefold())
@@ -179,6 +187,16 @@ def bad_everywhere(options: Options) -> list[str]:
 def bad_in_subject(options: Options, subject: str) -> list[str]:
     """The channels that the user wants interpolated in one subject."""
     return options.bad_channels.get(subject, []) if isinstance(options.bad_channels, dict) else []
+
+
+def reference_channels(options: Options) -> list[str]:
+    """The channels that the user names as the reference; none for the average."""
+    return [name for name in options.reference or () if name.casefold() != AVERAGE]
+
+
+def asks_for_shared(options: Options) -> bool:
+    """Whether recordings may differ in their channels, of which only the shared ones are then kept."""
+    return SHARED in [entry.casefold() for entry in options.channels or ()]
 
 
 def chosen(kinds: Mapping[str, str], options: Options) -> list[str]:

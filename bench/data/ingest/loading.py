@@ -9,7 +9,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest.bad_channels import interpolate, take_bad_channels, usable_eeg
-from bench.data.ingest.channels import absent_from, as_spelled_in
+from bench.data.ingest.channels import absent_from, as_spelled_in, reference_channels
 from bench.data.ingest.mne_objects import is_epoched, loaded_samples
 from bench.data.ingest.spans import annotated_spans, bridge_non_finite, empty_channels
 from bench.data.ingest.units import distance_error, repair_concentrations, repair_unit
@@ -38,7 +38,7 @@ def load_track(
         raise InputError(f"it lacks {abridged(missing)}. Leave them out with --bad-channels.")
     kept = as_spelled_in(signal.ch_names, names)
     bad = take_bad_channels(signal, recording.subject, options, as_marked=not verbatim)
-    reference = _reference_channels(signal, options) if modality == "eeg" else []
+    reference = _reference_in(signal, options) if modality == "eeg" else []
 
     # All optodes are judged together, since the kept ones may be short channels.
     distance_factor = distance_error(signal) if track.from_light else 1.0
@@ -83,8 +83,8 @@ def _clear_empty_channels(signal: Any) -> list[str]:
     return empty
 
 
-def _reference_channels(signal: Any, options: Options) -> list[str]:
-    names = [name for name in options.reference or () if name.casefold() != "average"]
+def _reference_in(signal: Any, options: Options) -> list[str]:
+    names = reference_channels(options)
     missing = absent_from(signal.ch_names, names)
     if missing:
         raise InputError(

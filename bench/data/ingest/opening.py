@@ -1,6 +1,5 @@
 """Opening a recording, with the user's channel names and with errors that name it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -64,8 +63,7 @@ def open_tracks(recording: Recording, options: Options) -> dict[str, Track]:
 def _rename_channels(signal: Any, subject: str, options: Options) -> None:
     mapped = channels.renamed(signal.ch_names, options, subject)
     new_names = {old: channels.tidy(new) for old, new in zip(signal.ch_names, mapped, strict=True)}
-    uses = Counter(channels.channel_key(new) for new in new_names.values())
-    clashing = [old for old, new in new_names.items() if uses[channels.channel_key(new)] > 1]
+    clashing = channels.clashing(signal.ch_names, list(new_names.values()))
     if clashing:
         raise InputError(f"{abridged(clashing)} name the same channel. Tell them apart with --rename.")
     signal.rename_channels(new_names)

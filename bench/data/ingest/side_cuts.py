@@ -6,6 +6,7 @@ import numpy as np
 
 from bench.data.eyes import eye_channels
 from bench.data.ingest.channels import as_spelled_in, bad_everywhere
+from bench.data.ingest.mne_objects import kinds_of
 from bench.data.ingest.trials import Trials, WindowTiming
 from bench.data.options import Options
 from bench.data.positions import positions_in
@@ -14,16 +15,15 @@ from bench.data.side_signals import CUE_MARGIN_SECONDS, RESPONSE_SECONDS, before
 
 
 def declared_eog(track: Track) -> list[str]:
-    kinds = zip(track.signal.ch_names, track.signal.get_channel_types(), strict=True)
-    return [name for name, kind in kinds if kind == "eog"]
+    return [name for name, kind in kinds_of(track.signal).items() if kind == "eog"]
 
 
 def left_out_eye_channels(track: Track, kept: Sequence[str], options: Options) -> list[str]:
     """The channels that the eye signals need, and that the windows do not hold."""
     names = track.signal.ch_names
     bad = as_spelled_in(names, bad_everywhere(options))
-    kinds = zip(names, track.signal.get_channel_types(), strict=True)
-    usable = [name for name, kind in kinds if kind in ("eeg", "eog") and name not in bad]
+    kinds = kinds_of(track.signal)
+    usable = [name for name, kind in kinds.items() if kind in ("eeg", "eog") and name not in bad]
     needed = eye_channels(usable, declared_eog(track), positions_in(track.signal))
     in_windows = as_spelled_in(names, kept)
     return [name for name in needed if name not in in_windows]

@@ -113,7 +113,7 @@ def _preparation(
     events = {marker.name: class_of(marker, classes) for marker in markers if class_of(marker, classes)}
     if events and options.events:
         events = options.events  # which may name them by their codes
-    reference = [name for name in options.reference or () if name.casefold() != AVERAGE]
+    reference = channels.reference_channels(options)
     is_average = bool(options.reference) and not reference
     eog = {name for header in headers for name, kind in header.kinds.items() if kind == "eog"}
     not_eeg = {
@@ -215,7 +215,7 @@ def _shared_channels(headers: Sequence[_Header], options: Options) -> dict[str, 
     keys_by_recording = [set(header.chosen_by_key) for header in headers]
     shared_keys = set.intersection(*keys_by_recording)
     all_alike = all(keys == shared_keys for keys in keys_by_recording)
-    may_differ = channels.SHARED in [entry.casefold() for entry in options.channels or ()]
+    may_differ = channels.asks_for_shared(options)
     if not shared_keys or not (all_alike or may_differ):
         raise _mismatch(headers, [name for names in usual.values() for name in names], len(shared_keys))
     shared = {}

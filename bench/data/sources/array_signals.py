@@ -70,8 +70,7 @@ class InspectedSignal:
 def tidied(signal: Signal, source: str) -> Signal:
     """The signal under the usual spelling of its channels."""
     names = tuple(channels.tidy(name) for name in signal.channels)
-    uses = Counter(channels.channel_key(name) for name in names)
-    clashing = [name for name in signal.channels if uses[channels.channel_key(name)] > 1]
+    clashing = channels.clashing(signal.channels, names)
     if clashing:
         raise InputError(
             f"{source}: {abridged(clashing)} name the same channel. Give each a name of its own."
@@ -86,9 +85,8 @@ def inspect_signal(signal: Signal, modality: str, sessions: Sessions, options: O
     share_the_unit = np.isin(kinds, KINDS_BY_MODALITY[modality])
     unnamed = [index for index, name in enumerate(new_names) if not channels.is_position(name)]
     triggers = _TriggerSearch([index for index in unnamed if kinds[index] == "eeg"])
-    votes: dict[int, Counter[float]] = defaultdict(
-        Counter
-    )  # by session, the windows that ask for each factor
+    # By session, the windows that ask for each factor.
+    votes: dict[int, Counter[float]] = defaultdict(Counter)
     has_signal = np.zeros((len(sessions.names), len(kinds)), bool)
     for rows in row_blocks(signal):
         block, session_of_row = signal.data[rows], sessions.of_row[rows]

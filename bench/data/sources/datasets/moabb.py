@@ -119,7 +119,7 @@ def _chunks(
     yield Chunk(title, {}, {}, facts=facts)
 
     defaults = _defaults(dataset, asked, facts.paradigm)
-    keep_shared = channels.SHARED in [entry.casefold() for entry in asked.channels or ()]
+    keep_shared = channels.asks_for_shared(asked)
     names = _shared_channels(dataset, name, subjects, asked) if keep_shared else None
     for subject in subjects:
         recordings = _recordings(dataset, name, subject)
