@@ -1,5 +1,7 @@
 """The ways in which a confined program can fail. Messages may quote the program's own words."""
 
+SIGNAL_STATUS = 128  # a shell reports a signal as this plus its number
+
 
 class ProgramError(Exception):
     """Something that the confined program did wrong."""
@@ -33,3 +35,8 @@ class Unsupported(ProgramError):
         super().__init__(message, trace=trace)
         self.package = package
         self.installed = installed  # the package is there, but its version lacks what was asked of it
+
+
+def shell_status(exit_code: int) -> int:
+    """A process's exit status as a shell gives it. Python's code for a signal is minus its number."""
+    return exit_code if exit_code >= 0 else SIGNAL_STATUS - exit_code

@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.sandbox import landlock, linux, namespaces, seccomp
+from bench.sandbox.errors import shell_status
 
 _DEVICES = [Path("/dev", name) for name in ("null", "zero", "random", "urandom")]
 _MOST_THREADS = 4096  # a backstop between two looks of the watchdog; counted for each user namespace
@@ -72,7 +73,8 @@ def probe(confinement: str, scratch: str) -> None:
 
 def _fork(function: Callable[..., int | None], *arguments: Any, closing: int | None = None) -> int:
     """Run a function in a child, which exits with its result and never returns to the caller."""
-    if child := os.fork():
+    child = os.fork()
+    if child:
         return child
     status = 1
     try:
@@ -86,9 +88,8 @@ def _fork(function: Callable[..., int | None], *arguments: Any, closing: int | N
 
 
 def _wait(child: int) -> int:
-    """A child's exit status as a shell gives it: 128 plus the signal's number, if one ended it."""
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return code if code >= 0 else 128 - code
+    _, wait_status = os.waitpid(child, 0)
+    return shell_status(os.waitstatus_to_exitcode(wait_status))
 
 
 def _supervise(request: Request, descriptors: list[int], serve: Callable[[], None]) -> None:

@@ -19,6 +19,7 @@ import psutil
 
 from bench.core.errors import InputError
 from bench.sandbox.environment import Program, python_command, readable_paths, scrubbed_environment
+from bench.sandbox.errors import shell_status
 from bench.sandbox.limits import Limits
 from bench.sandbox.linux import MACHINES
 
@@ -227,5 +228,4 @@ class _Spawned:
                 process.kill()
 
     def wait(self) -> int:
-        code = self._child.wait()
-        return code if code >= 0 else 128 - code
+        return shell_status(self._child.wait())

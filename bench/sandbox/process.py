@@ -15,7 +15,7 @@ import psutil
 from pydantic import BaseModel
 
 from bench.sandbox import wire
-from bench.sandbox.errors import Died, OutOfTime, OverLimit, ProgramError, Raised, Unsupported
+from bench.sandbox.errors import SIGNAL_STATUS, Died, OutOfTime, OverLimit, ProgramError, Raised, Unsupported
 from bench.sandbox.launcher import Handle
 from bench.sandbox.limits import GIB, Limits, TimeBudget
 
@@ -25,7 +25,6 @@ _MOST_REFUSALS = 100
 _TAIL_BYTES = 2000  # of its output, kept to quote its last words
 _PATROL_SECONDS = 0.2
 _REFUSAL = "Read-only file system"  # the system's words for EROFS
-_SIGNAL_STATUS = 128  # a shell reports a signal as this plus its number
 _BLOCK_BYTES = 4096  # the least that a file takes on disk
 
 
@@ -279,7 +278,7 @@ def _size_on_disk(path: Path) -> int:
 
 
 def _ending(status: int) -> str:
-    number = status - _SIGNAL_STATUS
+    number = status - SIGNAL_STATUS
     if number in set(signal.Signals):
         return f"was ended by {signal.Signals(number).name}"
     return f"exited with status {status}"

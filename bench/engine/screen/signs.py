@@ -35,8 +35,6 @@ def signs_agree(candidates: np.ndarray, signs: np.ndarray, channels: int) -> np.
             rows = equally_shifted[start : start + step]
             first = signs.take(candidates[rows, 0], axis=0)[:, in_first]
             second = signs.take(candidates[rows, 1], axis=0)[:, in_second]
-            differing = first ^ second
-            agreement[rows] = 1 - np.bitwise_count(differing).sum(axis=1, dtype=np.int32) / (
-                shared * channels
-            )
+            differing = np.bitwise_count(first ^ second).sum(axis=1, dtype=np.int32)
+            agreement[rows] = 1 - differing / (shared * channels)
     return np.maximum(agreement, 1 - agreement) >= _LEAST_AGREEMENT

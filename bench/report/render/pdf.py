@@ -117,9 +117,8 @@ def _text(element: Element) -> str:
     commands = [f"{_colour(element.get('fill', INK))} rg"]
     if "transform" in element.attrib:
         commands.append(_rotation(element.attrib["transform"]))
-    commands.append(
-        f"1 0 0 -1 {_number(element, 'x')} {_number(element, 'y')} cm"
-    )  # glyphs have y pointing up
+    x, y = _number(element, "x"), _number(element, "y")
+    commands.append(f"1 0 0 -1 {x} {y} cm")  # glyphs have y pointing up
     try:
         encoded = text.encode(_ENCODING)
     except UnicodeEncodeError:

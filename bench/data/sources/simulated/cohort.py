@@ -57,9 +57,8 @@ class Cohort(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     patterns: Literal["shared", "own"] = "shared"  # with `own`, no two people's effects lie alike on the head
     order: Literal["random", "blocks"] = "random"
     seed: int = Field(0, ge=0)
-    ratio: Annotated[float, BeforeValidator(_non_targets)] = Field(
-        5.0, ge=1, le=100
-    )  # non-targets to a target
+    # Non-targets to a target.
+    ratio: Annotated[float, BeforeValidator(_non_targets)] = Field(5.0, ge=1, le=100)
     interval: float = Field(0.25, ge=0.05, le=60)  # seconds from one flash of `erp` to the next
 
     @property

@@ -52,10 +52,8 @@ _KEYWORDS: tuple[tuple[Role, str], ...] = (
     ("run", rf"{_START}(?:(?:run|block|trial|part){_GAP}|r)(\d+)"),
     ("condition", rf"{_START}task-([a-z\d]+)"),
     ("condition", rf"{_START}(\d-?back|p300)"),
-    (
-        "unknown",
-        rf"{_START}((?:patient|control|ctrl|[a-z]{{1,2}})\d+)",
-    ),  # an id such as S01, kept in one piece
+    # An id such as S01, which is not split into its letter and its number.
+    ("unknown", rf"{_START}((?:patient|control|ctrl|[a-z]{{1,2}})\d+)"),
 )
 # The BCI competitions' A01T and B0104E: a subject, perhaps a session, and training or evaluation.
 _COMPETITION = re.compile(r"([A-Z]\d\d)(\d\d)?([TE])")
