@@ -6,8 +6,9 @@ from bench.audits.leakage.context import Context
 from bench.audits.leakage.registry import CHECKS, run_check
 from bench.audits.result import AuditResult
 from bench.core.errors import InputError
+from bench.core.text import data_title
 from bench.data.metadata import Metadata
-from bench.data.windows import Description, Windows
+from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
 from bench.models.entry import Entry
@@ -51,7 +52,7 @@ def audit_leakage(context: Context) -> AuditResult:
     return AuditResult.of(
         "leakage",
         checks,
-        name=_title(description),
+        name=data_title(description.source, description.simulated),
         seed=context.settings.seed,
         data=description.model_dump(mode="json"),
         settings={
@@ -61,10 +62,3 @@ def audit_leakage(context: Context) -> AuditResult:
         },
         seconds=round(time.perf_counter() - start, 3),
     )
-
-
-def _title(description: Description) -> str:
-    """Simulated data is called so, also where it comes from a file with another name."""
-    if description.simulated and "simulated" not in description.source:
-        return f"{description.source} (simulated)"
-    return description.source

@@ -1,4 +1,4 @@
-"""Small pieces of sentences, for messages and reports."""
+"""Small parts of sentences, for messages and reports."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,6 +18,13 @@ def abridged(names: Sequence[str], most: int = 12) -> str:
     if len(names) <= most:
         return shown
     return f"{shown} and {len(names) - most} more"
+
+
+def data_title(name: str, simulated: bool) -> str:
+    """Simulated data are called so, also where they come under another name."""
+    if simulated and "simulated" not in name:
+        return f"{name} (simulated)"
+    return name
 
 
 def printable(text: str) -> str:

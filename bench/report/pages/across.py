@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bench.core.text import counted
+from bench.core.text import counted, data_title
 from bench.report.page import Block, Excerpt, Figure, ReportTable, Section, file_name
 from bench.report.pages.differences import beats_all, better_first, differences_table, pairs_with
 from bench.report.render.forest import ForestRow, forest
@@ -46,9 +46,7 @@ class Across:
         return sorted(pairs, key=lambda pair: (-wins.count(pair.first), pair.first, -wins.count(pair.second)))
 
     def title(self, dataset: str) -> str:
-        if self.datasets[dataset].simulated and "simulated" not in dataset:
-            return f"{dataset} (simulated)"
-        return dataset
+        return data_title(dataset, self.datasets[dataset].simulated)
 
 
 def verdict(across: Across) -> str:

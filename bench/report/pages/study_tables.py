@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from bench.core.text import data_title
 from bench.report.page import Block, Card, Excerpt, Figure, ReportTable, file_name
 from bench.report.pages.blocks import chance_line
 from bench.report.render.forest import ForestRow, forest
@@ -146,9 +147,7 @@ def _report_table(
 def _dataset_text(result: StudyResult, name: str) -> str:
     """A dataset's name, or that of the average over all, marked if simulated data went into it."""
     datasets = [result.datasets[name]] if name in result.datasets else result.datasets.values()
-    if any(data.simulated for data in datasets) and "simulated" not in name:
-        return f"{name} (simulated)"
-    return name
+    return data_title(name, simulated=any(data.simulated for data in datasets))
 
 
 def _figures(result: StudyResult, table: StudyTable, name: str) -> list[Block]:
