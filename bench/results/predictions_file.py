@@ -146,9 +146,7 @@ def _repetitions(
 def _whole_number(table: Table, column: str, line: int) -> int:
     cell = table.columns[column][line]
     if not cell.isdecimal():
-        raise InputError(
-            f"{table.path}, line {table.lines[line]}: `{column}` is {cell!r}. Write a whole number."
-        )
+        raise table.fault(column, line, "Write a whole number.")
     return int(cell)
 
 
@@ -177,8 +175,7 @@ def _class_names(table: Table, column: str) -> list[str]:
     names: list[str] = _text(table.filled(column)).tolist()
     for name in dict.fromkeys(names):
         if name.casefold() in _MISSING:
-            line = table.lines[names.index(name)]
-            raise InputError(f"{table.path}, line {line}: `{column}` is {name!r}. Give every window a class.")
+            raise table.fault(column, names.index(name), "Give every window a class.")
     return names
 
 
@@ -258,11 +255,8 @@ def _read_rows(table: Table) -> np.ndarray | None:
     rows = np.array(table.numbers("row"))
     unusable = (rows % 1 != 0) | (np.abs(rows) > _LARGEST_ROW)
     if unusable.any():
-        first = int(unusable.argmax())
-        raise InputError(
-            f"{table.path}, line {table.lines[first]}: `row` is {table.columns['row'][first]!r}. "
-            "Write the window's index as a whole number, without separators."
-        )
+        remedy = "Write the window's index as a whole number, without separators."
+        raise table.fault("row", int(unusable.argmax()), remedy)
     return rows.astype(np.int64)
 
 

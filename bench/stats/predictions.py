@@ -1,5 +1,6 @@
 """The record from which every metric, interval, test and plot derives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,3 +48,11 @@ class Predictions:
         if self.probability is None or other.probability is None:
             return self.probability is other.probability
         return np.array_equal(self.probability, other.probability)
+
+
+def distinct_over_seeds(by_seed: Mapping[int, Predictions]) -> list[Predictions]:
+    """Each seed's answers, or only the first's if the seeds changed nothing."""
+    first, *later = by_seed.values()
+    if all(table.equals(first) for table in later):
+        return [first]
+    return [first, *later]

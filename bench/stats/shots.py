@@ -9,7 +9,7 @@ from bench.stats.blocks import person_blocks
 from bench.stats.cells import count_cells
 from bench.stats.measurement import Measurement, Metric, measure_seeds, obstacle
 from bench.stats.paired import corrected, measured_difference
-from bench.stats.predictions import Predictions
+from bench.stats.predictions import Predictions, distinct_over_seeds
 
 
 class Budget(NamedTuple):
@@ -64,12 +64,11 @@ def summarise_shots(curve: CurvePredictions, refitted: bool, metric: Metric) -> 
 
 def _measured(by_seed: Mapping[int, Predictions], metric: Metric) -> Measurement | None:
     """None if these answers do not give the metric."""
-    first, *later = by_seed.values()
-    tables = [first] if all(table.equals(first) for table in later) else [first, *later]
+    tables = distinct_over_seeds(by_seed)
     cells_by_seed = [count_cells(table) for table in tables]
     if any(obstacle(cells, metric) for cells in cells_by_seed):
         return None
-    _, blocks = person_blocks(first)
+    _, blocks = person_blocks(tables[0])
     return measure_seeds(cells_by_seed, metric, blocks)
 
 

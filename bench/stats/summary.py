@@ -12,7 +12,7 @@ from bench.stats.cells import Cell, cell_mean, count_cells, sum_over_seeds
 from bench.stats.intervals import cell_bootstrap
 from bench.stats.measurement import METRICS, USUAL_METRIC, Measurement, Metric, measure_seeds, obstacle
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
-from bench.stats.predictions import Predictions
+from bench.stats.predictions import Predictions, distinct_over_seeds
 
 
 class Scores(BaseModel):
@@ -67,9 +67,7 @@ def _summarise(
     by_seed: Mapping[int, Predictions], refitted: bool, metric: Metric, unit: Unit, blocks: list[Cell]
 ) -> Scores:
     seed, first = next(iter(by_seed.items()))
-    tables = list(by_seed.values())
-    if all(table.equals(first) for table in tables[1:]):
-        tables = [first]
+    tables = distinct_over_seeds(by_seed)
     cells_by_seed = [count_cells(table) for table in tables]
     measured = measure_seeds(cells_by_seed, metric, blocks)
     available = [each for each in METRICS if not any(obstacle(cells, each) for cells in cells_by_seed)]
