@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from bench.report.render.svg import BLUE, GREY, MUTED, ORANGE, Canvas, Scale, tick_text
+from bench.report.render.svg import BLUE, GREY, MUTED, ORANGE, Canvas, Scale, tick_text, turned
 
 _WIDTH = 300  # three to a row, and one on a phone
 _LEFT, _TOP, _BOTTOM = 52, 48, 228
@@ -57,7 +57,7 @@ def _axes(canvas: Canvas, x: Scale, y: Scale, budgets: Sequence[int], axis: str)
             last_label = x(shots)
     canvas.text((x.start + x.end) / 2, _BOTTOM + 32, "calibration trials per class", "middle", fill=MUTED)
     middle = (_TOP + _BOTTOM) / 2
-    canvas.text(8, middle, axis, "middle", fill=MUTED, transform=f"rotate(-90 8 {middle:.1f})")
+    canvas.text(8, middle, axis, "middle", fill=MUTED, transform=turned(8, middle))
 
 
 def _curve(

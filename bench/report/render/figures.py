@@ -16,6 +16,7 @@ from bench.report.render.svg import (
     Scale,
     label_width,
     tick_text,
+    turned,
     value_axis,
 )
 
@@ -60,11 +61,6 @@ def _panel(title: str, width: float, height: float, footer: str) -> Canvas:
     return canvas
 
 
-def _turned(x: float, y: float) -> str:
-    """The transform that makes text at this point read upward."""
-    return f"rotate(-90 {x:.1f} {y:.1f})"
-
-
 def confusion(title: str, counts: Sequence[Sequence[int]], classes: Sequence[str], footer: str = "") -> str:
     """Rows are true classes; colour is the share of the row."""
     names_width = label_width(classes, most=70)
@@ -87,7 +83,7 @@ def confusion(title: str, counts: Sequence[Sequence[int]], classes: Sequence[str
             canvas.text(x, bottom + 10, name, "middle", side + 2, font_size=_SMALL_FONT)
         else:
             canvas.text(
-                x, bottom + 5, name, "end", room, font_size=_SMALL_FONT, transform=_turned(x, bottom + 5)
+                x, bottom + 5, name, "end", room, font_size=_SMALL_FONT, transform=turned(x, bottom + 5)
             )
         _confusion_row(canvas, name, dict(zip(classes, counts[index], strict=True)), left, y, side)
     canvas.add(
@@ -102,7 +98,7 @@ def confusion(title: str, counts: Sequence[Sequence[int]], classes: Sequence[str
     )
     canvas.text(left + grid / 2, names_bottom + 8, "predicted", "middle", fill=MUTED)
     middle = _TITLE_HEIGHT + grid / 2
-    canvas.text(7, middle, "true", "middle", fill=MUTED, transform=_turned(7, middle))
+    canvas.text(7, middle, "true", "middle", fill=MUTED, transform=turned(7, middle))
     return canvas.svg()
 
 
@@ -138,7 +134,7 @@ def _axes(
     x_name, y_name = names
     middle = (top + bottom) / 2
     canvas.text((x.start + x.end) / 2, bottom + 31, x_name, "middle", fill=MUTED)
-    canvas.text(7, middle, y_name, "middle", fill=MUTED, transform=_turned(7, middle))
+    canvas.text(7, middle, y_name, "middle", fill=MUTED, transform=turned(7, middle))
     return canvas, x, y
 
 

@@ -1,7 +1,6 @@
 """A page as one offline HTML file, with each table and figure again under exports/."""
 
 import base64
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -35,7 +34,6 @@ def write_report(result: BaseModel, folder: Path) -> Path:
     html = _html(page, exports)
 
     target = folder / "report.html"
-    _remove_exports_of(target)
     for name, content in exports.items():
         with atomic(folder / EXPORTS / name) as draft:
             draft.write_bytes(content)
@@ -92,14 +90,6 @@ def _html(page: Page, exports: dict[str, bytes]) -> str:
 
     sections = [section for section in page.sections if section.blocks]
     return _template().render(page=page, sections=sections, address=address)
-
-
-def _remove_exports_of(report: Path) -> None:
-    """An earlier report's exports must not pass for this one's."""
-    if not report.is_file():
-        return
-    for name in re.findall(rb'<a download="([a-z0-9-]+\.[a-z]+)"', report.read_bytes()):
-        (report.parent / EXPORTS / name.decode()).unlink(missing_ok=True)
 
 
 @cache

@@ -129,6 +129,11 @@ def _round_step(least: float) -> float:
     return power * 10
 
 
+def turned(x: float, y: float) -> str:
+    """The transform that makes text at this point read upward."""
+    return f"rotate(-90 {x:.1f} {y:.1f})"
+
+
 def tick_text(value: float) -> str:
     return f"{value:.4g}".replace("-", "−")
 
