@@ -39,8 +39,8 @@ def trial_numbers(metadata: Metadata, rows: np.ndarray) -> np.ndarray:
     is_last = np.append(starts[1:], True)
     label = metadata.label[rows[starts]]
     is_block = (since_start[is_last] > _LONGEST_TRIAL) | (np.bincount(label)[label] == 1)
-    piece = (since_start + _ROUNDING) // metadata.duration
-    starts |= is_block[trial] & (np.diff(piece, prepend=0) > 0)
+    window_lengths = (since_start + _ROUNDING) // metadata.duration
+    starts |= is_block[trial] & (np.diff(window_lengths, prepend=0) > 0)
     return np.cumsum(starts) - 1
 
 

@@ -38,12 +38,12 @@ def _timed(windows: Windows, entries: Sequence[Entry], fold: Fold, settings: Run
     seconds = np.zeros((len(entries), COST_REPEATS, 2))
     with one_thread_each():
         for repeat in range(COST_REPEATS):
-            for number, (fitted, bench) in enumerate(warmed):
-                batch = bench.unlabelled(np.resize(fold.test, COST_BATCH)).take(slice(None))
+            for number, (fitted, trainer) in enumerate(warmed):
+                batch = trainer.unlabelled(np.resize(fold.test, COST_BATCH)).take(slice(None))
                 fitted.predictor.reset()
                 fitted.predictor.predict_proba(batch)
                 start = clock()
-                bench.fit(fold, repeat)
+                trainer.fit(fold, repeat)
                 middle = clock()
                 for _ in range(_BATCHES):
                     fitted.predictor.predict_proba(batch)
