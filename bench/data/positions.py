@@ -1,12 +1,12 @@
 """Where electrodes lie: as their file says, or else as their names in the 10-5 system do."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from bench.data.ingest.channels import channel_key
+from bench.data.ingest.channels import channel_key, is_numbered_cap
 from bench.data.windows import Position
 
 _STANDARD_MONTAGE = "colin27_1005"
@@ -15,9 +15,10 @@ _LEAST_RADIUS, _MOST_RADIUS = 0.03, 0.2
 _DECIMALS = 5
 
 
-def positions_of(channels: Iterable[str], in_files: Mapping[str, Position]) -> dict[str, Position]:
+def positions_of(channels: Sequence[str], in_files: Mapping[str, Position]) -> dict[str, Position]:
     """The position of each of these EEG channels that `in_files` or its name gives one."""
-    known = standard_positions() | {channel_key(name): position for name, position in in_files.items()}
+    by_name = {} if is_numbered_cap(channels) else standard_positions()
+    known = by_name | {channel_key(name): position for name, position in in_files.items()}
     positions = {}
     for name in channels:
         if channel_key(name) in known:

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from bench.data.ingest.channels import channel_key
+from bench.data.ingest.channels import channel_key, is_numbered_cap
 
 Place = tuple[float, float]
 
@@ -22,15 +22,13 @@ _ROWS = {
 _STEPS_TO_RING = 4
 _STEP = math.radians(18)  # 10% of a half circle
 _NAME = re.compile(r"([a-z]+?)(?:z|(\d{1,2})(h?))(?:-[am][12])?")  # an ear as reference may follow
-# In a cap numbered from A1 and B1 on, a channel called C3 or F7 is not the site of that name.
-_NUMBERED_CAP = re.compile(r"B\d+")
 _MIDDLE_OF_HEAD = (0.0, 0.015, 0.0)  # metres in MNE's head frame, whose origin lies a little behind Cz
 
 
 def places(channels: Sequence[str], positions: Mapping[str, Sequence[float]]) -> dict[str, Place]:
     """The place of each channel that has one. `positions` holds (x, y, z) in metres, in MNE's head frame."""
     located = {name: _place_by_position(positions[name]) for name in channels if name in positions}
-    if any(_NUMBERED_CAP.fullmatch(name) for name in channels):
+    if is_numbered_cap(channels):
         return located if len(located) > len(channels) / 2 else {}
     for name in channels:
         place = _place_by_name(name)

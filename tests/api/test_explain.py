@@ -126,6 +126,10 @@ def test_scalp_maps_take_old_names_and_leave_out_unknown_ones():
     assert scalp.placed({"C3": 1.0, "E1": 1.0}) == {}
 
 
+def test_a_numbered_cap_gets_no_scalp_map_from_the_names_that_look_like_sites():
+    assert scalp.placed({f"{bank}{number}": 1.0 for bank in "ABCD" for number in range(1, 33)}) == {}
+
+
 @pytest.mark.parametrize("names", ["C3 C4 Fz Pz", "Fz Cz Pz Oz", "Fp1 Fp2 T7 T8 O1 O2", "TP9 AF7 AF8 TP10"])
 def test_electrodes_on_one_circle_or_line_can_be_mapped(names):
     values = {name: float(number) for number, name in enumerate(names.split())}

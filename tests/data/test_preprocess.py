@@ -147,6 +147,13 @@ def test_a_subjects_bad_channel_is_interpolated_as_mne_does(tmp_path):
         whole(tmp_path, make_raw(names=["E1", "E2"]), bad_channels={"1": ["E1"]})
 
 
+def test_a_numbered_caps_c3_is_not_taken_for_the_site_of_that_name(tmp_path):
+    raw = make_raw(names=[f"{bank}{number}" for bank in "ABC" for number in range(1, 7)])
+    assert bench.load(write_manifest(tmp_path, [raw], label=["a"])).description.positions == {}
+    with pytest.raises(bench.InputError, match="C3 cannot be interpolated"):
+        whole(tmp_path, raw, bad_channels={"1": ["C3"]})
+
+
 def test_light_intensity_becomes_haemoglobin_as_in_mne(tmp_path, real_data):
     import mne
     from mne.preprocessing import nirs

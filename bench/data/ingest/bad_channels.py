@@ -7,7 +7,13 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
-from bench.data.ingest.channels import as_spelled_in, bad_everywhere, bad_in_subject, channel_key
+from bench.data.ingest.channels import (
+    as_spelled_in,
+    bad_everywhere,
+    bad_in_subject,
+    channel_key,
+    is_numbered_cap,
+)
 from bench.data.ingest.mne_objects import kinds_of
 from bench.data.options import Options
 from bench.data.positions import standard_positions
@@ -65,5 +71,7 @@ def _positions(signal: Any) -> dict[str, np.ndarray]:
     # MNE writes an unknown position as zeros or as NaN.
     if all(np.nan_to_num(position).any() for position in in_file.values()):
         return in_file
+    if is_numbered_cap(in_file):
+        return {}
     standard = standard_positions()
     return {name: np.array(standard[channel_key(name)]) for name in in_file if channel_key(name) in standard}

@@ -113,6 +113,11 @@ def is_position(name: str) -> bool:
     return position is not None and position[1] in _ROW
 
 
+def is_numbered_cap(names: Iterable[str]) -> bool:
+    """Whether they count from A1 and B1 on, as BioSemi's do. A channel C3 is then not the site C3."""
+    return any(re.fullmatch(r"B\d+", name) for name in names)
+
+
 def kind_of(name: str, declared: str) -> str:
     """MNE's channel type, unless a channel declared as EEG is named as something else.
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench.core.text import printable
-from bench.data.ingest.channels import channel_key
+from bench.data.ingest.channels import channel_key, is_numbered_cap
 from bench.report.render.svg import shortened
 
 _STYLE: Any = {
@@ -36,6 +36,8 @@ def _montage() -> Any:
 
 def placed(values: Mapping[str, float]) -> dict[str, float]:
     """The values of channels whose position is known, under the montage's names; none if too few are."""
+    if is_numbered_cap(values):
+        return {}
     names = {channel_key(name): name for name in _montage().ch_names}
     found = {}
     for name, value in values.items():
