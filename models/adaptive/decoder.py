@@ -1,20 +1,23 @@
 """A blend of linear views of EEG and fNIRS, which adapts to each new session without labels."""
 
+import copy
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
+from bench.models.adaptive.calibration import ScoredRows, personal_blend
 from bench.models.adaptive.session_offset import OffsetModel, fit_offset_model
 from bench.models.adaptive.stacking import Targets, blend_weights, stacking_targets
 from bench.models.adaptive.views.registry import all_views
 from bench.models.adaptive.views.view import Scorer, ViewFit, has_signal
-from bench.models.base import Decoder, Feature, Layout, Predictor, Training
+from bench.models.base import Decoder, Feature, Layout, Predictor, Rows, Training
 
 # A view that adds less of the variance of the blend is dropped, and its feature is never computed again.
 _LEAST_VARIANCE_SHARE = 0.01
+_HELD_OUT = "held-out scores"  # of the training windows, which a fit keeps for calibration
 
 
 @dataclass(eq=False)
@@ -33,13 +36,17 @@ class AdaptivePredictor(Predictor):
         return feature in self.scorers
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        return np.array([self._answer(score) for score in self.scores(features)])
+
+    def scores(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(B, K) sums over the views, without the bias. They are zero for a window with no signal."""
         count = len(next(iter(features.values())))
         scores = np.zeros((count, len(self.bias)))
         for name, scorer in self.scorers.items():
             readable = has_signal(features[name])
             if readable.any():
                 scores[readable] += scorer.scores(features[name][readable])
-        return np.array([self._answer(score) for score in scores])
+        return scores
 
     def _answer(self, score: np.ndarray) -> np.ndarray:
         if not score.any():
@@ -79,7 +86,26 @@ class Adaptive(Decoder, frozen=True):
         bias = -np.average(scores, axis=0, weights=targets.weight)
         offset, noise = fit_offset_model(scores + bias, train.label, targets.sessions)
         scorers = {name: fits[name].blended(weights / noise) for name, weights in shares.items()}
+        training.kept[_HELD_OUT] = (scores + bias) / noise
         return AdaptivePredictor(scorers, bias / noise, offset, self.memory)
+
+    def calibrate(self, predictor: Predictor, training: Training, trials: Rows) -> Predictor:
+        assert isinstance(predictor, AdaptivePredictor)
+        live = copy.deepcopy(predictor)
+        live.reset()
+        scored_trials = ScoredRows(trials, live.scores(trials.take(slice(None))) + predictor.bias)
+        scored_train = ScoredRows(training.train, training.kept[_HELD_OUT])
+        primed = {
+            name: scorer.primed(trials.get(name), trials.label) for name, scorer in predictor.scorers.items()
+        }
+        blend = personal_blend(
+            all_views(training.layout), primed, predictor.bias, scored_train, scored_trials
+        )
+        if blend is None:
+            return replace(predictor, scorers=primed)
+        # The stand-ins' windows were chosen class by class, so they do not show how rare a class is.
+        offset = replace(blend.offset, mixes=predictor.offset.mixes)
+        return AdaptivePredictor(blend.scorers, blend.bias, offset, self.memory)
 
 
 def _blend(fits: dict[str, ViewFit], targets: Targets) -> tuple[dict[str, np.ndarray], np.ndarray]:

@@ -11,7 +11,7 @@ from bench.models.base import balanced_weights
 _INNER_FOLDS = 5
 _BLOCK_ROWS = 64
 # The share of each session's mean score that is removed, as the blend should judge what adaptation leaves.
-_CENTRING_OF_BLEND = 0.7
+CENTRING_OF_BLEND = 0.7
 _PULL, _PULL_PER_WINDOW = 10.0, 0.01  # a ridge penalty toward equal weights
 _LEAST_TOTAL_WEIGHT = 1e-3  # if no classifier helps, the answer still follows the signal
 
@@ -20,7 +20,7 @@ _LEAST_TOTAL_WEIGHT = 1e-3  # if no classifier helps, the answer still follows t
 class Targets:
     """What every classifier is fitted to."""
 
-    values: np.ndarray  # (N, K) class indicators, with zero mean and unit variance when classes weigh equally
+    values: np.ndarray  # (N, K) as `class_targets` gives them
     weight: np.ndarray  # (N,)
     sessions: list[np.ndarray]
     folds: list[np.ndarray]  # rows to hold out in turn
@@ -51,8 +51,13 @@ def complements(by_fold: np.ndarray) -> list[np.ndarray]:
     return [*(total - by_fold), total]
 
 
+def class_targets(label: np.ndarray, classes: int) -> np.ndarray:
+    """(N, K) class indicators, with zero mean and unit variance when classes weigh equally."""
+    return (classes * np.eye(classes)[label] - 1) / np.sqrt(classes - 1)
+
+
 def stacking_targets(metadata: Metadata, classes: int, memory: int, seed: int) -> Targets:
-    values = (classes * np.eye(classes)[metadata.label] - 1) / np.sqrt(classes - 1)
+    values = class_targets(metadata.label, classes)
     sessions = metadata.streams(np.arange(len(metadata)))
     return Targets(values, balanced_weights(metadata.label), sessions, inner_folds(metadata), memory, seed)
 
@@ -81,7 +86,7 @@ def class_difference_z(x: np.ndarray, targets: Targets) -> float:
 
     It costs a small part of a regression.
     """
-    x = less_session_means(x, targets.sessions, _CENTRING_OF_BLEND, targets.weight)
+    x = less_session_means(x, targets.sessions, CENTRING_OF_BLEND, targets.weight)
     x -= x.mean(axis=0)
     variance = np.einsum("nd,nd->d", x, x) + 1e-30
     goal = (targets.values * targets.weight[:, None]).astype(np.float32)
@@ -106,8 +111,8 @@ def blend_weights(held_out: np.ndarray, targets: Targets) -> np.ndarray:
     from scipy.optimize import nnls
 
     count, classes, classifiers = held_out.shape
-    design = less_session_means(held_out, targets.sessions, _CENTRING_OF_BLEND, targets.weight)
-    goal = less_session_means(targets.values, targets.sessions, _CENTRING_OF_BLEND, targets.weight)
+    design = less_session_means(held_out, targets.sessions, CENTRING_OF_BLEND, targets.weight)
+    goal = less_session_means(targets.values, targets.sessions, CENTRING_OF_BLEND, targets.weight)
     pull = _PULL + _PULL_PER_WINDOW * count
     gram = pull * np.eye(classifiers)
     moment = np.full(classifiers, pull / classifiers)

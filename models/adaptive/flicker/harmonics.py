@@ -3,7 +3,7 @@
 Below, F counts the classes that flicker, and H the harmonics.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,13 @@ class HarmonicDetector:
         # A mean over channels varies less than one filter's output, by the square root of their number.
         powers = np.concatenate([np.sqrt(channels) * np.log1p(overall), np.log1p(filtered)], axis=-1)
         return powers.mT.reshape(len(x), -1), self._log_likelihoods(filtered)
+
+    def primed(self, x: np.ndarray, label: np.ndarray) -> "HarmonicDetector":
+        """With a person's labelled windows added to the pattern that each session starts from."""
+        attended = np.eye(len(self.flickers))[label][:, self.flickers]
+        weights = (attended - attended.mean(axis=1, keepdims=True))[..., None] * self.signal_share
+        own = weighted_scatter(harmonic_amplitudes(x, self.references), weights)
+        return replace(self, scatter=self.scatter + own / _PRIOR_WINDOWS)
 
     @property
     def signal_share(self) -> np.ndarray:

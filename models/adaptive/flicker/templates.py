@@ -6,7 +6,7 @@ updates it under the classes that the window is likely to have.
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bench.models.solvers.linear import softmax
 # Neighbouring frequencies can pass for each other with a turn of phase, and a pattern that learnt from its
 # own mistakes would keep making them. So evidence that needs no phase counts this many times in the update.
 _GUIDE_WEIGHT = 3.0
+_BETWEEN_SESSIONS = 0.1  # the share of the prior's variance that a person's calibration cannot remove
 
 
 def octave_energy(templates: np.ndarray, edges: list[int]) -> np.ndarray:
@@ -38,14 +39,26 @@ class TemplateDetector:
 
     def detect(self, x: np.ndarray, guide: np.ndarray) -> np.ndarray:
         """(B, K, 2) scores by the prior and by the session's pattern. `guide` is (B, K) log likelihoods."""
-        by_octave = []
-        for axes, (start, end) in zip(self.axes, itertools.pairwise(self.edges), strict=True):
-            by_octave.append(self.templates[:, start:end].conj() @ x[..., start:end].mT @ axes)
-        matches = np.stack(by_octave, axis=2)  # (B, K, octaves, C)
+        matches = self._matches(x)
         fixed = self._log_likelihoods(matches, self.mean, self.variance)
         adapted = [self._adapted_scores(match, hint) for match, hint in zip(matches, guide, strict=True)]
         scores = np.stack([fixed, adapted], axis=-1)
         return scores - scores.mean(axis=1, keepdims=True)
+
+    def primed(self, x: np.ndarray, label: np.ndarray) -> "TemplateDetector":
+        """With the pattern's posterior after a person's labelled windows as the prior of each session."""
+        match = self._matches(x)[np.arange(len(x)), label].sum(axis=0)
+        energy = octave_energy(self.templates, self.edges)[label].sum(axis=0)[:, None]
+        variance = self.variance / (1 + energy * self.variance)
+        mean = variance * (self.mean / self.variance + match)
+        return replace(self, mean=mean, variance=variance + _BETWEEN_SESSIONS * self.variance)
+
+    def _matches(self, x: np.ndarray) -> np.ndarray:
+        """(B, K, octaves, C) products of the windows with the templates, along the prior's axes."""
+        by_octave = []
+        for axes, (start, end) in zip(self.axes, itertools.pairwise(self.edges), strict=True):
+            by_octave.append(self.templates[:, start:end].conj() @ x[..., start:end].mT @ axes)
+        return np.stack(by_octave, axis=2)
 
     def _adapted_scores(self, match: np.ndarray, guide: np.ndarray) -> np.ndarray:
         """(K,) for one window, which then updates the session's pattern."""

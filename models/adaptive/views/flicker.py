@@ -1,6 +1,6 @@
 """Responses to flicker: each class's frequency (SSVEP), and its exact time course (c-VEP, locked SSVEP)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
 
@@ -12,6 +12,7 @@ from bench.models.adaptive.flicker.harmonics import HARMONICS, HarmonicDetector,
 from bench.models.adaptive.flicker.template_fitting import fit_templates
 from bench.models.adaptive.flicker.templates import TemplateDetector
 from bench.models.adaptive.flicker.whitening import octave_edges, whitened_bins, whitened_spectrum
+from bench.models.adaptive.scaling import unscaled
 from bench.models.adaptive.stacking import Targets, in_blocks
 from bench.models.adaptive.views.linear import (
     LinearScorer,
@@ -21,7 +22,7 @@ from bench.models.adaptive.views.linear import (
     regressions,
     scaled_votes,
 )
-from bench.models.adaptive.views.view import Scorer, View, ViewFit
+from bench.models.adaptive.views.view import Regression, Scorer, View, ViewFit
 from bench.models.base import Feature, Rows, TaskFacts
 
 _FEWEST_BINS = 8
@@ -51,6 +52,11 @@ class FlickerDetectors:
             columns.append(self.templates.detect(x, guide).mT.reshape(len(x), -1))
         return np.hstack(columns)
 
+    def primed(self, x: np.ndarray, label: np.ndarray) -> "FlickerDetectors":
+        harmonics = None if self.harmonics is None else self.harmonics.primed(x, label)
+        templates = None if self.templates is None else self.templates.primed(x, label)
+        return FlickerDetectors(self.classes, harmonics, templates)
+
     def votes(self) -> list[np.ndarray]:
         """For each of those rows, the (columns, K) matrix that makes it class scores, with no fitting."""
         votes = []
@@ -74,6 +80,9 @@ class FlickerScorer(Scorer):
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         return self.linear.scores(self.detectors.detect(x))
+
+    def primed(self, x: np.ndarray, label: np.ndarray) -> Scorer:
+        return replace(self, detectors=self.detectors.primed(x, label))
 
 
 def fit_flicker(train: Rows, name: str, targets: Targets, eeg: Geometry, hertz: np.ndarray) -> ViewFit | None:
@@ -113,4 +122,13 @@ def flicker_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[s
     options["stimuli"] = list(task.frequencies.values())
     training_features = {} if hertz.any() else {"peaks": Feature(fine_spectrum, "eeg", options)}
     fit = partial(fit_flicker, eeg=eeg, hertz=hertz)
-    return {"flicker": View(Feature(whitened_spectrum, "eeg", options), fit, training_features)}
+    feature = Feature(whitened_spectrum, "eeg", options)
+    return {"flicker": View(feature, fit, training_features, _own_templates(len(channels), len(bins), task))}
+
+
+def _own_templates(channels: int, bins: int, task: TaskFacts) -> list[Regression]:
+    """A regression on the whole spectrum, whose weights are a person's own templates."""
+    if len(task.classes) < 3:  # as in `fit_templates`
+        return []
+    grid = column_grid(channels, 2 * bins).T  # a bin has a real and an imaginary part
+    return [Regression(np.arange(grid.size), grid, unscaled)]

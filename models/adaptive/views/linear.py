@@ -8,7 +8,7 @@ import numpy as np
 from bench.models.adaptive.ridge import fit_ridge
 from bench.models.adaptive.scaling import Scaling, unscaled
 from bench.models.adaptive.stacking import Targets, class_difference_z, regression_scale
-from bench.models.adaptive.views.view import Scorer, View, ViewFit, has_signal
+from bench.models.adaptive.views.view import Regression, Scorer, View, ViewFit, has_signal
 from bench.models.base import Feature, Rows
 
 
@@ -57,7 +57,8 @@ def linear_view(
         width = train.get(name, slice(1)).shape[1]
         return ViewFit(held_out_scores(classifiers), partial(linear_blend, classifiers, width))
 
-    return View(feature, fit)
+    parts = [Regression(*np.unique(grid, return_inverse=True), scaling) for grid in grids]
+    return View(feature, fit, regressions=parts)
 
 
 def column_grid(rows: int, channels: int) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bench.models.adaptive.scaling import Scaling
 from bench.models.adaptive.stacking import Targets
 from bench.models.base import Feature, Rows
 
@@ -18,6 +19,19 @@ class Scorer:
     def scores(self, x: np.ndarray) -> np.ndarray:
         """(B, K) scores that sum to zero, for the feature of the session's next B windows."""
         raise NotImplementedError
+
+    def primed(self, x: np.ndarray, label: np.ndarray) -> "Scorer":
+        """A scorer that begins each session with what a person's labelled windows show, if it adapts."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A part of a feature to which a linear classifier can be fitted."""
+
+    columns: np.ndarray  # (d,)
+    grid: np.ndarray  # places among those columns, laid out as a matrix such as bands × channels
+    scaling: Scaling
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +49,7 @@ class View:
     fit: Callable[[Rows, str, Targets], ViewFit | None]
     # Others that only `fit` reads. In the training rows, each one's name follows the view's and a space.
     training_features: dict[str, Feature] = field(default_factory=dict)
+    regressions: list[Regression] = field(default_factory=list)  # to fit to a new person's own trials
 
 
 def has_signal(x: np.ndarray) -> np.ndarray:
