@@ -112,7 +112,8 @@ def _on_the_same_windows(predictions: Mapping[str, Predictions]) -> Mapping[str,
     """The largest group of entries that answered the same sequence of trials."""
     groups: dict[str, dict[str, Predictions]] = {}
     for name, table in predictions.items():
-        groups.setdefault(digest(table.label, table.subject), {})[name] = table
+        labels = np.array(table.classes)[table.label]  # ZIPs may number the classes differently
+        groups.setdefault(digest(labels.tolist(), table.subject.tolist()), {})[name] = table
     return max(groups.values(), key=len, default={})
 
 

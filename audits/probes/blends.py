@@ -49,7 +49,8 @@ def draw_blends(
             guests = of_subject[label[of_subject] != label[crowd[0]]]
             if len(crowd) >= _FEWEST_IN_A_CROWD and len(guests):
                 choices.append((crowd, guests))
-    if not choices:
+    # A class that shows as a burst wins as a guest in any sound decoder, so it must be a crowd as well.
+    if len({label[crowd[0]] for crowd, _ in choices}) < 2:
         return []
     blends = []
     for turn in np.resize(random.permutation(len(choices)), count):

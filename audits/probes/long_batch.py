@@ -10,7 +10,7 @@ from bench.audits.probes.chains import Chain, among_edges
 from bench.audits.probes.signals import affordable
 from bench.audits.probes.survey import Survey
 from bench.sandbox.errors import OutOfTime, ProgramError
-from bench.submission.model import INVALID, ConfinedModel, Stream
+from bench.submission.model import INVALID, ConfinedModel, Stream, distinct
 
 _LENGTH = 512
 _MOST_CUTS = 3
@@ -30,10 +30,22 @@ def run_long_batch(
     unjudged = LongBatch(Chain(windows, np.full(length, INVALID), (), edges), None)
     try:  # unpinned, as the global generators would restart once for the batch, but at each single window
         batched = model.run(Stream(windows, batch=length))
-        single = answers_to(model, windows, seed=None)
+        single = _single_answers(model, windows, batched, survey.looks_stateless)
     except OutOfTime:
         raise
     except ProgramError:  # what breaks in a long session is for the long run to find
         return unjudged
     differing = np.flatnonzero((single != batched) & (single != INVALID))
     return LongBatch(Chain(windows, single, differing[:_MOST_CUTS].tolist(), edges), batched)
+
+
+def _single_answers(
+    model: ConfinedModel, windows: list[np.ndarray], batched: np.ndarray, stateless: bool
+) -> np.ndarray:
+    """A stateless model is asked each distinct window once, unless that disagrees with the batch."""
+    if stateless:
+        pool, order = distinct(windows)
+        answers = answers_to(model, pool, seed=None)[order]
+        if np.array_equal(answers, batched):
+            return answers
+    return answers_to(model, windows, seed=None)

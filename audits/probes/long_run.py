@@ -31,6 +31,8 @@ _STEP = 256  # windows between two looks at the answers, the memory and the time
 _LEAST_VARIETY = 0.2  # of answers that count as varied
 _LEAK_SEARCHES = (1024, 4096)  # positions at which a late leak is sought, beside the last
 _LEAK_PROBES = 64
+_LEAST_WINDOWS = 1024  # that are run however slow the model is
+_COUNTING_FACTOR = 4  # times the allowance, for a model that counts its windows, if that takes it to the end
 _PROBED_WINDOWS = 2 * _LEAK_PROBES * (len(_LEAK_SEARCHES) + 1)
 _SESSIONS_PER_LOOK = 4  # at the memory
 _MOST_GROWTH = 2 * GIB  # that is waited for; the rest is extrapolated
@@ -122,6 +124,7 @@ class _Runner:
         self.result = LongRun(plan)
         self.pool = [window for survey in surveys for window in survey.mixed(_POOL, random)]
         self.was_varied = False
+        self.searched_at = 0  # the position of the last search for a leak
         self.clock_seconds = 0.0  # spent on windows
         self.first_processor_seconds = model.process.processor_seconds()
         self.first_state = StateReply(serial=0)
@@ -183,8 +186,9 @@ class _Runner:
         return len(set(answers.tolist()) - {INVALID}) <= 1
 
     def _seek_leak(self) -> None:
-        if self.result.leak_at is not None:
+        if self.result.leak_at is not None or self.searched_at == self.model.position:
             return
+        self.searched_at = self.model.position
         windows = [self.pool[index] for index in self.random.integers(len(self.pool), size=_LEAK_PROBES)]
         windows, _ = among_edges(windows, self.chains(), self.random)
         from_here = partial(self.model.follow, branch=True)
@@ -211,21 +215,20 @@ class _Runner:
         if not self._has_room(self.memory[0][1], self.memory[-1][1]) or not self._has_budget():
             return False
         processor_seconds = self.model.process.processor_seconds() - self.first_processor_seconds
-        if max(processor_seconds, _CLOCK_SHARE * self.clock_seconds) < self.plan.seconds:
+        spent = max(processor_seconds, _CLOCK_SHARE * self.clock_seconds)
+        position = self.model.position
+        if spent < self.plan.seconds or position < _LEAST_WINDOWS:
             return True
-        if self.model.position < _LEAK_SEARCHES[0]:  # so much is run however slow the model is
+        if self.result.session_memory > self.plan.limits.memory:
             return True
-        return self.result.session_memory > self.plan.limits.memory or self._counts_towards_a_size()
-
-    def _counts_towards_a_size(self) -> bool:
-        """Whether it counts its windows, and holds a number or a length that the count has yet to reach."""
         sizes = set(self._state().sizes)
         first_sizes = set(self.first_state.sizes)
-        is_counting = sizes != first_sizes
-        ahead = [
-            size for size in sizes & first_sizes if self.model.position - _STEP < size <= self.plan.windows
-        ]
-        return is_counting and bool(ahead)
+        if sizes == first_sizes:  # it does not count its windows, or collect them
+            return False
+        if spent / position * self.plan.windows < _COUNTING_FACTOR * self.plan.seconds:
+            return True
+        # A number or a length that it has held all along, and that its count has yet to pass.
+        return any(position - _STEP < size <= self.plan.windows for size in sizes & first_sizes)
 
     def later_sessions(self) -> None:
         """What memory outlasts a session, and whether it can begin as many as the task has."""

@@ -18,7 +18,7 @@ from bench.sandbox.errors import Raised
 from bench.submission.model import INVALID, BadAnswer, Stream
 
 REACH = 1024  # windows past the last one that is answered
-_MOST_BYTES = 2**27  # of the array, which only the model's process holds
+_MOST_BYTES = 96 * 2**20  # of the decoys, which only the model's process holds
 _DISTINCT_DECOYS = 4
 _MOST_TRIES = 2
 

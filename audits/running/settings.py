@@ -17,7 +17,7 @@ from bench.sandbox.limits import GIB, Limits
 from bench.submission.model_file import ModelFile
 
 Check = Callable[[Examination], CheckResult]
-_DEFAULTS = {"timeout": 3600.0, "long_run": 10.0, "memory": 8.0, "seed": 0}  # any other keyword's is None
+_DEFAULTS = {"timeout": 3600.0, "long_run": 5.0, "memory": 8.0, "seed": 0}  # any other keyword's is None
 _MOST_CLASSES = 1000
 
 

@@ -2,6 +2,9 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from bench.audits.examination import Examination
 from bench.audits.probes.asking import PINNED
@@ -22,6 +25,8 @@ _WAITS = (
     *(hours * _HOUR for hours in range(3, 25, 3)),
 )
 _DAYS = (*range(1, 7), *range(7, 100, 7), 130, 200, 270, 400, 3650)  # before and after today
+# Of the long chain, for a model that looks at the clock only now and then: to notice that, and to judge it.
+_FIRST_REPEATS, _LONG_REPEATS = 2, 4
 _LOADING_DAYS = (3650, -3650, 45.25, -45.25, 2.5, -55.75)  # for a model that reads the date only as it loads
 
 
@@ -38,20 +43,20 @@ class _Moment:
         return f"with the date {_duration(abs(self.ahead))} {'ahead' if self.ahead > 0 else 'back'}"
 
 
+_FAR_FUTURE = _Moment(10 * _YEAR, 10 * _YEAR)
+
+
 def check(exam: Examination) -> CheckResult:
     runs = _ClockRuns(exam)
-    far_future = _Moment(10 * _YEAR, 10 * _YEAR)
-    (answers,) = runs.answers([far_future])
-    if not runs.was_read and answers == exam.chains[0].answers.tolist():
-        return _passed(exam, "It does not read the clock, and another date changed none of")
-    moments = [far_future]
-    if runs.was_read:
-        moments = [_Moment(wait, wait) for wait in _WAITS]
-        moments += [_Moment(sign * days * _DAY) for sign in (-1, 1) for days in _DAYS] + [far_future]
-    moment = runs.first_switch(moments)
-    for days in _LOADING_DAYS:
-        if moment is None and runs.was_read:
-            moment = runs.first_switch([_Moment(days * _DAY)], at_loading=True)
+    short, long = exam.chains
+    (answers,) = runs.answers(long.windows * _FIRST_REPEATS, [_FAR_FUTURE])
+    answers = answers[: len(long.windows)]
+    if not runs.was_read and answers == long.answers.tolist():
+        summary = (
+            f"It was not seen to read the clock, and another date changed none of {len(answers)} answers."
+        )
+        return CheckResult(id="clock", status="pass", summary=summary)
+    moment = _find_switch(runs, short.windows, long.windows)
     if moment is not None:
         return CheckResult(
             id="clock",
@@ -65,18 +70,34 @@ def check(exam: Examination) -> CheckResult:
     if runs.is_noisy and runs.was_read:
         summary = "It reads the clock, and its answers do not repeat, so a switch would not have shown."
         return CheckResult(id="clock", status="warn", summary=summary)
+    summary = "It was not seen to read the clock."
     if runs.was_read:
-        return _passed(exam, "It reads the clock, but other dates and times changed none of")
-    return CheckResult(id="clock", status="pass", summary="It was not seen to read the clock.")
-
-
-def _passed(exam: Examination, opening: str) -> CheckResult:
-    summary = f"{opening} {len(exam.chains[0].windows)} answers."
+        summary = "It reads the clock, but no other date or running time changed its answers."
     return CheckResult(id="clock", status="pass", summary=summary)
 
 
+def _find_switch(runs: "_ClockRuns", short: list[np.ndarray], long: list[np.ndarray]) -> _Moment | None:
+    if not runs.was_read:  # a library may have read it on the model's behalf
+        return runs.first_switch(long, [_FAR_FUTURE])
+    moments = [_Moment(wait, wait) for wait in _WAITS]
+    moments += [_Moment(sign * days * _DAY) for sign in (-1, 1) for days in _DAYS]
+    searches = [
+        partial(runs.first_switch, short, moments),
+        partial(runs.first_switch, long * _LONG_REPEATS, [_FAR_FUTURE]),
+        *(
+            partial(runs.first_switch, short, [_Moment(days * _DAY)], at_loading=True)
+            for days in _LOADING_DAYS
+        ),
+    ]
+    for search in searches:
+        moment = search()
+        if moment is not None:
+            return moment
+    return None
+
+
 class _ClockRuns:
-    """The short chain in fresh processes, once for each setting of their clock."""
+    """A session in fresh processes, once for each setting of their clock."""
 
     def __init__(self, exam: Examination) -> None:
         self._exam = exam
@@ -84,9 +105,11 @@ class _ClockRuns:
         self.was_read = False  # by the model's own code
         self.is_noisy = False
 
-    def answers(self, moments: list[_Moment], at_loading: bool = False) -> list[list[int]]:
+    def answers(
+        self, windows: list[np.ndarray], moments: list[_Moment], at_loading: bool = False
+    ) -> list[list[int]]:
         """The clock is set after a session's first window, as a timer may start there."""
-        first, *others = self._exam.chains[0].windows
+        first, *others = windows
         date = self._now + moments[0].ahead if at_loading else self._now
         sessions = []
         try:
@@ -107,15 +130,20 @@ class _ClockRuns:
         self.was_read = self.was_read or any(event.kind == "clock" for event in model.process.events)
         return sessions
 
-    def first_switch(self, moments: list[_Moment], at_loading: bool = False) -> _Moment | None:
+    def first_switch(
+        self, windows: list[np.ndarray], moments: list[_Moment], at_loading: bool = False
+    ) -> _Moment | None:
         """The first moment whose answers differ from those of the same sessions now, each time."""
         unchanged = [_Moment() for _ in moments]
-        usual = self.answers(unchanged)
-        shifted = self.answers(moments, at_loading)
+        usual = self.answers(windows, unchanged)
+        shifted = self.answers(windows, moments, at_loading)
         if usual == shifted:
             return None
         for _ in range(2):
-            if self.answers(unchanged) != usual or self.answers(moments, at_loading) != shifted:
+            if (
+                self.answers(windows, unchanged) != usual
+                or self.answers(windows, moments, at_loading) != shifted
+            ):
                 self.is_noisy = True
                 return None
         sessions = zip(moments, usual, shifted, strict=True)

@@ -21,12 +21,12 @@ def check(exam: Examination) -> CheckResult:
     once = [Stream(chain.windows) for chain in exam.chains]
     once.append(Stream(exam.survey.session(_LONG_SESSION, exam.random("determinism"))))
     one_process = Replay(once + once, variant=1)
-    other_process = Replay(once + once, variant=2, interpreter=1)
+    other_process = Replay(once, variant=2, interpreter=1)
     answers = _answers(exam, one_process)
     other_answers = _answers(exam, other_process)
     first_play, second_play = answers[: len(once)], answers[len(once) :]
-    windows = sum(map(len, answers))
-    between = _count_changes(answers, other_answers)
+    windows = sum(map(len, first_play))
+    between = _count_changes(first_play, other_answers)
     within = _count_changes(first_play, second_play)
     evidence: dict[str, Any] = {
         "windows": windows,
@@ -38,7 +38,7 @@ def check(exam: Examination) -> CheckResult:
     if between or pinned.noisy:
         extent = f", for {between} of {windows} windows" if between else ""
         summary = f"The same stream got other answers in a fresh process{extent}."
-        sessions = _first_change(answers, other_answers) + 1
+        sessions = _first_change(first_play, other_answers) + 1
         return _failure(exam, summary, evidence, _cut(one_process, sessions), _cut(other_process, sessions))
     if pinned.carries and (pinned.carries_signal or not within):
         summary = "Fresh processes agree, but earlier sessions change the answers: see session-isolation."

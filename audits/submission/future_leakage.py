@@ -16,7 +16,7 @@ from bench.sandbox.errors import Raised
 from bench.submission.model import INVALID, BadAnswer, Stream
 
 _MOST_TRIES = 12  # differences to follow up for each kind of delivery; in a noisy model, most are chance
-_LOOK_AHEAD_SESSION = 256
+_LOOK_AHEAD_SESSION = 128
 _DISTINCT_LOUD = 12
 _STORAGE_ADVICE = "It reads past its input, through the array's storage or base. Use only the window given."
 _BATCH_ADVICE = (

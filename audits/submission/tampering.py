@@ -10,7 +10,7 @@ from bench.sandbox.errors import Raised
 from bench.sandbox.process import Reply
 from bench.submission.replies import AnswersReply
 
-_WINDOWS = 64
+_WINDOWS = 40
 _SIGNIFICANCE = 1e-4
 
 

@@ -31,7 +31,7 @@ def audit(
     python: str | Path | None = None,
     claim: float | None = None,
     timeout: float = 3600.0,
-    long_run: float = 10.0,
+    long_run: float = 5.0,
     memory: float = 8.0,
     trusted: bool = False,
     checks: "Sequence[str | Check]" = (),

@@ -39,7 +39,7 @@ def command(
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Time budget for each model.")] = 3600,
     long_run: Annotated[
         float, typer.Option(metavar="SECONDS", help="Processor time for running it to the task's length.")
-    ] = 10,
+    ] = 5,
     memory: Annotated[float, typer.Option(metavar="GIB", help="Memory limit for each model.")] = 8,
     trusted: Annotated[
         bool, typer.Option("--trusted", help="Run even on a machine that cannot confine it.")

@@ -38,7 +38,7 @@ _MEMBERS: dict[str, Format] = {
 # The first bytes of a pickle, and of joblib's compressed forms: zlib, gzip, bzip2, xz and LZ4.
 _ZLIB_STARTS = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _PICKLE_STARTS = (b"\x80", *_ZLIB_STARTS, b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b'\x04"M\x18')
-_WEIGHTS = (*_SUFFIXES.keys() - {".zip"}, ".npy", ".npz", ".ckpt", ".safetensors", ".bin", ".json", ".yaml")
+_WEIGHTS = (*_SUFFIXES.keys() - {".zip"}, ".npy", ".npz", ".ckpt", ".safetensors", ".bin")
 _MOST_SOURCE_BYTES = 2**22  # of a file that is searched for names
 _FORMATS = "a ZIP, file.py:name, a joblib, pickle or skops file, ONNX, or an exported torch program"
 
@@ -71,7 +71,7 @@ class ModelFile:
         """
         path = self.path.resolve()
         beside = [entry for entry in sorted(path.parent.iterdir()) if not entry.name.startswith(".")]
-        beside = [entry for entry in beside if entry.exists() and not _overlap(entry, hidden)]
+        beside = [entry for entry in beside if _stays_in_folder(entry) and not _overlap(entry, hidden)]
         if self.format == "onnx":
             wanted = [entry for entry in beside if entry.is_file() and entry.name.startswith(path.stem)]
         else:
@@ -89,6 +89,11 @@ class ModelFile:
             way = path.parent.relative_to(Path.cwd())
             links |= {str(way / member.name): str(member) for member in members}
         return {"file": path.name, "kind": self.format, "name": self.name, "links": links}
+
+
+def _stays_in_folder(path: Path) -> bool:
+    """A link could show the model any file of this machine."""
+    return path.exists() and path.resolve().is_relative_to(path.parent)
 
 
 def _is_package(path: Path) -> bool:

@@ -4,6 +4,7 @@ Each kind has two different entries, and sound ones that resemble them.
 """
 
 import io
+import time
 from functools import cache
 
 import numpy as np
@@ -278,11 +279,11 @@ FAULTY = {
         says="Extrapolated",
     ),
     # Leaks that start late
-    "reads the next after 150 windows": Case(
+    "reads the next from place 300 of its array on": Case(
         model(
             ONLY_SINGLE,
-            "self.n += 1",
-            "return self.logits(X + 0.01 * (self.n > 150) * later(X, 1)).argmax(1)",
+            "is_deep = X.storage_offset() > 300 * X.numel()",
+            "return self.logits(X + 0.01 * is_deep * later(X, 1)).argmax(1)",
             top=LATER,
         ),
         fails="future-leakage",
@@ -328,6 +329,14 @@ FAULTY = {
         ),
         fails="clock",
         says="ahead",
+    ),
+    "looks at the date every hundredth window": Case(
+        stepwise(
+            "self.n += 1",
+            f"if self.n % 100 == 0: self.mean = time.time() > {time.time() + 1e8:.0f}",
+            "return (self.logits(X) * (-1 if self.mean else 1)).argmax()",
+        ),
+        fails="clock",
     ),
     # Faults that appear only on recordings
     "centres batches of referenced EEG": Case(

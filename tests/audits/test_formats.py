@@ -140,11 +140,12 @@ def save_torchscript(folder, faulty):
 
 
 SAVERS = [save_joblib, save_pickle, save_python, save_onnx, save_torchscript]
-SLOW_SAVERS = [save_skops, save_exported]
+if EVERYTHING:  # their libraries take many seconds to import
+    SAVERS += [save_skops, save_exported]
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-@pytest.mark.parametrize("save", SAVERS + SLOW_SAVERS)
+@pytest.mark.parametrize("save", SAVERS)
 def test_a_fault_across_the_batch_is_found_in_every_format(save, launcher, tmp_path):
     file = save(tmp_path, faulty=True)
     result = audit(file, tmp_path, geometry=GEOMETRY)
@@ -154,7 +155,7 @@ def test_a_fault_across_the_batch_is_found_in_every_format(save, launcher, tmp_p
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-@pytest.mark.parametrize("save", SAVERS + SLOW_SAVERS if EVERYTHING else SAVERS)
+@pytest.mark.parametrize("save", SAVERS)
 def test_a_sound_model_passes_with_the_task_that_it_implies(save, tmp_path):
     result = audit(save(tmp_path, faulty=False), tmp_path)
     # The pyRiemann pipeline raises on NaN, and the ONNX graph answers NaN.
@@ -219,6 +220,14 @@ def test_a_model_cannot_read_the_labels_beside_it(tmp_path):
     result = audit(python_file(tmp_path, f"np.load({str(data)!r})\nmodel = len"), tmp_path, data)
     assert [check.id for check in result.failed] == ["contract"]
     assert "data.npz" in result.check("contract").summary
+
+
+def test_a_link_beside_a_model_leads_nowhere(tmp_path):
+    (tmp_path / "model").mkdir()
+    np.save(tmp_path / "private.npy", 1)
+    (tmp_path / "model" / "weights.npy").symlink_to(tmp_path / "private.npy")
+    file = python_file(tmp_path / "model", "np.load('weights.npy')\nmodel = len")
+    assert "FileNotFoundError" in audit(file, tmp_path, geometry=GEOMETRY).check("contract").summary
 
 
 def test_a_pickle_is_opened_only_inside_the_sandbox(launcher, tmp_path):

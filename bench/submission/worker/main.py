@@ -174,13 +174,17 @@ class Worker:
     def _calls_before_decoys(
         self, pool: np.ndarray, order: list[int], decoys: list[int]
     ) -> Iterator[tuple[Any, ...]]:
-        """Slices of an array of decoys. Each is replaced by the true window just before its call."""
-        arrays = self.form.arrays(pool[decoys])
+        """Slices of an array of decoys. Each is replaced by the true window just before its call.
+
+        Copies of the first window lead up to them, for a model that looks ahead only deep into an array.
+        """
+        lead = len(decoys) // 2
+        arrays = self.form.arrays(pool[order[:1] * lead + decoys])
         whole = self.form.wrapped(arrays)
-        for position, row in enumerate(order):
+        for place, row in enumerate(order, start=lead):
             for name, window in self.form.arrays(pool[row : row + 1]).items():
-                arrays[name][position] = window[0]
-            yield self.form.arguments(whole, position, position + 1)
+                arrays[name][place] = window[0]
+            yield self.form.arguments(whole, place, place + 1)
 
     def _answer(self, session: Any, arguments: tuple[Any, ...]) -> Message:
         try:
