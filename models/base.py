@@ -207,6 +207,7 @@ class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     stops_early: ClassVar[bool] = False  # keep the fold's validation rows out of `train`
     # Its work is in NumPy and uses no global state, so folds can be threads, which start at no cost.
     threaded: ClassVar[bool] = False
+    most_training_windows: ClassVar[int | None] = None  # for a method whose cost grows with their square
 
     @property
     def stateful(self) -> bool:

@@ -7,6 +7,7 @@ from bench.attribution.explain import explain_decoder, held_out_plan
 from bench.core.errors import InputError
 from bench.core.files import write_text
 from bench.core.output import output_folder
+from bench.core.threads import using_cores
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.engine.entries import Parameters, make_entries
 from bench.engine.evaluate import RunSettings
@@ -51,7 +52,8 @@ def explain(
     settings = RunSettings(seed=seed, device=device, jobs=jobs)
     if max_windows < _FEWEST_WINDOWS:
         raise InputError(f"--max-windows {max_windows} is not usable. Give {_FEWEST_WINDOWS} or more.")
-    windows = load(data, **options)
+    with using_cores(jobs):
+        windows = load(data, **options)
     entry, *others = make_entries(model, set, windows, modality)
     if others:
         raise InputError("bench explain takes one --model. Run it once for each.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.core.errors import InputError
 from bench.core.output import never_read, output_file
+from bench.core.threads import using_cores
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.engine.entries import Models, Parameters, make_entries
 from bench.engine.evaluate import RunSettings
@@ -45,7 +46,7 @@ def package(
     """
     path = output_file(out, ".zip", is_our_zip)
     settings = RunSettings(seed=seed, device=device, jobs=jobs)
-    with never_read(path):
+    with never_read(path), using_cores(jobs):
         windows = load(data, **options)
         entries = make_entries(model, set, windows, modality)
     if len(entries) > 1:

@@ -10,7 +10,7 @@ from bench.attribution.held_out import HeldOut, computed
 from bench.core.errors import InputError
 from bench.core.hashing import derive_seed
 from bench.core.progress import progress
-from bench.core.threads import one_thread_each
+from bench.core.threads import one_thread_each, using_cores, worker_count
 from bench.data.metadata import Metadata, natural_codes, split_by
 from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings, fit_fold
@@ -79,7 +79,7 @@ def _explain(
 
     first_fold, *other_folds = sampled
     first = _fit(windows, entry, first_fold, sampled[first_fold], settings)
-    with one_thread_each():
+    with one_thread_each(), using_cores(worker_count(settings.jobs)):
         analyses = Analyses(first, metadata, derive_seed(settings.seed, "explain"))
         for fold in progress(other_folds, "explaining"):
             analyses.add(_fit(windows, entry, fold, sampled[fold], settings))
@@ -162,6 +162,7 @@ def _fit(windows: Windows, entry: Entry, fold: Fold, rows: np.ndarray, settings:
         features=fitter.unlabelled(rows).take(slice(None)),
         stateful=fitter.decoder.stateful,
         batch=_BATCH if entry.built_in else 1,
+        threaded=entry.threaded,
     )
 
 

@@ -31,6 +31,7 @@ class HeldOut:
     features: Mapping[str, np.ndarray]  # (N, ...)
     stateful: bool
     batch: int  # 1 for a model whose batches are not known to equal its stream
+    threaded: bool = False  # it may be played in several threads at once
 
     @cached_property
     def answers(self) -> Answers:
@@ -41,8 +42,9 @@ class HeldOut:
         """(N, classes)."""
         return self.answers.probability
 
-    def probability_with(self, modality: str, signal: np.ndarray) -> np.ndarray:
-        return self.answers_with(modality, signal).probability
+    def probability_with(self, changed: Mapping[str, np.ndarray]) -> np.ndarray:
+        """The probabilities with other values of some features."""
+        return self._play({**self.features, **changed}).probability
 
     def answers_with(self, modality: str, signal: np.ndarray) -> Answers:
         """The answers with other windows in place of one modality's."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from bench.attribution.gradients import STEPS, integrated_gradients, linear_gradients
 from bench.attribution.held_out import HeldOut
+from bench.attribution.swapping import swapper
+from bench.core.threads import map_in_threads
 from bench.models.classical.spectral import SPECTRAL_BANDS, log_band_powers
 from bench.models.features.frames import FRAME_FEATURE_NAMES, HOP_SECONDS
 from bench.models.solvers.linear import LinearPredictor
@@ -112,18 +114,30 @@ def _of_band_powers(held: HeldOut, predictor: LinearPredictor) -> Attributed:
 def channel_swap(held: HeldOut, seed: int) -> Attributed:
     """What the true class loses when a channel comes from another window of the subject."""
     donor = _donor_windows(held.metadata.subject, seed)
-    rows = np.arange(len(held.metadata))
     values = {}
-    for modality, signal in held.signals.items():
-        swapped = signal.copy()
-        losses = np.empty(signal.shape[:2])  # (N, C)
-        for channel in range(signal.shape[1]):
-            swapped[:, channel] = signal[donor, channel]
-            loss = held.probability - held.probability_with(modality, swapped)
-            losses[:, channel] = loss[rows, held.metadata.label]
-            swapped[:, channel] = signal[:, channel]
+    for modality in held.signals:
+        losses = _swap_losses(held, modality, donor)
         values[modality] = losses[:, None, :, None]  # as one frame and one feature
     return Attributed("channel-swap", values, {})
+
+
+def _swap_losses(held: HeldOut, modality: str, donor: np.ndarray) -> np.ndarray:
+    """(N, C)."""
+    signal = held.signals[modality]
+    true_class = (np.arange(len(signal)), held.metadata.label)
+    before = held.probability[true_class]
+    swaps = {
+        name: swapper(feature, signal, held.features[name], donor)
+        for name, feature in held.recipe.items()
+        if feature.modality == modality and held.predictor.reads(name)
+    }
+
+    def loss(channel: int) -> np.ndarray:
+        changed = {name: swap(channel) for name, swap in swaps.items()}
+        return before - held.probability_with(changed)[true_class]
+
+    each = map_in_threads if held.threaded else map
+    return np.column_stack(list(each(loss, range(signal.shape[1]))))
 
 
 def _donor_windows(subject: np.ndarray, seed: int) -> np.ndarray:

@@ -11,19 +11,22 @@ import sys
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor, Future, as_completed
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from bench.core.threads import one_thread_each
+from bench.core.threads import one_thread_each, using_cores
 
 Value = TypeVar("Value")
 
 _OWN_THREADS = Path("/proc/self/task")  # Linux has an entry here for each, those of compiled code included
 _THREAD_EXIT_SECONDS = 0.05  # a thread that has just been joined stays listed for a moment
+_calls_of_copy: list[Callable[[], Any]] = []  # a copy inherits them, so only an index is sent to it
 
 
 def in_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
@@ -69,38 +72,66 @@ def _fork_idly() -> None:
 
 
 def _in_copies(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
-    from joblib.externals.loky import ProcessPoolExecutor
-
     if not calls:
         return
+    with _copies(calls, workers) as start:
+        indices = {start(index): index for index in range(len(calls))}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
+
+
+def in_order(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[Value]:
+    """Each call's value in turn, with about `workers` in memory at once.
+
+    The calls are never pickled, so they run in this process if it cannot be copied, or once a worker has died.
+    """
+    done = 0
+    if workers > 1 and len(calls) > 1 and can_fork():
+        with suppress(BrokenExecutor), _copies(calls, workers) as start:
+            ahead = min(workers + 1, len(calls))  # one waits, so that no worker does
+            running = deque(start(index) for index in range(ahead))
+            while running:
+                value = running.popleft().result()
+                if done + ahead < len(calls):
+                    running.append(start(done + ahead))
+                done += 1
+                yield value
+    for call in calls[done:]:
+        yield call()
+
+
+@contextmanager
+def _copies(calls: Sequence[Callable[[], Any]], workers: int) -> Iterator[Callable[[int], Future[Any]]]:
+    """Yield a function that starts the call of an index in a copy of this process."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
     pool = ProcessPoolExecutor(
         min(workers, len(calls)),
         context=multiprocessing.get_context("fork"),
         initializer=_start_copy,
-        initargs=(os.getpid(),),
+        initargs=(os.getpid(), calls),
     )
     try:
-        indices = {pool.submit(_without_more_processes, call): index for index, call in enumerate(calls)}
-        for future in as_completed(indices):
-            yield indices.pop(future), future.result()
+        yield partial(pool.submit, _call_in_copy)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
 
 
-def _start_copy(parent: int) -> None:
+def _start_copy(parent: int, calls: Sequence[Callable[[], Any]]) -> None:
+    _calls_of_copy[:] = calls
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # past the parent's progress bars
     _end_with(parent)
 
 
-def _without_more_processes(call: Callable[[], Value]) -> Value:
-    """A model's own `n_jobs` gets threads, as it does in joblib's workers."""
+def _call_in_copy(index: int) -> Any:
     from joblib import parallel_config
 
-    with parallel_config("threading"):
-        return call()
+    # A model's own `n_jobs` gets threads, as it does in joblib's workers.
+    with parallel_config("threading"), using_cores(1):
+        return _calls_of_copy[index]()
 
 
 def _in_fresh_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:

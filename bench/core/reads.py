@@ -23,6 +23,11 @@ def opened_files() -> Iterator[set[str]]:
         _watchers.pop()
 
 
+def is_watching() -> bool:
+    """If so, files must be opened by this process, and not by a worker."""
+    return bool(_watchers)
+
+
 @cache
 def _add_hook() -> None:
     """Python's audit hooks cannot be removed, so this adds one for good."""

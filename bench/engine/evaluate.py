@@ -14,7 +14,7 @@ from bench.core.errors import InputError, unknown_name
 from bench.core.eviction import evict, limit_bytes
 from bench.core.leases import is_disk_full, lease
 from bench.core.progress import ProgressBars
-from bench.core.threads import one_thread_each, worker_count
+from bench.core.threads import one_thread_each, using_cores, worker_count
 from bench.data.metadata import Metadata
 from bench.data.windows import Windows
 from bench.engine import saved
@@ -50,6 +50,11 @@ class RunSettings:
             raise InputError(f"--seed {self.seed} is not usable. Give 0 or more.")
         if self.jobs is not None:
             worker_count(self.jobs)
+        if self.device.lower().startswith("mps"):
+            raise InputError(
+                "--device mps is not supported, since Apple's GPUs lack the float64 that some networks need. "
+                "Use --device cpu."
+            )
         if self.device != "cpu" and not self.scheduler:
             from bench.models.neural.networks.training import check_device
 
@@ -100,11 +105,26 @@ def evaluate(
 
 def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: RunSettings) -> tuple[Fitted, Trainer]:
     """The model that `evaluate` fits for this fold, and its trainer, which holds the features."""
+    refusal = _size_refusal(entry, [fold])
+    if refusal:
+        raise InputError(f"{entry.name} {refusal}")
     with lease(windows.folder), ProgressBars() as bars:
         paths = _features_of_variants(windows, entry, settings, bars)
         seed = fold_seed(settings.seed, entry.name, fold)
-        with entry.running(), one_thread_each():
+        with entry.running(), one_thread_each(), using_cores(worker_count(settings.jobs)):
             return fit_entry(entry, paths, windows.metadata, fold, seed, settings.device)
+
+
+def _size_refusal(entry: Entry, folds: Sequence[Fold]) -> str | None:
+    """Why the model cannot be fitted on so many windows, if it cannot."""
+    most = entry.build().most_training_windows
+    largest = max(len(fold.development) for fold in folds)
+    if most is None or largest <= most:
+        return None
+    return (
+        f"trains on at most {most:,} windows, since its time and memory grow with their square, but a fold "
+        f"has {largest:,}. Use another model, or fewer subjects."
+    )
 
 
 def _features_of_variants(
@@ -152,9 +172,14 @@ def _run(
         features = {}
         batch_readers = set()
         for entry in dict.fromkeys(job.entry for job in jobs):
+            its_jobs = [job for job in jobs if job.entry is entry]
             try:
+                refusal = _size_refusal(entry, [job.fold for job in its_jobs])
+                if refusal:
+                    yield from ((job, FoldFailure(f"it {refusal}")) for job in its_jobs)
+                    continue
                 paths = _features_of_variants(windows, entry, settings, bars)
-                if entry.variants or sum(job.entry is entry for job in jobs) > 1:
+                if entry.variants or len(its_jobs) > 1:
                     paths |= shared_outputs(windows, entry, paths, worker_count(settings.jobs))
                 if not entry.built_in and reads_its_batch(windows, entry):
                     batch_readers.add(entry.name)
@@ -163,7 +188,7 @@ def _run(
                 if is_disk_full(error):
                     raise
                 failure = FoldFailure(f"computing features raised {type(error).__name__}: {error}")
-                yield from ((job, failure) for job in jobs if job.entry is entry)
+                yield from ((job, failure) for job in its_jobs)
 
         ready = [job for job in jobs if job.entry.name in features]
         fold_counts = Counter(job.entry.name for job in ready)

@@ -1,13 +1,18 @@
 """One fold's fit: select parameters, then train. Only the fold's development rows are ever handed over."""
 
 import math
-from collections.abc import Mapping, Sequence
+import operator
+import pickle
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.core.processes import can_fork, in_order
+from bench.core.threads import given_cores, map_in_threads
 from bench.data.metadata import Metadata
 from bench.engine.delivery import replay
 from bench.models.base import Decoder, Layout, Predictor, Rows, Training
@@ -17,6 +22,7 @@ from bench.stats.predictions import Predictions
 
 _TIED_DECIMALS = 12  # equal scores can differ beyond this, by the order of their sums
 
+Value = TypeVar("Value")
 Candidate = dict[str, Any]  # one setting of a decoder's grid
 
 
@@ -57,20 +63,49 @@ class Trainer:
             return self.fit_with({}, fold, seed)
         if self.decoder.stops_early and _selects_on_validation(fold):
             self._require_same_features(candidates)
-            # The final fit would only repeat the winner's.
-            fits = (self.fit_with(candidate, fold, seed) for candidate in candidates)
-            return max(fits, key=lambda fit: self._score(fit.predictor, fold.validation))
+            return self._best_on_validation(candidates, fold, seed)
         scores = self.mean_scores(candidates, fold.selection, seed)
         return self.fit_with(candidates[best_of(scores)], fold, seed)
+
+    def _best_on_validation(self, candidates: Sequence[Candidate], fold: Fold, seed: int) -> Fitted:
+        """The winner's own fit, since a final one would only repeat it."""
+        if (given_cores() or 1) == 1 or not can_fork():
+            fits = (self.fit_with(candidate, fold, seed) for candidate in candidates)
+            return max(fits, key=lambda fit: self._score(fit.predictor, fold.validation))
+
+        def scored(candidate: Candidate) -> tuple[float, bytes | None]:
+            fit = self.fit_with(candidate, fold, seed)
+            score = self._score(fit.predictor, fold.validation)
+            try:
+                return score, pickle.dumps((fit.predictor, fit.curve))
+            except Exception:  # as with torch's constrained layers
+                return score, None
+
+        scores, pickled = zip(*self.side_by_side([partial(scored, each) for each in candidates]), strict=True)
+        best = int(np.argmax(scores))
+        if pickled[best] is None:
+            return self.fit_with(candidates[best], fold, seed)
+        predictor, curve = pickle.loads(pickled[best])
+        training = self._training(self._rows_to_fit(fold), fold.validation, seed)
+        training.curve.update(curve)
+        return Fitted(predictor, candidates[best], training)
+
+    def side_by_side(self, calls: Sequence[Callable[[], Value]]) -> list[Value]:
+        """The values of independent fits, made on whatever cores other folds leave free."""
+        if self.decoder.threaded:
+            return list(map_in_threads(operator.call, calls))
+        return list(in_order(calls, given_cores() or 1))
 
     def mean_scores(self, candidates: Sequence[Candidate], splits: Sequence[Split], seed: int) -> list[float]:
         """Each candidate's balanced accuracy on the held-out rows, averaged over the splits."""
         self._require_same_features(candidates)
         decoders = [self.decoder.model_copy(update=candidate) for candidate in candidates]
-        scores = []
-        for train, held_out in splits:
+
+        def scores_of(train: np.ndarray, held_out: np.ndarray) -> list[float]:
             predictors = self.decoder.fit_each(decoders, self._training(train, held_out, seed))
-            scores.append([self._score(predictor, held_out) for predictor in predictors])
+            return [self._score(predictor, held_out) for predictor in predictors]
+
+        scores = self.side_by_side([partial(scores_of, *split) for split in splits])
         return np.mean(scores, axis=0).tolist()
 
     def _require_same_features(self, candidates: Sequence[Candidate]) -> None:

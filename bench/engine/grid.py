@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -85,13 +86,14 @@ def fit_entry(
 
     splits = fold.selection or _inner_splits(metadata, fold)
     tried = []
-    scores = []
+    searches = []
     for number in range(len(entry.variants)):
         trainer = trainer_of(number)
         # A decoder's own grid is searched too, where the protocol would search it without --grid.
         candidates = trainer.decoder.candidates() if fold.selection else [{}]
         tried += [(number, candidate) for candidate in candidates]
-        scores += trainer.mean_scores(candidates, splits, seed)
+        searches.append(partial(trainer.mean_scores, candidates, splits, seed))
+    scores = list(itertools.chain.from_iterable(trainer.side_by_side(searches)))
     number, candidate = tried[best_of(scores)]
     trainer = trainer_of(number)
     fitted = trainer.fit_with(candidate, fold, seed)

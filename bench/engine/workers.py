@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.core.processes import in_processes
-from bench.core.threads import one_thread_each
+from bench.core.threads import one_thread_each, using_cores
 from bench.data.metadata import Metadata
 from bench.engine.job import FoldFailure, FoldOutcome, Job, run_job
 
@@ -24,6 +24,9 @@ def run_locally(
     if threaded:
         yield from _in_threads(threaded, metadata, paths, workers)
     waiting = [job for job in jobs if not job.entry.threaded]
+    if len(waiting) == 1 and _can_spread(waiting[0]):
+        yield from _in_threads(waiting, metadata, paths, workers)
+        return
     while waiting:
         try:
             for job, outcome in _in_processes(list(waiting), metadata, paths, workers):
@@ -36,15 +39,27 @@ def run_locally(
                 yield job, _alone(job, metadata, paths, workers)
 
 
+def _can_spread(job: Job) -> bool:
+    """Whether a job has parts for several cores. It then runs in this process, and hands them out.
+
+    A user's model with a single fit gains nothing by that, and in a worker its crash would be reported.
+    """
+    entry = job.entry
+    if entry.built_in or entry.variants:
+        return True
+    return bool(job.fold.selection) and len(entry.build().candidates()) > 1
+
+
 def _in_threads(
     jobs: Sequence[Job], metadata: Metadata, paths: FeaturePaths, workers: int
 ) -> Iterator[FinishedJob]:
     from joblib import Parallel, delayed
 
     def finished(job: Job) -> FinishedJob:
-        return job, run_job(job, metadata, paths[job.entry.name])
+        with using_cores(max(workers // len(jobs), 1)):
+            return job, run_job(job, metadata, paths[job.entry.name])
 
-    parallel = Parallel(workers, "threading", return_as="generator_unordered", batch_size=1)
+    parallel = Parallel(min(workers, len(jobs)), "threading", return_as="generator_unordered", batch_size=1)
     with one_thread_each():
         yield from parallel(delayed(finished)(job) for job in jobs)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bench.core.errors import InputError
 from bench.core.output import output_folder
+from bench.core.threads import using_cores
 from bench.data.sources import load
 from bench.engine.entries import make_entries
 from bench.engine.evaluate import RunSettings
@@ -20,7 +21,8 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
     seeds = choices.chosen_seeds()
     if not choices.data:
         raise InputError("The list of data is empty. Give one source or more.")
-    windows = load(choices.data[0], **choices.options)
+    with using_cores(settings.jobs):
+        windows = load(choices.data[0], **choices.options)
     protocol = choices.protocol or USUAL_PROTOCOL
     plans = {seed: plan_folds(windows, protocol, seed, settings.jobs, choices.shots) for seed in seeds}
     if choices.models is None:

@@ -11,7 +11,7 @@ from bench.core.errors import InputError, unknown_name
 from bench.core.plugins import load_object
 from bench.models.adapters.estimator import EstimatorDecoder
 from bench.models.adapters.module import ModuleDecoder
-from bench.models.adapters.pretrained import FORCE, pretrained_maker
+from bench.models.adapters.pretrained import FORCE, interpolates, pretrained_maker, take_loading_arguments
 from bench.models.base import Decoder, Layout, TaskFacts
 from bench.models.registry import configure, typed_value
 
@@ -73,16 +73,20 @@ def _is_module(model: Any) -> bool:
 
 def _braindecode(target: str) -> Callable[..., Any]:
     try:
-        from braindecode.models.util import models_dict
+        from braindecode import models
     except OSError as error:
         raise InputError(
             f"braindecode cannot be imported ({error}). Its torchaudio does not match this torch: install "
             "both from one index, as with `pip install --force-reinstall torch torchaudio`."
         ) from error
-    by_name = {name.lower(): architecture for name, architecture in models_dict.items()}
+    architectures = {}
+    for name, member in inspect.getmembers(models, inspect.isclass):
+        if issubclass(member, models.EEGModuleMixin) and member is not models.EEGModuleMixin:
+            architectures[name] = member
+    by_name = {name.lower(): architecture for name, architecture in architectures.items()}
     name = target.partition(":")[2]
     if name.lower() not in by_name:
-        raise unknown_name("braindecode model", name, models_dict)
+        raise unknown_name("braindecode model", name, architectures)
     return by_name[name.lower()]
 
 
@@ -122,7 +126,11 @@ def _maker(
 ) -> tuple[Callable[[], Any], dict[str, Any]]:
     """A function that gives a new, unfitted model, and the options that are left for that model."""
     is_estimator = hasattr(found, "fit") and not inspect.isclass(found)
-    if is_estimator or _is_module(found) or not callable(found):
+    if _is_module(found):
+        from bench.models.neural.networks.foreign import copy_module
+
+        return partial(copy_module, found), dict(options)
+    if is_estimator or not callable(found):
         return partial(copy.deepcopy, found), dict(options)
 
     parameters = inspect.signature(found).parameters
@@ -130,15 +138,19 @@ def _maker(
     arguments |= _task_arguments(layout.task, parameters)
     if "chs_info" in parameters:
         arguments["chs_info"] = _channel_info(layout)
+    settable = set(parameters)
+    if interpolates(found):  # it passes further arguments on to the network that it wraps
+        settable |= inspect.signature(found.__base__).parameters.keys()
     left = {}
     for key, value in options.items():
-        if key in parameters and key not in _OF_THE_TRAINING_LOOP:
+        if key in settable and key not in _OF_THE_TRAINING_LOOP:
             arguments[key] = value
         else:
             left[key] = value
     if hasattr(found, "from_pretrained") and "pretrained" in left:
         checkpoint = str(left.pop("pretrained"))
         force = left.pop(FORCE, False) is True
+        arguments |= take_loading_arguments(found, left)
         geometry = next(iter(layout.values()))
         return pretrained_maker(found, checkpoint, arguments, geometry, force), left
     return partial(found, **arguments), left

@@ -1,5 +1,6 @@
 """Weights from a Hugging Face name or a folder, refused unless they suit the data and the model."""
 
+import inspect
 import json
 import math
 from collections.abc import Callable, Mapping
@@ -12,6 +13,24 @@ from bench.data.windows import Geometry
 
 FORCE = "force_pretrained"  # the setting by which a user accepts a checkpoint that suits only in part
 _HEAD = "final_layer"  # braindecode's name for the layer that is replaced for other classes
+_HUB_ARGUMENTS = ("revision", "cache_dir", "force_download", "local_files_only")  # they locate any file
+_LOADING_ARGUMENTS = (*_HUB_ARGUMENTS, "filename", "map_location", "strict")
+
+
+def interpolates(architecture: Any) -> bool:
+    """Whether it is one of braindecode's `Interpolated` classes, which take any channels."""
+    return getattr(architecture, "_TARGET_CHS_INFO", None) is not None
+
+
+def take_loading_arguments(architecture: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `settings` those that are for `from_pretrained` itself, and return them."""
+    if "token" in settings:
+        raise InputError("Settings are saved in the result, so give the token as the variable HF_TOKEN instead.")
+    names = {*_LOADING_ARGUMENTS, *inspect.signature(architecture.from_pretrained).parameters}
+    taken = {name: settings.pop(name) for name in names & settings.keys()}
+    if "revision" in taken:
+        taken["revision"] = str(taken["revision"])  # a tag such as 2 was read as a number
+    return taken
 
 
 def pretrained_maker(
@@ -26,14 +45,15 @@ def pretrained_maker(
         return architecture.from_pretrained(checkpoint, **arguments)
 
     if not force:
-        config = _config(checkpoint)
+        config = _config(checkpoint, {name: arguments[name] for name in _HUB_ARGUMENTS if name in arguments})
         _require_same_rate(checkpoint, config, geometry)
-        _require_same_channels(checkpoint, config, geometry)
+        if not interpolates(architecture):
+            _require_same_channels(checkpoint, config, geometry)
     _require_loaded(checkpoint, make, force)
     return make
 
 
-def _config(checkpoint: str) -> dict[str, Any]:
+def _config(checkpoint: str, hub_arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments that the checkpoint's model was made with, as far as it records them."""
     if Path(checkpoint).is_dir():
         path = Path(checkpoint, "config.json")
@@ -41,7 +61,7 @@ def _config(checkpoint: str) -> dict[str, Any]:
     from huggingface_hub import errors, hf_hub_download
 
     try:
-        return json.loads(Path(hf_hub_download(checkpoint, "config.json")).read_bytes())
+        return json.loads(Path(hf_hub_download(checkpoint, "config.json", **hub_arguments)).read_bytes())
     except errors.EntryNotFoundError:
         return {}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from bench.core.threads import given_cores
 from bench.data.windows import MODALITIES
 from bench.models.base import Decoder, Feature, Layout, Predictor, Training
 from bench.models.features.frame_inputs import frame_features, frame_statistics, standardised_frames
@@ -55,7 +56,7 @@ class Forest(Decoder, frozen=True):
         forest = RandomForestClassifier(
             self.trees, min_samples_leaf=self.leaf, class_weight="balanced", random_state=training.seed
         )
-        forest.fit(x, train.label)
+        forest.set_params(n_jobs=given_cores()).fit(x, train.label)
         trees = [estimator.tree_ for estimator in forest.estimators_]
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])

@@ -14,7 +14,6 @@ from bench.models.features.frame_inputs import frame_features, frame_statistics,
 
 _LOG_ODDS_PER_MARGIN = 2.0  # a window on the margin gets 0.88; this is a convention, not a calibration
 _LARGEST_LOG_ODDS = 500  # their exponential stays finite
-_LARGEST_KERNEL = 6000  # windows; up to here, one matrix product is far quicker than libsvm's own kernel
 
 
 def gaussian_kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
@@ -57,6 +56,7 @@ class SVM(Decoder, frozen=True):
 
     modalities = MODALITIES
     grid = {"C": (0.1, 1.0, 10.0)}
+    most_training_windows = 12_000  # their kernel takes 1.2 GB
 
     def features(self, layout: Layout) -> dict[str, Feature]:
         return frame_features(layout)
@@ -71,11 +71,9 @@ class SVM(Decoder, frozen=True):
         if variance == 0:
             variance = 1.0
         gamma = 1 / (x.shape[1] * variance)  # scikit-learn's "scale"
-        if len(x) <= _LARGEST_KERNEL:
-            kernel, inputs = "precomputed", gaussian_kernel(x, x, gamma)
-        else:
-            kernel, inputs = "rbf", x
-        machine = SVC(C=self.C, kernel=kernel, gamma=gamma, class_weight="balanced").fit(inputs, train.label)
+        # One matrix product is far quicker than libsvm's own kernel.
+        machine = SVC(C=self.C, kernel="precomputed", class_weight="balanced")
+        machine.fit(gaussian_kernel(x, x, gamma), train.label)
         dual, offset = _pairwise_coefficients(machine, train.label[machine.support_], classes)
         return KernelPredictor(mean, scale, gamma, x[machine.support_], dual, offset)
 

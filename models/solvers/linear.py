@@ -8,6 +8,8 @@ import numpy as np
 from bench.models.base import Predictor, balanced_weights
 
 _TYPICAL_CURVATURE = 0.15  # of the logistic loss, p(1 - p)
+_LEAST_EIGENVALUE = 1e-13  # of the largest; below it, a direction is rounding
+_COLUMNS_AT_A_TIME = 2048
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -57,10 +59,10 @@ def logistic_path(
     scale = spread(x) if standardise else 1.0
     design = np.ones((len(x), x.shape[1] + 1), dtype=np.float32)  # the last column is the bias's
     np.divide(x - mean.astype(x.dtype), scale, out=design[:, :-1], casting="same_kind")
-    axes = None
+    rows, mixing = design[:, :-1], None
     if x.shape[1] > len(x):  # the solution lies in the span of the rows
-        axes, triangle = np.linalg.qr(design[:, :-1].T)
-        design = np.hstack([triangle.T, design[:, -1:]])
+        coordinates, mixing = _within_span(rows)
+        design = np.hstack([coordinates, design[:, -1:]], dtype=np.float32)
     gram = design.T @ design
     solution = np.zeros((classes, design.shape[1]))
     # Two classes have one weight vector, whose penalty is twice that of the two halves used here.
@@ -70,10 +72,30 @@ def logistic_path(
         penalty[-1] = 0  # the bias is free
         solution = _minimise(design, gram, label, penalty, solution)
         coefficients, intercept = solution[:, :-1], solution[:, -1]
-        if axes is not None:
-            coefficients = coefficients @ axes.T
+        if mixing is not None:
+            of_rows = coefficients @ mixing.T
+            coefficients = np.hstack([of_rows @ columns for columns in _column_blocks(rows)])
         weights = (coefficients / scale).T
         yield weights, intercept - mean @ weights
+
+
+def _within_span(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N, K) coordinates of (N, D) rows on orthonormal axes, and the (N, K) mixtures of rows that those are.
+
+    The axes themselves are never formed: with 256 channels that takes several times as long.
+    """
+    products = np.zeros((len(rows), len(rows)))
+    for columns in _column_blocks(rows):
+        products += columns @ columns.T
+    values, vectors = np.linalg.eigh(products)
+    kept = values > _LEAST_EIGENVALUE * values[-1]
+    lengths = np.sqrt(values[kept])
+    return vectors[:, kept] * lengths, vectors[:, kept] / lengths
+
+
+def _column_blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
+    for first in range(0, rows.shape[1], _COLUMNS_AT_A_TIME):
+        yield rows[:, first : first + _COLUMNS_AT_A_TIME].astype(np.float64)
 
 
 def _minimise(

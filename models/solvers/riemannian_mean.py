@@ -1,15 +1,19 @@
 """The Riemannian mean by Newton's method, which takes two passes over the data where the usual takes ten."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from bench.core.threads import map_in_threads
 from bench.models.base import Rows
 from bench.models.features.spd import eigen, inverse_root, recompose, symmetric_exp, upper_triangle
 from bench.models.solvers.polynomial_log import polynomial_log
 
 _SAMPLE = 64  # windows that give the starting point and the curvature
+_SAMPLE_ENTRIES = 64 * 128**2  # fewer of larger matrices, whose many eigenvalues average the curvature well
 _MOST_PASSES = 50
 _BLOCK_ENTRIES = 40_000  # of matrices at a time, so that the intermediates stay in the processor's cache
 _CONJUGATE_STEPS = 3  # enough, as the Hessian is near the identity
@@ -30,17 +34,24 @@ def riemannian_centre(rows: Rows, name: str, tolerance: float = TOLERANCE) -> Ce
     sample = rows.get(name, evenly_spaced)
     scale = np.trace(sample, axis1=1, axis2=2)[:, None, None]
     whitener = inverse_root(np.mean(sample / scale, axis=0) * np.median(scale))
+    sample = sample[:: math.ceil(sample.size / _SAMPLE_ENTRIES)]
     gradient, newton_step = _local_model(whitener @ sample @ whitener.T)
     whitener = symmetric_exp(-newton_step(gradient) / 2) @ whitener
 
     size = len(whitener)
     tangent = np.empty((len(rows), size * (size + 1) // 2), dtype=np.float32)
+
+    def sum_of_logs(whitener: np.ndarray, block: slice) -> np.ndarray:
+        """Also fills in the block's rows of `tangent`."""
+        logs = polynomial_log(whitener @ rows.get(name, block) @ whitener.T)
+        tangent[block] = upper_triangle(logs)
+        return logs.sum(axis=0)
+
     for number in range(_MOST_PASSES):
         gradient = np.zeros((size, size))
-        for block in rows.blocks(max(_BLOCK_ENTRIES // size**2, 1)):
-            logs = polynomial_log(whitener @ rows.get(name, block) @ whitener.T)
-            gradient += logs.sum(axis=0) / len(rows)
-            tangent[block] = upper_triangle(logs)
+        blocks = rows.blocks(max(_BLOCK_ENTRIES // size**2, 1))
+        for total in map_in_threads(partial(sum_of_logs, whitener), blocks):
+            gradient += total / len(rows)
         if number != 1:  # one step moves too little to change the curvature
             _, newton_step = _local_model(whitener @ sample @ whitener.T)
         refined = symmetric_exp(-newton_step(gradient) / 2) @ whitener

@@ -80,3 +80,31 @@ def test_another_channel_order_is_refused_and_the_remedy_works(save, load, windo
     with pytest.raises(bench.InputError, match="in that order"):
         load()
     load(bench.load(SMALL, channels=reordered))
+
+
+def test_the_loaders_own_arguments_are_passed_on(save, load, tmp_path):
+    network = save()
+    (tmp_path / "model.safetensors").rename(tmp_path / "other.safetensors")
+    loaded = load(filename="other.safetensors", strict="true", local_files_only="true", revision="2")
+    torch.testing.assert_close(network.state_dict(), loaded.state_dict())
+    with pytest.raises(bench.InputError, match="HF_TOKEN"):
+        load(token="secret")
+
+
+def test_an_interpolated_class_takes_the_datas_channels_and_its_backbones_arguments(windows):
+    model = "braindecode:InterpolatedBIOT"
+    [entry] = make_entries(model, {model: {"num_layers": 1}}, windows)
+    network = entry.build().untrained()
+    assert network.num_layers == 1
+    assert network(torch.randn(3, 4, 480)).shape == (3, 2)
+
+
+def test_a_network_that_keeps_a_tensor_computed_from_its_weights_is_copied_for_each_session(tmp_path):
+    from braindecode.models import EEGMiner
+
+    models = {
+        "named": "braindecode:EEGMiner",
+        "built": EEGMiner(n_chans=4, n_outputs=2, n_times=480, sfreq=120),
+    }
+    result = bench.run(models, "loso", SMALL, out=tmp_path, set=["named.epochs=1", "built.epochs=1"], jobs=1)
+    assert not result.failed

@@ -38,9 +38,8 @@ def fitted(model, classes):
     )
 
 
-@pytest.mark.parametrize(("classes", "largest"), [(2, 6000), (4, 6000), (3, 1)])
-def test_the_exported_svm_has_scikit_learns_decision_values(classes, largest, monkeypatch):
-    monkeypatch.setattr(svm, "_LARGEST_KERNEL", largest)
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_exported_svm_has_scikit_learns_decision_values(classes):
     predictor, features, x, y, held, _ = fitted("svm", classes)
     reference = SVC(class_weight="balanced", decision_function_shape="ovo").fit(x, y)
     margins = predictor.margins(features)
@@ -72,3 +71,11 @@ def test_the_lstms_are_classified_by_their_final_state(convolution):
     network, x = BaselineNetwork(5, 2, 8, 0.3, convolution, True).eval(), torch.randn(3, 6, 5)
     _, (final, _) = network.recur(network.embed(x))
     torch.testing.assert_close(network(x), network.head(final[0]))
+
+
+def test_the_svm_refuses_too_many_windows_before_any_feature_is_computed(monkeypatch, tmp_path):
+    monkeypatch.setattr(svm.SVM, "most_training_windows", 20)
+    monkeypatch.setattr("bench.engine.evaluate.stored_features", None)
+    source = "simulated:subjects=3,sessions=1,trials=14,channels=3,optodes=0"
+    with pytest.raises(bench.InputError, match=r"at most 20 windows.*a fold has 28"):
+        bench.run("svm", "loso", source, out=tmp_path, jobs=1)

@@ -1,4 +1,4 @@
-"""The one path from recordings to windows, with one recording in memory at a time."""
+"""The one path from recordings to windows, with one recording in memory for each core."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.core.progress import progress
 from bench.core.text import plain_value
 from bench.data.ingest.loading import load_track
 from bench.data.ingest.opening import open_tracks, reading
+from bench.data.ingest.parallel import chunks_of_each
 from bench.data.ingest.side_cuts import (
     before_cue_timing,
     declared_eog,
@@ -135,8 +135,7 @@ def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iter
     )
     settled = {*source.defaults, *asked.model_fields_set}
     yield Chunk(source.name, {}, {}, facts=paradigm_facts(asked.paradigm, settled, "eeg" in plan.channels))
-    for recording in progress(source.recordings, f"Reading {source.name}"):
-        yield from _cut_recording(recording, source, plan, options)
+    yield from chunks_of_each(source, lambda recording: _cut_recording(recording, source, plan, options))
 
 
 def _check_modalities(plan: CuttingPlan, asked: Options, source: str) -> None:

@@ -1,7 +1,9 @@
 """A user's own torch module, as the training loop and the engine need it."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +12,28 @@ from torch import nn
 from bench.models.base import Predictor
 
 
+def copy_module(module: nn.Module, copies: dict[int, Any] | None = None) -> nn.Module:
+    """A deep copy, even of a module that keeps a tensor computed from its weights, which torch refuses.
+
+    `copies` is `deepcopy`'s record of what it has copied already.
+    """
+    copies = {} if copies is None else copies
+    for layer in module.modules():
+        for value in (*vars(layer).values(), *layer.buffers(recurse=False)):
+            if isinstance(value, torch.Tensor) and not value.is_leaf:
+                copies[id(value)] = value.detach().clone()
+    return copy.deepcopy(module, copies)
+
+
 class ForeignNetwork(nn.Module):
     def __init__(self, module: nn.Module, scale: float) -> None:
         super().__init__()
         self.module, self.scale = module, scale
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "ForeignNetwork":
+        twin = ForeignNetwork(copy_module(self.module, copies), self.scale)
+        twin.training = self.training
+        return twin
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         logits = self.module(x / self.scale)
