@@ -1,5 +1,7 @@
 """The `bench` command. Each subcommand is a thin file that imports its work only when called."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -45,3 +47,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        atexit.register(gc.freeze)  # with torch loaded, the last collections take half a second

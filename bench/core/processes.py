@@ -4,6 +4,7 @@ A fresh worker imports the model's libraries again, which takes seconds. A copy 
 keeps only the thread that made it, so a lock that another thread held would stay locked in it for good.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -83,7 +84,7 @@ def _in_copies(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[t
 def in_order(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[Value]:
     """Each call's value in turn, with about `workers` in memory at once.
 
-    The calls are never pickled, so they run in this process if it cannot be copied, or once a worker has died.
+    The calls are never pickled. They run in this process if it cannot be copied, or once a worker has died.
     """
     done = 0
     if workers > 1 and len(calls) > 1 and can_fork():
@@ -121,6 +122,7 @@ def _copies(calls: Sequence[Callable[[], Any]], workers: int) -> Iterator[Callab
 
 def _start_copy(parent: int, calls: Sequence[Callable[[], Any]]) -> None:
     _calls_of_copy[:] = calls
+    gc.freeze()  # or each collection would walk through all that was inherited, and so copy its pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # past the parent's progress bars
     _end_with(parent)

@@ -1,6 +1,7 @@
 """Telling what kind of model a user gave, and building it for the data at hand."""
 
 import copy
+import gc
 import inspect
 import sys
 from collections.abc import Callable, Mapping
@@ -23,6 +24,17 @@ def find_model(target: Any, command_id: str) -> Any:
     """The object that a target names. Any other target is the object already."""
     if not isinstance(target, str):
         return target
+    # A quarter of the time to import torch and its like goes to collections that find nothing.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        return _imported(target, command_id)
+    finally:
+        if collects:
+            gc.enable()
+
+
+def _imported(target: str, command_id: str) -> Any:
     if target.startswith("braindecode:"):
         return _braindecode(target)
     found = load_object(target, command_id)

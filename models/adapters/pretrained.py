@@ -25,7 +25,7 @@ def interpolates(architecture: Any) -> bool:
 def take_loading_arguments(architecture: Any, settings: dict[str, Any]) -> dict[str, Any]:
     """Remove from `settings` those that are for `from_pretrained` itself, and return them."""
     if "token" in settings:
-        raise InputError("Settings are saved in the result, so give the token as the variable HF_TOKEN instead.")
+        raise InputError("Settings are saved in the result, so give the token in the variable HF_TOKEN.")
     names = {*_LOADING_ARGUMENTS, *inspect.signature(architecture.from_pretrained).parameters}
     taken = {name: settings.pop(name) for name in names & settings.keys()}
     if "revision" in taken:
