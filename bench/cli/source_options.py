@@ -13,8 +13,8 @@ from typing import Annotated, Any
 import typer
 
 SOURCE_HELP = (
-    "simulated, FILE.npz, MANIFEST.csv, STUDY.toml, a BIDS folder, a named dataset (see `bench list`) "
-    "or file.py:name."
+    "simulated, FILE.npz, MANIFEST.csv, SOURCE.toml, a folder of recordings, "
+    "a named dataset (see `bench list`) or file.py:name."
 )
 DataOption = Annotated[str, typer.Option("--data", metavar="SOURCE", help=SOURCE_HELP)]
 

@@ -1,4 +1,4 @@
-"""What a user may ask of a source, whether by flag, keyword or study file."""
+"""What a user may ask of a source, whether by flag, keyword, source file or study file."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self

@@ -74,5 +74,5 @@ def _rescalings(data: Description) -> list[Finding]:
             said.append(
                 f"The same goes for {abridged([each.recording for each in others], _MOST_CASES - 1)}."
             )
-    said.append("In a study file, rescale = false keeps them as stored.")
+    said.append("In a source file (.toml), rescale = false keeps them as stored.")
     return [Finding(RESCALED, "warning", " ".join(said))]

@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.core.errors import InputError
 from bench.data.sources import DEFAULT_SOURCE, load
-from bench.data.sources.study import study_source
+from bench.data.sources.source_file import source_table
 from bench.data.windows import Windows
 from bench.studies.file import Study, source_label
 
@@ -63,7 +63,7 @@ def _load_table(table: Mapping[str, Any], base: Path, options: Mapping[str, Any]
     if isinstance(source, str) and source.lower().endswith(".toml"):
         others = {key: value for key, value in table.items() if key not in ("source", "name")}
         return load(base / Path(source).expanduser(), **(others | dict(options)))
-    return load(study_source(table, base, options))
+    return load(source_table(table, base, options))
 
 
 def _listed_dataset(study: Study, name: str, table: dict[str, Any], options: Mapping[str, Any]) -> Dataset:

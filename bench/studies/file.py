@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.options import listed_names
-from bench.data.sources.study import RUN_KEYS, read_study
+from bench.data.sources.source_file import RUN_KEYS, read_toml
 from bench.protocols.few_shot import FEW_SHOT, parse_shots
 from bench.protocols.registry import canonical_name
 from bench.results.study import Measure
@@ -189,7 +189,7 @@ def _divided_keys(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The file's keys that say what to run, under their usual spelling, and those that describe a source."""
     run_keys: dict[str, Any] = {}
     source_keys = {}
-    for typed, value in read_study(path).items():
+    for typed, value in read_toml(path).items():
         key = _PLURALS.get(typed.lower(), typed.lower())
         if key in run_keys:
             raise InputError(f"{path}: `{key}` is set twice. Keep one.")

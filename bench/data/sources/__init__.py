@@ -13,7 +13,7 @@ from bench.data.recordings import Recordings
 from bench.data.regression import with_eyes_regressed
 from bench.data.selection import selected, selection_options
 from bench.data.sources.functions import SourceFunction, plug_in
-from bench.data.sources.study import StudySource
+from bench.data.sources.source_file import SourceTable
 from bench.data.store import Source, stored
 from bench.data.windows import Windows
 
@@ -38,11 +38,11 @@ FILES = {
     ".npz": "bench.data.sources.npz:windows_file",
     ".csv": "bench.data.sources.manifest:manifest",
     ".tsv": "bench.data.sources.manifest:manifest",
-    ".toml": "bench.data.sources.study:study",
+    ".toml": "bench.data.sources.source_file:source_file",
 }
 FOLDER = "bench.data.sources.bids:bids"
 
-Data = str | Path | StudySource | Source | Recordings | Windows
+Data = str | Path | SourceTable | Source | Recordings | Windows
 
 
 def load(data: Data = DEFAULT_SOURCE, **options: Any) -> Windows:
@@ -70,8 +70,8 @@ def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
     regress = parse_options({"regress": options.pop("regress", None)}).regress
     if isinstance(data, str | Path):
         data, options = _locate(str(data), base).call(options)
-    if isinstance(data, StudySource):
-        windows = _load_study(data, options)
+    if isinstance(data, SourceTable):
+        windows = _load_table(data, options)
     elif isinstance(data, Recordings):
         windows = stored(windowed(data, options))
     elif isinstance(data, Source | Windows):
@@ -86,13 +86,13 @@ def _load(data: Data, options: Mapping[str, Any], base: Path) -> Windows:
 def find_source(
     data: Data, options: Mapping[str, Any], base: Path = Path()
 ) -> tuple[Recordings | Source | Windows, dict[str, Any]]:
-    """What `data` names, as yet uncut, and the options that `load` would apply to it, a study file's too."""
+    """What `data` names, as yet uncut, and the options that `load` would apply to it, a TOML file's too."""
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, str | Path):
         last_step = {"regress": options.pop("regress")} if "regress" in options else {}
         data, options = _locate(str(data), base).call(options)
         options |= last_step
-    if isinstance(data, StudySource):
+    if isinstance(data, SourceTable):
         return find_source(*data.unpack(options), data.base)
     if not isinstance(data, Recordings | Source | Windows):
         raise _not_a_source(data)
@@ -128,22 +128,22 @@ def _select(data: Source | Windows, options: Mapping[str, Any]) -> Windows:
     return windows
 
 
-def _load_study(study: StudySource, overrides: Mapping[str, Any]) -> Windows:
+def _load_table(table: SourceTable, overrides: Mapping[str, Any]) -> Windows:
     try:
-        data, options = study.unpack(overrides)
-        windows = _load(data, options, study.base)
+        data, options = table.unpack(overrides)
+        windows = _load(data, options, table.base)
     except InputError as error:
-        if study.file is None:
+        if table.file is None:
             raise
-        raise InputError(f"{study.file}: {error}") from error
-    return windows.described(source=study.name) if study.name else windows
+        raise InputError(f"{table.file}: {error}") from error
+    return windows.described(source=table.name) if table.name else windows
 
 
 def _locate(text: str, base: Path) -> SourceFunction:
     """The function behind what the user typed."""
     name, _, argument = text.partition(":")
     if argument and (base / argument).exists():
-        argument = str(base / argument)  # a folder named in a study file lies beside that file
+        argument = str(base / argument)  # a folder named in a TOML file lies beside that file
     if name.lower() in NAMED:
         return SourceFunction(text, load_object(NAMED[name.lower()]), (argument,))
 

@@ -9,7 +9,7 @@ from typing import Any
 from bench.core.errors import InputError, unknown_name
 from bench.data.options import SELECTING, Options
 from bench.data.recordings import Recordings
-from bench.data.sources.study import StudySource
+from bench.data.sources.source_file import SourceTable
 from bench.data.store import Source
 from bench.data.windows import Windows
 
@@ -52,7 +52,7 @@ class SourceFunction:
             if built_in or isinstance(error, InputError):
                 raise
             raise InputError(f"The source {self.typed} raised {type(error).__name__}: {error}") from error
-        if not isinstance(result, StudySource | Source | Recordings | Windows):
+        if not isinstance(result, SourceTable | Source | Recordings | Windows):
             raise InputError(
                 f"{self.typed} gave a {type(result).__name__}, not windows. "
                 "Return what bench.from_arrays, bench.from_epochs or bench.load returns."

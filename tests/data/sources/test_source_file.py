@@ -2,9 +2,9 @@ import pytest
 from recording_files import CHANNELS, labels, make_raw, save, write_manifest
 
 import bench
-from bench.data.sources.study import study_source
+from bench.data.sources.source_file import source_table
 
-STUDY = """
+SOURCE_FILE = """
 source = "raw/manifest.csv"
 window = 2
 models = ["csp"]
@@ -21,11 +21,11 @@ bad-channels = ["Oz"]
 
 
 def load(folder, text, **options):
-    (folder / "study.toml").write_text(text)
-    return bench.load(folder / "study.toml", **options)
+    (folder / "source.toml").write_text(text)
+    return bench.load(folder / "source.toml", **options)
 
 
-def test_a_study_file_equals_its_options_and_flags_override_it(tmp_path):
+def test_a_source_file_equals_its_options_and_flags_override_it(tmp_path):
     manifest = write_manifest(tmp_path / "raw", [make_raw(names=[*CHANNELS, "HEOG"])])
     options = {
         "window": 2,
@@ -34,12 +34,12 @@ def test_a_study_file_equals_its_options_and_flags_override_it(tmp_path):
         "reference": "average",
         "bad_channels": "Oz",
     }
-    windows = load(tmp_path, STUDY)
+    windows = load(tmp_path, SOURCE_FILE)
     assert windows.description.sha256 == bench.load(manifest, **options).description.sha256
-    assert (windows.description.source, windows.metadata.classes) == ("study.toml", ("R", "L"))
-    assert load(tmp_path, STUDY, window=1).geometry["eeg"].samples == 120
-    assert load(tmp_path, 'channels = "eog"' + STUDY).geometry["eeg"].channels == ("HEOG",)
-    parsed = study_source({"source": "raw/manifest.csv", **options}, tmp_path)
+    assert (windows.description.source, windows.metadata.classes) == ("source.toml", ("R", "L"))
+    assert load(tmp_path, SOURCE_FILE, window=1).geometry["eeg"].samples == 120
+    assert load(tmp_path, 'channels = "eog"' + SOURCE_FILE).geometry["eeg"].channels == ("HEOG",)
+    parsed = source_table({"source": "raw/manifest.csv", **options}, tmp_path)
     assert bench.load(parsed).description.sha256 == windows.description.sha256
 
 
@@ -59,7 +59,7 @@ def test_recordings_may_be_a_pattern_or_listed_inline(tmp_path):
     assert load(tmp_path, inline).description.sha256 == windows.description.sha256
 
 
-def test_a_named_datasets_folder_lies_beside_the_study(tmp_path):
+def test_a_named_datasets_folder_lies_beside_the_source_file(tmp_path):
     save(make_raw(seconds=8, events=()), tmp_path / "raw" / "Subject00_1.edf")
     assert len(load(tmp_path, 'source = "eegmat:raw"\nwindow = 1')) == 8
 
@@ -69,8 +69,8 @@ def test_a_named_datasets_folder_lies_beside_the_study(tmp_path):
     [
         ("window = 2", "exactly one of `source`"),
         ("source = simulated", "not valid TOML.*line 1"),
-        ('source = "study.toml"', "another study file"),
-        ('source = "simulated"\nband = [1, 30]', "study.toml: The option band does not apply"),
+        ('source = "source.toml"', "another TOML file"),
+        ('source = "simulated"\nband = [1, 30]', "source.toml: The option band does not apply"),
         ('source = "eegmat:x"\nbaselin = [0, 1]', "Did you mean 'baseline'"),
         ('source = "eegmat:x"\nrate = 1\n[preprocessing]\nrate = 2', "`rate` is set twice"),
         ('files = "{run}.edf"', "needs {subject}"),
@@ -78,6 +78,6 @@ def test_a_named_datasets_folder_lies_beside_the_study(tmp_path):
         ('[[recordings]]\npath = "a"\nsubject = 1\nwindow = 2', "options go above them"),
     ],
 )
-def test_faults_in_a_study_file_name_the_cause(tmp_path, text, message):
+def test_faults_in_a_source_file_name_the_cause(tmp_path, text, message):
     with pytest.raises(bench.InputError, match=message):
         load(tmp_path, text)

@@ -1,4 +1,4 @@
-"""The recordings that a study file lists itself, by a pattern of paths or in [[recordings]] tables."""
+"""The recordings that a source file lists itself, by a pattern of paths or in [[recordings]] tables."""
 
 import re
 from pathlib import Path
@@ -12,10 +12,10 @@ from bench.data.sources.manifest import COLUMNS, RUN_COLUMNS, listed
 _WILDCARD = re.compile(r"(\{\w+\}|\*)")  # in a pattern of files
 
 
-def study_recordings(
+def listed_recordings(
     name: str, key: str, value: Any, base: Path, event_column: str, encoding: str | None
 ) -> Recordings:
-    """`key` is `files` or `recordings`, and `value` is what the study file gives for it."""
+    """`key` is `files` or `recordings`, and `value` is what the source file gives for it."""
     rows = _matching(value, base) if key == "files" else _inline(value)
     return listed(name, rows, base, event_column, encoding)
 
@@ -43,7 +43,7 @@ def _matching(pattern: str, base: Path) -> dict[str, dict[str, str]]:
         if match:
             rows[path] = {"path": path, **match.groupdict()}
     if not rows:
-        raise InputError(f"No file fits {base / pattern}. Paths start from the study file's folder.")
+        raise InputError(f"No file fits {base / pattern}. Paths start from this TOML file's folder.")
     return rows
 
 

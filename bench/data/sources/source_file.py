@@ -1,4 +1,4 @@
-"""Study files (.toml): one source and its preprocessing."""
+"""Source files (.toml): one source and its preprocessing. A study file takes the same keys."""
 
 import tomllib
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from bench.core.errors import InputError
 from bench.data.recordings import Recordings
 from bench.data.table import column_key
 
-# Keys that say what to run on the data, and are no concern of the source.
+# The keys of a study file that say what to run on the data. They are no concern of the source.
 RUN_KEYS = (
     "datasets",
     "models",
@@ -30,8 +30,8 @@ _GROUPS = ("preprocessing", "windows")  # tables that only arrange the file
 
 
 @dataclass(frozen=True)
-class StudySource:
-    """The keys of a study file that describe one source, for `bench.load`."""
+class SourceTable:
+    """The keys of a source file or a study file that describe one source, for `bench.load`."""
 
     table: Mapping[str, Any]
     base: Path  # where its paths start
@@ -47,20 +47,21 @@ class StudySource:
         if key == "source":
             return value, options
         # This imports the readers of signal files, which most sources never need.
-        from bench.data.sources.study_recordings import study_recordings
+        from bench.data.sources.listed_recordings import listed_recordings
 
         event_column = str(options.pop("event_column", ""))
         encoding = options.get("encoding")
-        return study_recordings(self.name or "study", key, value, self.base, event_column, encoding), options
+        name = self.name or "study"
+        return listed_recordings(name, key, value, self.base, event_column, encoding), options
 
 
-def study(path: Path) -> StudySource:
+def source_file(path: Path) -> SourceTable:
     """A source and its preprocessing, in one file."""
-    table = {key: value for key, value in read_study(path).items() if key not in RUN_KEYS}
-    return StudySource(table, path.parent, str(table.get("name", path.name)), path)
+    table = {key: value for key, value in read_toml(path).items() if key not in RUN_KEYS}
+    return SourceTable(table, path.parent, str(table.get("name", path.name)), path)
 
 
-def read_study(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -70,12 +71,12 @@ def read_study(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def study_source(
+def source_table(
     table: Mapping[str, Any], base: Path, overrides: Mapping[str, Any] | None = None, name: str = ""
-) -> StudySource:
+) -> SourceTable:
     """One of a study's source tables, with the flags that override it."""
     options = _flattened(table) | dict(overrides or {})
-    return StudySource(options, base, str(options.get("name", name)))
+    return SourceTable(options, base, str(options.get("name", name)))
 
 
 def _origin(options: Mapping[str, Any]) -> str:
@@ -90,7 +91,7 @@ def _origin(options: Mapping[str, Any]) -> str:
     if key != "recordings" and not isinstance(options[key], str):
         raise InputError(f"`{key}` must be text in quotes, not {options[key]!r}.")
     if key == "source" and options[key].lower().endswith(".toml"):
-        raise InputError("`source` cannot be another study file. Name the data itself.")
+        raise InputError("`source` cannot be another TOML file. Name the data itself.")
     return key
 
 
