@@ -11,7 +11,7 @@ from bench.submission.model_file import ModelFile
 from bench.submission.sandbox import Convention, Sandbox
 from bench.submission.task import Task
 
-_EXTRAS = {"onnxruntime": "onnx", "skops": "skops"}  # package -> the extra of bench that installs it
+_OPTIONAL_READERS = ("onnxruntime", "skops")  # of model formats; bench does not install them
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,8 @@ class Candidate:
         else:
             return ""
         remedy = "Give --python the environment that the model runs in"
-        if error.package in _EXTRAS and not error.installed:
-            remedy += f", or install bci-bench[{_EXTRAS[error.package]}]"
+        if error.package in _OPTIONAL_READERS and not error.installed:
+            remedy += f", or run: pip install {error.package}"
         return f"{lack}. That is a limit of this audit, and not a fault of the model. {remedy}. {error}"
 
     def _may_rely_on(self, package: str) -> bool:

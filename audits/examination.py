@@ -37,7 +37,13 @@ Value = TypeVar("Value")
 
 
 class CannotJudge(Exception):
-    """Raised by a check that could not have failed. It is recorded as skipped, with this reason."""
+    """Raised by a check that could not have failed. It is recorded as skipped, with this reason.
+
+    Examples:
+        >>> def needs_data(exam):
+        ...     if exam.data is None:
+        ...         raise CannotJudge("It needs --data.")
+    """
 
 
 class OnlyBlatant(CannotJudge):
@@ -46,6 +52,19 @@ class OnlyBlatant(CannotJudge):
 
 @dataclass(frozen=True, eq=False)
 class Examination:
+    """What a check is given: one model, ready to be asked, and the probes that checks share.
+
+    Attributes:
+        task: The model's windows and its number of classes.
+        data: The windows of `--data`, or None.
+        seed: The audit's. `random(purpose)` gives a generator that derives from it.
+
+    Examples:
+        >>> def answers_to_noise(exam):
+        ...     windows = exam.random("noise").normal(0, 20, (10, *exam.task.shape))
+        ...     return exam.model.stream(windows)
+    """
+
     candidate: Candidate
     seed: int
     out: Path  # where reproducers go

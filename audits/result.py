@@ -46,7 +46,20 @@ REQUIRED: dict[Kind, tuple[str, ...]] = {
 
 
 class CheckResult(BaseModel):
-    """The outcome of one check. A check that could not have failed is a `skip`, never a `pass`."""
+    """The outcome of one check. A check that could not have failed is a `skip`, never a `pass`.
+
+    Attributes:
+        id: The check's name. The audit fills it in.
+        status: "pass", "warn", "fail" or "skip".
+        summary: What was found, in a sentence or two.
+        evidence: Figures for audit.json, as JSON values.
+        advice: The likely cause of a failure, and its cure.
+        reproducer: Python source that shows the failure again.
+
+    Examples:
+        >>> CheckResult(id="", status="fail", summary="3 answers changed.", evidence={"changed": 3}).status
+        'fail'
+    """
 
     id: str
     status: Status

@@ -18,7 +18,19 @@ from bench.data.windows import Geometry, Windows
 
 
 class TaskFacts(BaseModel, frozen=True):
-    """What the experiment's design says of the task. Nothing here is learnt from signals or labels."""
+    """What the experiment's design says of the task. Nothing here is learnt from signals or labels.
+
+    Attributes:
+        classes: Their names, in the order of the labels.
+        paradigm: Such as "erp", if it is known.
+        window_start: Seconds from the event to a window's first sample, if that is known.
+        frequencies: Hz, of each class that flickers.
+        positions: Of the EEG channels, in metres, in MNE's head frame.
+
+    Examples:
+        >>> TaskFacts(classes=("rest", "left"), frequencies={"left": 13}).frequencies["left"]
+        13.0
+    """
 
     classes: tuple[str, ...] = ()  # names, in the order of the labels
     paradigm: str | None = None
@@ -28,7 +40,16 @@ class TaskFacts(BaseModel, frozen=True):
 
 
 class Layout(dict[str, Geometry]):
-    """What a decoder is given: each modality's geometry, and as `task` the facts of the task."""
+    """What a decoder is given: a dict of each modality's `Geometry`.
+
+    Attributes:
+        task: The facts of the task.
+
+    Examples:
+        >>> layout = Layout.of(bench.load("simulated:subjects=3"))
+        >>> layout["eeg"].sfreq, layout.task.classes
+        (120.0, ('task1', 'task2'))
+    """
 
     def __init__(self, modalities: Mapping[str, Geometry], task: TaskFacts | None = None) -> None:
         super().__init__(modalities)
@@ -99,7 +120,15 @@ class Predictor:
 
 
 class Rows:
-    """One side of one fold, in recorded order. Features stay on disk until they are asked for."""
+    """One side of one fold, in recorded order. Features stay on disk until they are asked for.
+
+    Attributes:
+        names: Those of the features, as the decoder's `features` gave them.
+
+    Examples:
+        >>> def mean_power(rows):
+        ...     return sum(rows.get("power", block).sum(axis=0) for block in rows.blocks()) / len(rows)
+    """
 
     def __init__(
         self, features: Mapping[str, np.ndarray], rows: np.ndarray, metadata: Metadata | None = None

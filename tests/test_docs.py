@@ -6,6 +6,7 @@ A page's blocks run in order in an empty folder. One with a `title` is saved as 
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,8 +41,12 @@ def commands(text):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    if page.name == "tutorial.md":  # three of the ten people whom its reader downloads
+        Path("recordings").mkdir()
+        for recording in request.getfixturevalue("real_data").glob("eegmmidb/S00[123]R04.edf"):
+            shutil.copy(recording, "recordings")
     for language, title, text in blocks(page):
         if title:
             Path(title).parent.mkdir(exist_ok=True)

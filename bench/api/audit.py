@@ -43,23 +43,32 @@ def audit(
 ) -> "AuditResult | Standings":
     """Run a model in confinement, judge it by what it does, and write audit.json, report.html and junit.xml.
 
-    Parameters
-    ----------
-    submissions : a ZIP or its folder, "file.py:name", or a joblib, pickle, skops, ONNX or torch file.
-        A list of them, or a folder of them, gives `Standings`; audits already in `out` are then kept.
-    data : labelled windows to score on and to replay. `options` shape them, as in `bench.load`.
-    geometry, classes : the task, as "22x512@128" and a count, where neither the model nor `data` tells it.
-    profile : an organiser's TOML file, "general" or "neural-interfaces-2026".
-    python : the interpreter or environment that the model runs in.
-    claim : a score to verify on `data`.
-    timeout, long_run, memory : seconds for each model, seconds of processor time for its long run, and GiB.
-    trusted : run even on a machine that cannot confine it.
-    checks : your own, as functions or names.
-    jobs : cores to use; all by default. No verdict depends on it.
+    Args:
+        submissions: A ZIP or its folder, "file.py:name", or a joblib, pickle, skops, ONNX or torch file.
+            Several, as a list or a folder, are ranked, and audits that are already in `out` are kept.
+        data: Labelled windows to score on and to replay.
+        geometry: The windows, as in "22x512@128", if neither the model nor `data` tells them.
+        classes: The number of classes, likewise.
+        profile: An organiser's TOML file, "general" or "neural-interfaces-2026".
+        python: The interpreter or environment that the model runs in.
+        claim: A score to verify on `data`.
+        timeout: Seconds for each model.
+        long_run: Seconds of processor time for running it to the task's length.
+        memory: GiB for each model.
+        trusted: Run even on a machine that cannot confine it.
+        checks: Your own checks, as functions or names.
+        seed: That of the probes.
+        jobs: How many cores to use. No verdict depends on it.
+        out: The folder to write. By default, a new one in reports/runs/.
+        progress: Is called with each of several audits as it ends, and with whether it was kept.
+        **options: Source options, as for `bench.load`.
 
-    Example
-    -------
-    >>> bench.audit("pipeline.joblib", geometry="22x512@128").passed  # doctest: +SKIP
+    Returns:
+        An `AuditResult` for one model, or `Standings` for several.
+
+    Examples:
+        >>> bench.audit("pipeline.joblib", geometry="22x512@128").passed  # doctest: +SKIP
+        True
     """
     files, several = model_files(submissions)
     if claim is not None and several:

@@ -30,6 +30,16 @@ class LoadedModel:
 
     Its windows are prepared as its training windows were: (B, C, T), or (C, T) for one, with the channels
     of `layout` in order and EEG in microvolts. A hybrid decoder takes a dict of them by modality.
+
+    Attributes:
+        classes: Their names, in the order of the probabilities.
+        layout: The channels, rate and length of the windows, by modality.
+        manifest: All that the ZIP records.
+
+    Examples:
+        >>> _ = bench.package("csp", "simulated:subjects=3", out="csp.zip")
+        >>> bench.load_model("csp.zip").classes
+        ['task1', 'task2']
     """
 
     def __init__(self, package: Unpacked) -> None:
@@ -121,7 +131,16 @@ class TimedAnswer(NamedTuple):
 
 
 class Follower:
-    """A model that follows a raw signal. Any cutting of the signal into chunks gives the same answers."""
+    """A model that follows a raw signal. Any cutting of the signal into chunks gives the same answers.
+
+    Examples:
+        >>> _ = bench.package("csp", "simulated:subjects=3", out="csp.zip")
+        >>> model = bench.load_model("csp.zip")
+        >>> follower = model.follow(model.layout["eeg"].channels, sfreq=120, step=1)
+        >>> five_seconds = np.random.default_rng(0).normal(0, 10, (16, 600))
+        >>> [float(answer.onset) for answer in follower.push(five_seconds)]
+        [0.0, 1.0]
+    """
 
     def __init__(self, model: LoadedModel, stream: WindowStream, channel_count: int) -> None:
         self._model = model

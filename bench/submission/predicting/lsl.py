@@ -55,7 +55,7 @@ def _pylsl() -> Any:
     try:
         import pylsl
     except (ImportError, RuntimeError) as error:
-        raise InputError(f"Live streams need pylsl ({error}). Run: pip install 'bci-bench[live]'") from None
+        raise InputError(f"Live streams need pylsl ({error}). Run: pip install pylsl") from None
     return pylsl
 
 

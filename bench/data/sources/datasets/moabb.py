@@ -37,7 +37,7 @@ def moabb(argument: str, *, options: Mapping[str, Any]) -> Source:
     try:
         metadata.version("moabb")
     except metadata.PackageNotFoundError:
-        raise InputError("MOABB is not installed. Run: pip install 'bci-bench[moabb]'") from None
+        raise InputError("MOABB is not installed. Run: pip install moabb") from None
     name, arguments = _name_and_arguments(argument)
     arguments |= {key: value for key, value in options.items() if key not in Options.model_fields}
     asked = parse_options({key: value for key, value in options.items() if key in Options.model_fields})
