@@ -103,6 +103,12 @@ class Protocol:
         return (self.split.__doc__ or "").strip().split("\n")[0]
 
 
+def fitted_rows(fold: Fold) -> np.ndarray:
+    """Every row that a fold's fitting, selection or calibration may see, in order."""
+    selecting = [rows for split in fold.selection for rows in split]
+    return union(fold.train, fold.validation, *selecting, *fold.calibration.values())
+
+
 def require_subjects(metadata: Metadata, least: int, protocol: str) -> None:
     if len(metadata.subjects) < least:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.plugins import resolve
 from bench.data.metadata import Metadata
-from bench.protocols.folds import Fold, Protocol, subjects_of, union
+from bench.protocols.folds import Fold, Protocol, fitted_rows, subjects_of, union
 from bench.protocols.splitters import is_splitter, splitter_protocol
 
 PROTOCOLS = {
@@ -107,9 +107,7 @@ def check_folds(folds: list[Fold], metadata: Metadata) -> None:
     if len({tuple(fold.calibration) for fold in folds}) > 1:
         raise InputError("The protocol's folds differ in their calibration budgets. Give each the same ones.")
     for fold in folds:
-        selecting = [rows for split in fold.selection for rows in split]
-        fitted = np.concatenate([fold.train, fold.validation, *selecting, *fold.calibration.values()])
-        if np.isin(fitted, fold.test).any():
+        if np.isin(fitted_rows(fold), fold.test).any():
             raise InputError(f"Fold {fold.name} has windows in both training and test. Mend the protocol.")
         _require_every_class(metadata, fold.name, fold.train)
         for train, _ in fold.selection:

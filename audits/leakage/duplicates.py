@@ -10,7 +10,7 @@ from bench.audits.result import CheckResult
 from bench.core.text import abridged
 from bench.data.metadata import Metadata
 from bench.engine.screen.copies import Copies
-from bench.engine.screen.sides import fitted_rows
+from bench.protocols.folds import fitted_rows
 
 ID = "duplicates"
 _MOST_LISTED = 200  # places and examples, in the evidence

@@ -5,8 +5,8 @@ import numpy as np
 from bench.audits.leakage.context import Context
 from bench.audits.result import CheckResult
 from bench.core.text import abridged
-from bench.engine.screen.sides import fitted_rows, on_both_sides
-from bench.protocols.folds import Fold
+from bench.engine.screen.sides import on_both_sides
+from bench.protocols.folds import Fold, fitted_rows
 
 ID = "subject-overlap"
 _SAME_PERSON = 0.5  # more than this share of a subject's windows have copies under one other id

@@ -4,7 +4,8 @@ import numpy as np
 
 from bench.audits.leakage.context import Context
 from bench.audits.result import CheckResult
-from bench.engine.screen.sides import fitted_rows, subjects_phrase
+from bench.engine.screen.sides import subjects_phrase
+from bench.protocols.folds import fitted_rows
 
 ID = "window-overlap"
 _MOST_LISTED = 100

@@ -123,7 +123,9 @@ class Metadata:
 
     def overlaps(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Mask over `rows`: True where the window shares a sample with any window of `others`."""
-        if len(others) == 0:
+        recording_has_others = np.zeros(len(self), dtype=bool)
+        recording_has_others[self.recording[others]] = True
+        if not recording_has_others[self.recording[rows]].any():  # as under most protocols
             return np.zeros(len(rows), dtype=bool)
         # Lay the recordings end to end on one clock, too far apart to touch.
         spacing = np.ptp(self.onset) + 2 * self.duration

@@ -15,8 +15,7 @@ from bench.engine.screen.findings import (
     overlap_finding,
     shared_units_finding,
 )
-from bench.engine.screen.sides import fitted_rows
-from bench.protocols.folds import Fold
+from bench.protocols.folds import Fold, fitted_rows
 from bench.results.finding import Finding
 
 
@@ -64,20 +63,10 @@ def purge(windows: Windows, folds: Sequence[Fold], jobs: int | None = None) -> P
 def _contaminated(metadata: Metadata, copies: Copies, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
     """A fold's fitted rows that overlap its test windows in time, and the others that repeat their signal."""
     rows = fitted_rows(fold)
-    overlapping = _overlaps(metadata, rows, fold.test)
+    overlapping = metadata.overlaps(rows, fold.test)
     copied = copies.of(rows, fold.test)
-    copied |= _overlaps(metadata, rows, rows[copied])  # a copy's neighbours hold parts of it
+    copied |= metadata.overlaps(rows, rows[copied])  # a copy's neighbours hold parts of it
     return rows[overlapping], rows[copied & ~overlapping]
-
-
-def _overlaps(metadata: Metadata, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """As `Metadata.overlaps`, but at once where no recording is on both sides, as under most protocols."""
-    has_others = np.zeros(metadata.recording.max() + 1, bool)
-    has_others[metadata.recording[others]] = True
-    overlapping = has_others[metadata.recording[rows]]
-    if overlapping.any():
-        overlapping[overlapping] = metadata.overlaps(rows[overlapping], others)
-    return overlapping
 
 
 def _without(fold: Fold, rows: np.ndarray) -> Fold:

@@ -6,18 +6,9 @@ import numpy as np
 
 from bench.core.text import abridged
 from bench.data.metadata import Metadata, natural_sorted
-from bench.protocols.folds import Fold, subjects_of
+from bench.protocols.folds import Fold, fitted_rows, subjects_of
 
 _MOST_NAMED = 8
-
-
-def fitted_rows(fold: Fold) -> np.ndarray:
-    """Every row that a fold's fitting or selection may see, in order."""
-    parts = [fold.train, fold.validation, *fold.calibration.values()]
-    for train, held_out in fold.selection:
-        parts += [train, held_out]
-    times_seen = np.bincount(np.concatenate(parts).astype(np.int64))
-    return np.flatnonzero(times_seen)
 
 
 def on_both_sides(metadata: Metadata, folds: Sequence[Fold], unit: str) -> list[str]:
