@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.data.metadata import natural_codes
-from bench.data.windows import Windows
-from bench.engine.screen.copy_search import finite
+from bench.data.windows import Windows, finite
 
 _WINDOWS_PER_HALF = 24  # of each session, at most
 _LEAST_POWER = 1e-30  # keeps the logarithm of a flat channel finite

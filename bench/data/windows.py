@@ -200,3 +200,10 @@ def samples_path(folder: Path, name: str) -> Path:
 def mapped_samples(windows: Windows, name: str, geometry: Geometry) -> np.ndarray:
     shape = (len(windows), len(geometry.channels), geometry.samples)
     return np.asarray(np.memmap(samples_path(windows.folder, name), np.float32, "r", shape=shape))
+
+
+def finite(samples: np.ndarray) -> np.ndarray:
+    """`samples` with zeros for NaN and infinity, which stored windows may hold."""
+    if np.isfinite(samples).all():
+        return samples
+    return np.nan_to_num(samples, nan=0, posinf=0, neginf=0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.data.metadata import Metadata, split_by
-from bench.engine.screen.copy_search import finite
+from bench.data.windows import finite
 
 _BLOCK_VALUES = 400_000  # of signal at a time, so that intermediates stay in the processor's cache
 _MAPPED_WINDOWS = 3000  # show where on the scalp the classes differ about as well as any more would

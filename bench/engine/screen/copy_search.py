@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bench.data.metadata import Metadata, split_by
-from bench.data.windows import Windows
+from bench.data.windows import Windows, finite
 from bench.engine.screen.landmarks import Landmarks, find_landmarks, slopes, without_hum
 from bench.engine.screen.matching import ROTATIONS, best_supported, matches
 from bench.engine.screen.ranks import ranks_among_equals
@@ -62,13 +62,6 @@ class _Hashes:
     landmarks: Landmarks
     sketches: np.ndarray  # a row per window, as has the next
     signs: np.ndarray
-
-
-def finite(data: np.ndarray) -> np.ndarray:
-    """`data` with zeros for NaN and infinity."""
-    if np.isfinite(data).all():
-        return data
-    return np.nan_to_num(data, nan=0, posinf=0, neginf=0)
 
 
 def copies_in(windows: Windows, modality: str, pool: Executor) -> np.ndarray:
