@@ -24,15 +24,6 @@ def cosine_transform(x: np.ndarray) -> np.ndarray:
     return fft.dct(x, norm="ortho")
 
 
-def inverse_cosine_transform(coefficients: np.ndarray, first: int, samples: int) -> np.ndarray:
-    """(..., samples) signals from the (..., n) coefficients of the cosines from number `first` on."""
-    from scipy import fft
-
-    padded = np.zeros((*coefficients.shape[:-1], samples))
-    padded[..., first : first + coefficients.shape[-1]] = coefficients
-    return fft.idct(padded, norm="ortho")
-
-
 def cosine_band(x: np.ndarray, first: int, end: int) -> np.ndarray:
     """(B, C, end - first) float32 coefficients."""
     return cosine_transform(centred(x))[..., first:end].astype(np.float32)

@@ -4,6 +4,7 @@ import pytest
 import reference_windows
 from pyriemann.estimation import XdawnCovariances
 from pyriemann.tangentspace import TangentSpace
+from scipy import fft
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -14,9 +15,16 @@ from bench.models.evoked.cca import CCA
 from bench.models.evoked.erp_lda import ErpLDA, bin_amplitudes
 from bench.models.evoked.trca import TRCA
 from bench.models.evoked.xdawn import Xdawn
-from bench.models.features.cosines import cosine_band, inverse_cosine_transform
+from bench.models.features.cosines import cosine_band
 from bench.models.solvers.linear import softmax
 from bench.models.solvers.shrinkage_lda import fit_shrinkage_lda
+
+
+def inverse_cosine_transform(coefficients, first, samples):
+    """(..., samples) signals from the (..., n) coefficients of the cosines from number `first` on."""
+    padded = np.zeros((*coefficients.shape[:-1], samples))
+    padded[..., first : first + coefficients.shape[-1]] = coefficients
+    return fft.idct(padded, norm="ortho")
 
 
 @pytest.fixture(scope="module")
