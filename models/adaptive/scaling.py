@@ -12,9 +12,8 @@ _CHANNEL_SHRINKAGE = 0.003
 
 # The scaled (N, D) values, and a function that turns (D, K) weights for them into weights for the originals.
 Scaled = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
-Scaling = Callable[
-    [np.ndarray, int], Scaled
-]  # of the values, and the number of channels in a row of the grid
+# A function of the values, and of the number of channels in a row of the grid.
+Scaling = Callable[[np.ndarray, int], Scaled]
 
 
 def unscaled(x: np.ndarray, channels: int) -> Scaled:

@@ -36,9 +36,8 @@ class Regression:
 
 @dataclass(frozen=True, eq=False)
 class ViewFit:
-    held_out: (
-        np.ndarray
-    )  # (N, K, V) scores of its V classifiers, from fits that did not see the window's fold
+    # (N, K, V) scores of its V classifiers, from fits that did not see the window's fold.
+    held_out: np.ndarray
     blended: Callable[[np.ndarray], Scorer]  # of their (V,) weights
 
 

@@ -48,7 +48,8 @@ class ForeignPredictor(Predictor):
 
     def reset(self) -> None:
         for module in self.network.to(self.device).modules():
-            if callable(reset_state := getattr(module, "reset_state", None)):
+            reset_state = getattr(module, "reset_state", None)
+            if callable(reset_state):
                 reset_state()
 
     def logits(self, windows: np.ndarray) -> torch.Tensor:

@@ -53,10 +53,8 @@ def _time_axis(convolution: nn.Module) -> int | None:
     if not _is_plain_convolution(convolution):
         return None
     for axis in (2, 3):
-        is_flat = convolution.kernel_size[_other(axis) - 2] == 1 and _padding(convolution, _other(axis)) == (
-            0,
-            0,
-        )
+        across = _other(axis)
+        is_flat = convolution.kernel_size[across - 2] == 1 and _padding(convolution, across) == (0, 0)
         kernel_size = convolution.kernel_size[axis - 2]
         if is_flat and kernel_size > max(1, *_padding(convolution, axis)):
             return axis
@@ -141,10 +139,8 @@ def depthwise_filter(layers: list[nn.Module], shape: torch.Size) -> Forward | No
     if axis is None or shape[_other(axis)] != 1:
         return None
     assert isinstance(layer, nn.Conv2d)
-    if (
-        not layer.groups == layer.in_channels == layer.out_channels
-        or max(layer.kernel_size) < _SHORTEST_KERNEL
-    ):
+    is_depthwise = layer.groups == layer.in_channels == layer.out_channels
+    if not is_depthwise or max(layer.kernel_size) < _SHORTEST_KERNEL:
         return None
 
     def forward(x: torch.Tensor) -> torch.Tensor:
