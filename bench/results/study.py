@@ -14,6 +14,8 @@ from bench.stats.measurement import Metric
 from bench.stats.paired import Difference
 
 Measure = Literal["score", "accuracy", "recall", "cost", "checks"]
+# How a claim stands against the measured interval. It is empty if either is missing.
+ClaimStanding = Literal["", "other data", "not reached", "consistent", "exceeded"]
 COST_REPEATS = 5  # how often a table of costs times each model
 COST_BATCH = 32  # windows in a timed batch
 
@@ -40,7 +42,7 @@ class Measured(BaseModel):
     epoch_seconds: float | None = None
     batch_seconds: float | None = None
     status: str = ""  # of a check
-    standing: str = ""  # of the claim against the interval; this and the next follow from the fields above
+    standing: ClaimStanding = ""  # this and the next follow from the fields above
     seeds_sd: float | None = None
 
     @model_validator(mode="after")
@@ -50,7 +52,7 @@ class Measured(BaseModel):
             self.seeds_sd = stdev(self.seeds.values())
         return self
 
-    def _standing(self) -> str:
+    def _standing(self) -> ClaimStanding:
         if self.claimed is None or self.ci95 is None:
             return ""
         if not self.comparable:

@@ -11,7 +11,7 @@ from bench.report.pages.study_tables import table_blocks
 from bench.report.wording import SIMULATED, listed, number, sentences, with_interval
 from bench.results.controls import CONTROL_TITLES
 from bench.results.finding import Finding
-from bench.results.study import Measured, StudyResult, StudyRun
+from bench.results.study import ClaimStanding, Measured, StudyResult, StudyRun
 from bench.stats.measurement import USUAL_METRIC
 
 _MOST_MODELS_NAMED = 20
@@ -98,7 +98,7 @@ def _differences(result: StudyResult, simulated: bool) -> list[Block]:
     ]
 
 
-def _standings(result: StudyResult) -> list[str]:
+def _standings(result: StudyResult) -> list[ClaimStanding]:
     """How each claimed score stands. One that several tables repeat counts once."""
     standings = {}
     for table in result.tables:
