@@ -5,14 +5,13 @@ from typing import Any
 
 from bench.attribution.explain import explain_decoder, held_out_plan
 from bench.core.errors import InputError
-from bench.core.files import write_text
 from bench.core.output import output_folder
 from bench.core.threads import using_cores
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.engine.entries import Parameters, make_entries
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
-from bench.report.render.html import write_report
+from bench.report.files import write_result
 from bench.results.explanation import Explanation
 
 _FEWEST_WINDOWS = 10
@@ -60,7 +59,5 @@ def explain(
     plan = held_out_plan(windows, entry, protocol, seed)
     with output_folder(out, "explain") as folder:
         result = explain_decoder(windows, entry, plan, max_windows, settings)
-        result.folder = folder
-        write_text(folder / "explanation.json", result.model_dump_json(indent=1) + "\n")
-        write_report(result, folder)
+        write_result(result, folder, "explanation.json")
     return result

@@ -11,10 +11,13 @@ from bench.results.spreadsheet import write_curve_predictions, write_predictions
 if TYPE_CHECKING:
     from bench.engine.run import FinishedRun
     from bench.results.comparison import Comparison
+    from bench.results.explanation import Explanation
     from bench.results.study import StudyResult
 
 
-def write_result(result: "RunResult | Comparison | StudyResult", folder: Path, name: str) -> None:
+def write_result(
+    result: "RunResult | Comparison | Explanation | StudyResult", folder: Path, name: str
+) -> None:
     """The result as the JSON file `name`, and its report.html."""
     result.folder = folder
     write_text(folder / name, result.model_dump_json(indent=1) + "\n")
