@@ -169,13 +169,12 @@ def _maker(
 
 
 def _channel_info(layout: Layout) -> list[dict[str, Any]]:
-    """MNE's description of each channel, with the data's position, or else the standard one for its name."""
-    from mne import create_info
+    """MNE's description of each channel, with its position where that is known."""
+    import mne
 
     geometry = next(iter(layout.values()))
-    info = create_info(list(geometry.channels), geometry.sfreq, "eeg")
-    info.set_montage("colin27_1005", match_case=False, on_missing="ignore")
-    for channel in info["chs"]:
-        if channel["ch_name"] in layout.task.positions:
-            channel["loc"][:3] = layout.task.positions[channel["ch_name"]]
+    info = mne.create_info(list(geometry.channels), geometry.sfreq, "eeg")
+    if layout.task.positions:
+        montage = mne.channels.make_dig_montage(layout.task.positions, coord_frame="head")
+        info.set_montage(montage, on_missing="ignore")
     return info["chs"]

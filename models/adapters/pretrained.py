@@ -9,6 +9,7 @@ from typing import Any
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
+from bench.data.ingest.channels import channel_key
 from bench.data.windows import Geometry
 
 FORCE = "force_pretrained"  # the setting by which a user accepts a checkpoint that suits only in part
@@ -71,14 +72,14 @@ def _require_same_rate(checkpoint: str, config: Mapping[str, Any], geometry: Geo
     if rate is not None and not math.isclose(rate, geometry.sfreq, rel_tol=1e-3):
         raise InputError(
             f"{checkpoint} was trained at {rate:g} Hz, but the windows are at {geometry.sfreq:g} Hz. "
-            f"Resample the recordings with --sfreq {rate:g}, or set {FORCE}=true to use it regardless."
+            f"Resample the recordings with --rate {rate:g}, or set {FORCE}=true to use it regardless."
         )
 
 
 def _require_same_channels(checkpoint: str, config: Mapping[str, Any], geometry: Geometry) -> None:
     trained = [channel["ch_name"] for channel in config.get("chs_info") or []]
     trained = trained or config.get("ch_names") or []
-    if not trained or list(map(str.casefold, trained)) == list(map(str.casefold, geometry.channels)):
+    if not trained or list(map(channel_key, trained)) == list(map(channel_key, geometry.channels)):
         return
     raise InputError(
         f"{checkpoint} was trained on the channels {abridged(trained)}, in that order, but the windows have "
