@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
+from bench.core.threads import map_in_threads
 from bench.models.adaptive.calibration import ScoredRows, personal_blend
 from bench.models.adaptive.session_offset import OffsetModel, fit_offset_model
 from bench.models.adaptive.stacking import Targets, blend_weights, stacking_targets
@@ -77,11 +78,9 @@ class Adaptive(Decoder, frozen=True):
     def fit(self, training: Training) -> Predictor:
         train = training.train
         targets = stacking_targets(train.metadata, training.classes, self.memory, training.seed)
-        fits = {}
-        for name, view in all_views(training.layout).items():
-            fit = view.fit(train, name, targets)
-            if fit is not None:
-                fits[name] = fit
+        views = all_views(training.layout)
+        each_fit = map_in_threads(lambda name: views[name].fit(train, name, targets), views)
+        fits = {name: fit for name, fit in zip(views, each_fit, strict=True) if fit is not None}
         shares, scores = _blend(fits, targets)
         bias = -np.average(scores, axis=0, weights=targets.weight)
         offset, noise = fit_offset_model(scores + bias, train.label, targets.sessions)

@@ -124,7 +124,9 @@ def _outputs_and_gradients(network: nn.Module, windows: torch.Tensor) -> list[to
         torch.manual_seed(0)
         logits = network(windows)
         parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        gradients = torch.autograd.grad(logits, parameters, torch.randn_like(logits), materialize_grads=True)
+        # Of one number, since for any other output torch first imports SymPy, which takes over a second.
+        loss = (logits * torch.randn_like(logits)).sum()
+        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
         results.append(logits.detach())
         results.append(torch.cat([gradient.flatten() for gradient in gradients]))
     return results
