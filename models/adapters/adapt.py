@@ -175,6 +175,7 @@ def _channel_info(layout: Layout) -> list[dict[str, Any]]:
     geometry = next(iter(layout.values()))
     info = mne.create_info(list(geometry.channels), geometry.sfreq, "eeg")
     if layout.task.positions:
-        montage = mne.channels.make_dig_montage(layout.task.positions, coord_frame="head")
+        positions = dict(layout.task.positions)  # MNE changes the mapping that it is given
+        montage = mne.channels.make_dig_montage(positions, coord_frame="head")
         info.set_montage(montage, on_missing="ignore")
     return info["chs"]

@@ -5,6 +5,8 @@ import torch
 
 import bench
 from bench.engine.entries import make_entries
+from bench.models.adapters.adapt import user_decoder
+from bench.models.base import Layout
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -108,3 +110,17 @@ def test_a_network_that_keeps_a_tensor_computed_from_its_weights_is_copied_for_e
     }
     result = bench.run(models, "loso", SMALL, out=tmp_path, set=["named.epochs=1", "built.epochs=1"], jobs=1)
     assert not result.failed
+
+
+def test_chs_info_has_the_datas_positions_and_leaves_them_as_they_are():
+    layout = Layout.of(bench.load("simulated:subjects=2,channels=3"))
+    before = layout.task.model_dump_json()
+    given = {}
+
+    def model(chs_info):
+        given.update({channel["ch_name"]: tuple(channel["loc"][:3]) for channel in chs_info})
+        return torch.nn.Identity()
+
+    user_decoder("model", model, {}, layout)
+    assert given == layout.task.positions
+    assert layout.task.model_dump_json() == before
