@@ -30,7 +30,11 @@ def predict_while(sending, model, source, **arguments):
 def test_a_replayed_file_gets_the_answers_of_the_file(name, cohort):
     expected = bench.predict(cohort.zip(name), cohort.held_out, trusted=True)
     replay = Replay(cohort.microvolts, CHANNELS, RATE, markers=[(0.5, "begin"), *EVENTS])
-    result = predict_while(replay.send, cohort.zip(name), replay.source, duration=SECONDS)
+    news = []
+    result = predict_while(
+        replay.send, cohort.zip(name), replay.source, duration=SECONDS, listener=news.append
+    )
+    assert any("'begin' gets no answer" in str(each) for each in news)
     assert (result.ending, result.findings) == ("duration", [])
     assert result.onset.tolist() == expected.onset.tolist()
     np.testing.assert_allclose(result.probability, expected.probability, rtol=0, atol=1e-6)

@@ -33,8 +33,12 @@ def refuse_what_the_server_lacks(task: Task, data: Description) -> None:
 
 
 def competition_notes(manifest: Manifest) -> list[str]:
+    """Only for a decoder that reads most of PROTEUS's channels and no other, and so may be meant for it."""
+    needed, given = _channels(manifest.task), _channels(PROTEUS)
+    if not needed <= given or len(needed) < len(given) / 2:
+        return []
     if not has_proteus_geometry(manifest.task):
-        return ["Its channels, window or classes are not PROTEUS's, so it would refuse that task."]
+        return ["Its rate, window or classes are not PROTEUS's, so it would refuse that task."]
     steps = _steps_that_the_server_lacks(manifest.task, manifest.preparation, bool(manifest.regressed_eyes))
     if steps:
         return [f"Do not submit it for PROTEUS, whose server would not apply {', '.join(steps)}."]
@@ -43,10 +47,12 @@ def competition_notes(manifest: Manifest) -> list[str]:
 
 def has_proteus_geometry(task: Task) -> bool:
     """Whether the competition's windows hold what a model of this task reads. It may leave channels out."""
-    needed = {name.casefold() for name in task.ch_names}
-    given = {name.casefold() for name in PROTEUS.ch_names}
     apart_from_channels = task.model_copy(update={"ch_names": PROTEUS.ch_names})
-    return needed <= given and apart_from_channels == PROTEUS
+    return _channels(task) <= _channels(PROTEUS) and apart_from_channels == PROTEUS
+
+
+def _channels(task: Task) -> set[str]:
+    return {name.casefold() for name in task.ch_names}
 
 
 def _steps_that_the_server_lacks(task: Task, preparation: Preparation | None, regressed: bool) -> list[str]:

@@ -27,6 +27,7 @@ _LATE_MARKER_SECONDS = 0.5  # that are waited for markers once --duration is ove
 _LONGEST_GAP_SECONDS = 3600.0  # a longer jump of the timestamps is a fault of the clock
 _MOST_ARRIVALS = 4096  # that wait for a slow model here; LSL itself holds six minutes more
 _WAKE_SECONDS = 0.1
+_MOST_IGNORED_TOLD = 10  # names of markers
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,7 @@ class LiveSession:
             self.stream.second_clock = self._on_second_clock
         self._events = self._event_map()
         self._markers: deque[float] = deque()  # timestamps that the signal has not reached yet
+        self._ignored: set[str] = set()
 
     def run(self, model: Answerer, log: AnswerLog, listener: Listener) -> Ending:
         self._model, self._log, self._listener = model, log, listener
@@ -153,8 +155,8 @@ class LiveSession:
     def _take(self, arrival: Arrival) -> bool:
         """Answer whatever an arrival completes. False if its timestamps cannot be followed."""
         if arrival.inlet.has_markers:
-            if self.stream.at_events and self._events.class_of(arrival.samples[0]):
-                self._markers.append(arrival.stamps[0] + arrival.inlet.clock_offset)
+            if self.stream.at_events:
+                self._note_marker(arrival.samples[0], arrival.stamps[0] + arrival.inlet.clock_offset)
             self._answer_due(arrival.time)
             return True
         index = self._signals.index(arrival.inlet)
@@ -166,6 +168,13 @@ class LiveSession:
             self.stream.push(index, arrival.samples[:, rows])
             self._answer_due(arrival.time)
         return True
+
+    def _note_marker(self, name: str, stamp: float) -> None:
+        if self._events.class_of(name):
+            self._markers.append(stamp)
+        elif name not in self._ignored and len(self._ignored) < _MOST_IGNORED_TOLD:
+            self._ignored.add(name)
+            self._listener(f"The marker {name[:80]!r} gets no answer. --events names those that do.")
 
     def _bridge_gap(self, index: int, lost: int, arrival: Arrival) -> None:
         """Lost samples become NaN, so later onsets stay true, and no window across the gap is answered."""

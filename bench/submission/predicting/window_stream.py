@@ -13,6 +13,7 @@ from bench.core.errors import InputError
 from bench.data.eyes import EyeRegression, eye_samples
 from bench.data.ingest.channels import absent_from, renamed, tidy
 from bench.data.options import Options, parse_options
+from bench.data.paradigms import task_options, usual_options
 from bench.submission.manifest import Manifest
 from bench.submission.predicting.clean_signal import CleanSignal, StreamChannels
 from bench.submission.predicting.options import remaining_options, sliding_options, zip_options
@@ -230,6 +231,7 @@ def _options(manifest: Manifest, typed: Mapping[str, Any], at_events: bool) -> O
     if not at_events:
         options |= sliding_options(manifest)
     options |= remaining_options(manifest, typed, typed)
+    options = usual_options(task_options(options).paradigm, settled=options) | options
     for band in ("band", "band_fnirs"):
         if not any(parse_options({band: options.get(band)}).model_dump()[band] or ()):
             options.pop(band, None)  # both sides are open

@@ -105,6 +105,15 @@ def test_options_apply_and_frequencies_follow_their_classes(tmp_path):
     assert description.paradigm_chose == {"rate": 256}
 
 
+def test_a_packaged_decoder_has_the_dataset_cut_its_way(tmp_path):
+    write_alex(tmp_path)
+    windows = bench.load("moabb:AlexMI", subjects="1", band="8,30", start=0.5, window=1, channels="C4,C3")
+    made = bench.package("mdm", windows, out=tmp_path / "model.zip", jobs=1)
+    result = bench.predict(made.path, "moabb:AlexMI", subjects="1", trusted=True)
+    expected = bench.load_model(made.path).predict_proba(windows.signal("eeg"))
+    np.testing.assert_allclose(result.probability, expected)
+
+
 def test_shared_keeps_the_channels_that_every_subject_has(tmp_path):
     write_alex(tmp_path, 1, ["C3", "Cz", "C4"])
     write_alex(tmp_path, 2, ["C4", "Pz", "C3"])

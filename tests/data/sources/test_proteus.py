@@ -154,7 +154,7 @@ def test_packaging_refuses_a_step_that_the_server_would_not_apply(step, folder, 
 def test_a_packaged_decoder_gives_one_raw_file_the_organisers_filters(folder, tmp_path):
     windows = bench.load(f"proteus:{folder}", subjects="P02,P03")
     made = bench.package("spectral", windows, out=tmp_path / "a.zip", jobs=1)
-    path = next(folder.rglob("sub-P02_ses-1_*Graz_run-1_eeg.edf"))
+    path = next(folder.rglob("sub-P02_ses-1_task-[AO]*_run-1_eeg.edf"))
     events = path.with_name(path.name.replace("eeg.edf", "events.tsv"))
     (tmp_path / "one.csv").write_text(f"path,events,subject\n{path},{events},x\n")
     model = bench.load_model(made.path)
