@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from bench.audits.policy import read_settings
 from bench.core.errors import InputError
 from bench.data.windows import Geometry
-from bench.submission.task import PROTEUS
+from bench.submission.task import MOST_CLASSES, PROTEUS
 
 _GEOMETRY = re.compile(r"(?:(eeg|fnirs):)?(\d+)[x×*](\d+)@(\d+(?:\.\d*)?)(?:hz)?")
 MOST_CHANNELS = 512
@@ -23,7 +23,7 @@ class TaskProfile(BaseModel, frozen=True, extra="forbid", strict=True, allow_inf
     # The task of a model that does not state its own, as in --geometry and --classes.
     geometry: str | None = None
     channels: list[str] = []  # their names
-    classes: int | None = Field(None, ge=2, le=1000)
+    classes: int | None = Field(None, ge=2, le=MOST_CLASSES)
     windows: int = Field(21_600, ge=1)  # that one loaded model must answer: by default a day, at 4 s each
     session_windows: int = Field(200, ge=1)
     seconds: float | None = Field(None, gt=0)  # allowed for loading and for all those windows

@@ -21,10 +21,9 @@ from bench.submission.model_file import ModelFile
 from bench.submission.predicting.unpacking import version_findings
 from bench.submission.replies import DiscoveryReply
 from bench.submission.sandbox import Convention, Sandbox
-from bench.submission.task import Task, class_count
+from bench.submission.task import MOST_CLASSES, Task, class_count
 
 _FIRST_GUESS = "32x512@128"  # for a model that takes windows of any size, when nothing names one
-_MOST_CLASSES = 1000
 
 
 class Unusable(InputError):
@@ -241,7 +240,7 @@ def _own_layout(found: DiscoveryReply, guess: Task) -> dict[str, Geometry]:
 def _labelling(found: DiscoveryReply, candidate: Candidate, settings: AuditSettings) -> Labelling:
     if found.refusal:  # it gave no answer to learn from
         return Labelling(candidate.task.n_classes)
-    if len(found.labels) > _MOST_CLASSES:
+    if len(found.labels) > MOST_CLASSES:
         raise InputError(f"It gives {len(found.labels):,} values for a window, so it is no classifier.")
     if settings.data is not None:
         return match_data(found, settings.data.metadata.classes)

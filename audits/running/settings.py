@@ -15,10 +15,10 @@ from bench.core.plugins import resolve
 from bench.data.windows import Windows
 from bench.sandbox.limits import GIB, Limits
 from bench.submission.model_file import ModelFile
+from bench.submission.task import MOST_CLASSES
 
 Check = Callable[[Examination], CheckResult]
 _DEFAULTS = {"timeout": 3600.0, "long_run": 5.0, "memory": 8.0, "seed": 0}  # any other keyword's is None
-_MOST_CLASSES = 1000
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,10 @@ class AuditSettings:
             raise InputError(f"--long-run is {self.long_run_seconds:g}. Give a number of seconds, 0 or more.")
         if self.seed < 0:
             raise InputError(f"--seed {self.seed} is not usable. Give 0 or more.")
-        if self.classes is not None and not (
-            type(self.classes) is int and 2 <= self.classes <= _MOST_CLASSES
-        ):
+        is_class_count = type(self.classes) is int and 2 <= self.classes <= MOST_CLASSES
+        if self.classes is not None and not is_class_count:
             raise InputError(
-                f"--classes is {self.classes!r}. Give how many there are, from 2 to {_MOST_CLASSES}."
+                f"--classes is {self.classes!r}. Give how many there are, from 2 to {MOST_CLASSES}."
             )
         if self.geometry is not None:
             parse_geometry(self.geometry)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from bench.core.errors import InputError
 from bench.data.windows import Geometry, Windows
 
-_MOST_CLASSES = 1000
+MOST_CLASSES = 1000
 
 
 class Task(BaseModel, frozen=True):
@@ -19,15 +19,13 @@ class Task(BaseModel, frozen=True):
     The first modality is spelt out in the words of the competition's `meta`, as ZIPs and audits store it.
     """
 
-    n_classes: int = Field(ge=2, le=_MOST_CLASSES)
+    n_classes: int = Field(ge=2, le=MOST_CLASSES)
     sfreq: float = Field(gt=0, allow_inf_nan=False)
     ch_names: tuple[str, ...] = Field(min_length=1)
     n_times: int = Field(ge=1)
     # These two are not written for an EEG task, which then has only keys that `meta` has.
     modality: Literal["eeg", "fnirs"] = Field(default="eeg", exclude_if=lambda name: name == "eeg")
-    fnirs: Geometry | None = Field(
-        default=None, exclude_if=lambda second: second is None
-    )  # of a hybrid model
+    fnirs: Geometry | None = Field(default=None, exclude_if=lambda second: second is None)  # of a hybrid
 
     @classmethod
     def of(cls, layout: Mapping[str, Geometry], n_classes: int) -> Self:
@@ -109,9 +107,9 @@ PROTEUS = Task(n_classes=3, sfreq=120.0, ch_names=tuple(_PROTEUS_CHANNELS.split(
 def class_count(windows: Windows) -> int:
     """How many classes a source has. Raises InputError if no task can have that many."""
     count = len(windows.metadata.classes)
-    if not 2 <= count <= _MOST_CLASSES:
+    if not 2 <= count <= MOST_CLASSES:
         name = windows.description.source
-        raise InputError(f"{name} has {count} classes. A submission needs from 2 to {_MOST_CLASSES}.")
+        raise InputError(f"{name} has {count} classes. A submission needs from 2 to {MOST_CLASSES}.")
     return count
 
 
