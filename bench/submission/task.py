@@ -111,11 +111,3 @@ def class_count(windows: Windows) -> int:
         name = windows.description.source
         raise InputError(f"{name} has {count} classes. A submission needs from 2 to {MOST_CLASSES}.")
     return count
-
-
-def task_of_windows(windows: Windows) -> Task:
-    """The task that a source's EEG poses."""
-    if "eeg" not in windows.geometry:
-        name = windows.description.source
-        raise InputError(f"{name} has no EEG, which is all that a submission is given. Choose other data.")
-    return Task.of({"eeg": windows.geometry["eeg"]}, class_count(windows))

@@ -16,7 +16,7 @@ from bench.models.adaptive.session_offset import OffsetModel, class_mixes, fit_o
 from bench.models.adaptive.views.bands import band_logarithms
 from bench.models.base import Layout, Rows, Training, balanced_weights
 from bench.models.features.spd import upper_triangle
-from bench.submission.task import task_of_windows
+from bench.submission.task import Task
 
 CLASSICAL = ["spectral", "csp", "mdm", "riemann"]
 BLOCK_ORDERS = ("recorded", "reversed-blocks")
@@ -269,11 +269,15 @@ def test_a_faint_or_strong_session_is_not_taken_for_one_class(gain):
 # The whole decoder
 
 
+def eeg_task(cohort):
+    return Task.of({"eeg": cohort.windows.geometry["eeg"]}, len(cohort.windows.metadata.classes))
+
+
 @pytest.mark.parametrize("position", [0, 5])
 def test_a_corrupt_window_does_not_harm_the_session(cohort, position):
     clean = cohort.answers(cohort.test).argmax(axis=1)
     assert np.mean(clean == cohort.label) > 0.85
-    task = task_of_windows(cohort.windows)
+    task = eeg_task(cohort)
     for name, window in corruptions(cohort.test["eeg"][position], task).items():
         signals = {modality: values.copy() for modality, values in cohort.test.items()}
         signals["eeg"][position], signals["fnirs"][position] = window, window[:6, :40]
@@ -292,7 +296,7 @@ def test_a_window_with_no_signal_is_left_out_of_the_session(cohort):
 
 def test_corrupt_training_windows_cost_little(cohort):
     signals = {modality: values.copy() for modality, values in cohort.train.items()}
-    for number, window in enumerate(corruptions(signals["eeg"][0], task_of_windows(cohort.windows)).values()):
+    for number, window in enumerate(corruptions(signals["eeg"][0], eeg_task(cohort)).values()):
         signals["eeg"][17 * number], signals["fnirs"][17 * number] = window, window[:6, :40]
     predictor = fitted(signals, cohort.metadata, cohort.layout)
     assert cohort.accuracy(cohort.test, predictor) > cohort.accuracy(cohort.test) - 0.06
