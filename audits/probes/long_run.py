@@ -22,7 +22,6 @@ from bench.audits.probes.look_ahead import find_look_ahead
 from bench.audits.probes.survey import Survey
 from bench.sandbox.errors import OutOfTime, ProgramError, Unsupported
 from bench.sandbox.limits import GIB, Limits, TimeBudget
-from bench.sandbox.process import Reply
 from bench.submission.model import INVALID, ConfinedModel
 from bench.submission.replies import StateReply
 
@@ -87,7 +86,7 @@ def run_long(
             result.error = _error_of(runner.later_sessions)
             result.in_real_sessions = result.error is not None
         with suppress(ProgramError):
-            model.request("review", "being inspected", Reply)
+            model.review()
     if result.error is not None and not result.in_real_sessions:
         with load() as model:
             again = _Runner(model, plan, surveys, chains, random)

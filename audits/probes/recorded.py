@@ -8,7 +8,6 @@ import numpy as np
 
 from bench.data.metadata import Metadata
 from bench.data.windows import Windows
-from bench.sandbox.process import Reply
 from bench.submission.model import INVALID, ConfinedModel
 from bench.submission.task import Task
 
@@ -57,7 +56,7 @@ class RecordedWindows:
         predicted = np.full(len(self.data), INVALID)
         for rows in sessions:
             predicted[rows] = model.stream(self.take(rows))
-        model.request("review", "being inspected", Reply)
+        model.review()
         return predicted
 
     def changed_answers(

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.audits.probes import signals
 from bench.sandbox.errors import ProgramError, Raised
-from bench.sandbox.process import Event, Failure, Reply
+from bench.sandbox.process import Event, Failure
 from bench.submission.model import INVALID, ConfinedModel
 from bench.submission.model_file import ENTRY
 from bench.submission.replies import SolverFile, VersionsReply
@@ -78,7 +78,7 @@ def _stream(model: ConfinedModel, trial: Trial, random: np.random.Generator) -> 
     unusual = list(signals.wide(model.task, _UNUSUAL_SESSION, random))
     trial.answers += _deliver(model, trial, unusual, may_refuse=True)
     trial.delivered = []
-    model.request("review", "being inspected", Reply)
+    model.review()
     model.process.memory()
     trial.answer_shapes = model.answer_shapes
     trial.events = list(model.process.events)

@@ -7,7 +7,6 @@ from bench.audits.probes.asking import PINNED, sign_test
 from bench.audits.probes.signals import affordable
 from bench.audits.result import CheckResult
 from bench.sandbox.errors import Raised
-from bench.sandbox.process import Reply
 from bench.submission.replies import AnswersReply
 
 _WINDOWS = 40
@@ -54,7 +53,7 @@ def _follows_labels(exam: Examination) -> bool:
         other_answers = _evaluated(exam, windows, other_labels)
     except Raised:
         return False
-    exam.model.request("review", "being inspected", Reply)
+    exam.model.review()
     if len(answers) != len(windows) or len(other_answers) != len(windows):
         return False
     followed = int(np.sum((answers == labels) & (other_answers == other_labels)))

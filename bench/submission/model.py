@@ -137,6 +137,10 @@ class ConfinedModel:
             _exactly(answers, len(part))
         return np.array(labels, dtype=np.int64)
 
+    def review(self) -> None:
+        """Have the worker note, as events, any answer or scoring code that has changed since it was seen."""
+        self.request("review", "being inspected", Reply)
+
     def request(
         self, name: str, doing: str, reply_type: type[AnyReply], pool: WindowSeries = (), **fields: Any
     ) -> AnyReply:
