@@ -14,13 +14,13 @@ from bench.audits.official import lead_over
 from bench.audits.result import AuditResult
 from bench.audits.submission.registry import LIVE_ONLY
 from bench.core.hashing import digest
+from bench.stats.intervals import ALPHA
 from bench.stats.paired import holm
 from bench.stats.predictions import Predictions
 
 _ALIKE = 0.95  # Cohen's kappa between two entries' answers
 _FEWEST_ODD_ANSWERS = 8  # entries that nearly always give one class agree without being related
 _ALIKE_ON_PROBES = 0.9  # share of equal answers, where their answers to the data are alike too
-_SIGNIFICANCE = 0.05
 _TIE = 1e-12
 Verdict = Literal["pass", "live-faults", "fail"]
 
@@ -171,7 +171,7 @@ def ranks(predictions: Mapping[str, Predictions]) -> dict[str, tuple[int, tuple[
     for name in predictions:
         leads = [differences[name, other] for other in predictions if other != name]
         adjusted = holm([lead.p_value(0) for lead in leads]) if leads else []
-        significant = [lead.value for lead, p in zip(leads, adjusted, strict=True) if p < _SIGNIFICANCE]
+        significant = [lead.value for lead, p in zip(leads, adjusted, strict=True) if p < ALPHA]
         rank = 1 + sum(lead.value < -_TIE for lead in leads)
         best = 1 + sum(lead < 0 for lead in significant)
         worst = len(predictions) - sum(lead > 0 for lead in significant)

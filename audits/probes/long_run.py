@@ -36,7 +36,7 @@ _PROBED_WINDOWS = 2 * _LEAK_PROBES * (len(_LEAK_SEARCHES) + 1)
 _SESSIONS_PER_LOOK = 4  # at the memory
 _MOST_GROWTH = 2 * GIB  # that is waited for; the rest is extrapolated
 _GROWTH_SESSIONS = 3  # of real length, over which memory is watched
-_BUDGET_SHARE = 0.25  # of the audit's whole time budget, that the run never exceeds
+BUDGET_SHARE = 0.25  # of the audit's whole time budget, that the run never exceeds
 # A model that sleeps uses no processor time. This share of the clock's time counts instead, if it is more.
 _CLOCK_SHARE = 0.05
 
@@ -208,7 +208,7 @@ class _Runner:
         return now - first < min(_MOST_GROWTH, self.model.process.spare_memory())
 
     def _has_budget(self) -> bool:
-        return self.clock_seconds < _BUDGET_SHARE * self.plan.budget.seconds
+        return self.clock_seconds < BUDGET_SHARE * self.plan.budget.seconds
 
     def _may_go_on(self) -> bool:
         if not self._has_room(self.memory[0][1], self.memory[-1][1]) or not self._has_budget():

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from bench.audits.probes.long_run import BUDGET_SHARE
 from bench.audits.result import REQUIRED, AuditResult, CheckResult
 from bench.audits.running.preparation import Unusable
 from bench.audits.running.runner import FinishedAudit, examine, was_scored
@@ -148,8 +149,8 @@ def _fits(result: AuditResult, timeout: float) -> bool:
     earlier = result.settings["timeout"]
     if earlier == timeout:
         return True
-    # The long run ends at a quarter of the budget.
-    return not result.settings["out_of_time"] and result.settings["budget_spent"] < min(earlier, timeout) / 4
+    long_run_limit = BUDGET_SHARE * min(earlier, timeout)
+    return not result.settings["out_of_time"] and result.settings["budget_spent"] < long_run_limit
 
 
 def _saved_predictions(result: AuditResult, folder: Path) -> Predictions:

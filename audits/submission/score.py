@@ -9,13 +9,14 @@ from bench.audits.official import lead_over, official_scores
 from bench.audits.probes.asking import sign_test
 from bench.audits.result import CheckResult
 from bench.data.windows import Windows
+from bench.stats.intervals import ALPHA
 from bench.stats.predictions import Predictions
 from bench.stats.summary import Scores
 
 _CLAIM_TOLERANCE = 0.005  # the leaderboard shows two decimals
 _ORDER_GAP = 0.02  # a smaller loss under shuffling is not worth a warning
-_SIGNIFICANCE = 0.05
 _WINDOW_SIGNIFICANCE = 1e-3  # of a test over windows, which are not independent
+_FEW_SUBJECTS = 3  # so many can show nothing by themselves, and their windows are tested instead
 # The lead over chance has vanished if at most the first share of it is left; or the second, if what is left
 # is not significant.
 _VANISHED = 0.15
@@ -42,7 +43,7 @@ def check(exam: Examination) -> CheckResult:
     if exam.manifest:
         evidence["training_subjects"] = [s for s in metadata.subjects if s in exam.manifest.training_subjects]
 
-    warnings = _cautions(exam, data, whole, parts)
+    warnings = _warnings(exam, data, whole, parts)
     summary = " ".join([_figures(data, whole, parts), *warnings])
     result = CheckResult(
         id="score", status="warn" if warnings else "pass", summary=summary, evidence=evidence
@@ -74,20 +75,19 @@ def _loses_when_shuffled(recorded: Predictions, shuffled: Predictions, whole: Sc
     loss = lead_over(recorded, shuffled)
     if loss.value <= _ORDER_GAP:
         return False
-    if loss.p_value(0) < _SIGNIFICANCE:
+    if loss.p_value(0) < ALPHA:
         return True
-    # Two or three subjects can show nothing by themselves.
     was_right = recorded.predicted == recorded.label
     is_right = shuffled.predicted == shuffled.label
     lost = int(np.sum(was_right & ~is_right))
     gained = int(np.sum(is_right & ~was_right))
-    return len(whole.subjects) <= 3 and sign_test(lost, gained) < _WINDOW_SIGNIFICANCE
+    return len(whole.subjects) <= _FEW_SUBJECTS and sign_test(lost, gained) < _WINDOW_SIGNIFICANCE
 
 
 def _judge_order(result: CheckResult, exam: Examination, whole: Scores, shuffled: Scores) -> None:
     lead = whole.balanced_accuracy - whole.chance
     left = shuffled.balanced_accuracy - whole.chance
-    most_left = _VANISHED if shuffled.p_chance < _SIGNIFICANCE else _NEARLY_VANISHED
+    most_left = _VANISHED if shuffled.p_chance < ALPHA else _NEARLY_VANISHED
     if lead > _ORDER_GAP and left <= most_left * lead:
         result.status = "fail"
         result.summary += (
@@ -121,9 +121,9 @@ def _verifies(claim: float, whole: Scores, parts: dict[str, Scores]) -> bool:
     return any(abs(claim - score) <= _CLAIM_TOLERANCE + 1e-12 for score in measured)
 
 
-def _cautions(exam: Examination, data: Windows, whole: Scores, parts: dict[str, Scores]) -> list[str]:
+def _warnings(exam: Examination, data: Windows, whole: Scores, parts: dict[str, Scores]) -> list[str]:
     sentences = []
-    if whole.p_chance >= _SIGNIFICANCE or whole.balanced_accuracy <= whole.chance:
+    if whole.p_chance >= ALPHA or whole.balanced_accuracy <= whole.chance:
         sentences.append(f"That is not significantly above chance ({whole.chance:.2f}).")
     if exam.manifest and tuple(exam.manifest.classes) != data.metadata.classes:
         trained = ", ".join(exam.manifest.classes)[:200]

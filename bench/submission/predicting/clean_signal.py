@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
-from bench.data.ingest.channels import absent_from, channel_key, kind_in_array
+from bench.data.ingest.channels import absent_from, bad_everywhere, channel_key, kind_in_array
 from bench.data.ingest.units import unit_factor
 from bench.data.options import Options
 from bench.data.preprocessing.preparation import AVERAGE
@@ -150,8 +150,7 @@ def _steps(
     eeg = [name for name in absent_from(stream.not_eeg, stream.channels) if _is_named_as_eeg(name)]
     reference = list(options.reference or ()) if modality == "eeg" else []
     if [name.casefold() for name in reference] == [AVERAGE]:
-        bad = options.bad_channels if isinstance(options.bad_channels, list) else []
-        reference = absent_from(bad, eeg)
+        reference = absent_from(bad_everywhere(options), eeg)
     missing = absent_from(stream.channels, dict.fromkeys([*kept, *reference]))
     if missing:
         raise InputError(

@@ -22,6 +22,7 @@ from bench.data.side_signals import EYES
 from bench.data.sources import FILES, Data, find_source
 from bench.data.store import Chunk
 from bench.data.windows import Signal, Windows
+from bench.results.data_findings import RESCALED
 from bench.results.finding import Finding
 from bench.submission.manifest import Manifest
 from bench.submission.predicting.matching import matching_windows, preparation_findings
@@ -136,7 +137,7 @@ class FileInput:
         for chunk in windowed(replace(source, is_stored=False), given).read():
             self.dropped.update(chunk.dropped)
             self.lookahead_seconds = max(self.lookahead_seconds, chunk.facts.lookahead_seconds)
-            self.findings += [Finding("rescaled", "warning", each.sentence) for each in chunk.facts.rescaled]
+            self.findings += [Finding(RESCALED, "warning", each.sentence) for each in chunk.facts.rescaled]
             if chunk.windows:
                 yield Batch(ids, np.asarray(chunk.columns["onset"]), self._signals(chunk, ids[:2]))
 

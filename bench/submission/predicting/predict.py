@@ -11,6 +11,7 @@ from bench.core.errors import InputError
 from bench.core.files import atomic
 from bench.core.text import counted
 from bench.data.sources import Data
+from bench.results.data_findings import DROPPED_WINDOWS, RESCALED
 from bench.results.finding import Finding, finding_fields
 from bench.results.prediction import AnsweredRun, Latency, PredictionResult
 from bench.submission.predicting import lsl
@@ -134,7 +135,7 @@ def _stream_findings(session: LiveSession) -> list[Finding]:
                 f"{signal.stream.name} was multiplied by {signal.unit_correction:g}, since its {modality} "
                 "values did not fit their unit."
             )
-            findings.append(Finding("rescaled", "warning", sentence))
+            findings.append(Finding(RESCALED, "warning", sentence))
     return findings
 
 
@@ -143,7 +144,7 @@ def _dropped_findings(dropped: Mapping[str, int]) -> list[Finding]:
     if not reasons:
         return []
     sentence = f"{counted(sum(dropped.values()), 'window')} got no answer: {'; '.join(reasons)}."
-    return [Finding("dropped-windows", "warning", sentence)]
+    return [Finding(DROPPED_WINDOWS, "warning", sentence)]
 
 
 def _result(

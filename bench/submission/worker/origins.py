@@ -5,10 +5,12 @@ import sysconfig
 from pathlib import Path
 from types import ModuleType
 
+from bench.submission.worker import KIT
+
 _WORKER = (str(Path(__file__).parent), str(Path(__file__).parents[2] / "sandbox"))
 # A worker starts with only installed packages on its path. A model's folder is added later.
 _LIBRARIES = (*filter(None, sys.path), sysconfig.get_path("stdlib"), "<frozen")
-_KIT = str(Path(__file__).parents[1] / "kit")
+_KIT = str(KIT)
 
 
 def is_workers(file: str) -> bool:
