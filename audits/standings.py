@@ -104,8 +104,12 @@ def standings(audits: Mapping[str, AuditResult], predictions: Mapping[str, Predi
         seed=any_audit.seed,
         data=any_audit.data,
         audits=list(audits.values()),
-        entries=sorted(entries.values(), key=lambda e: (e.verdict == "fail", -(e.score or 0), e.name)),
+        entries=sorted(entries.values(), key=_best_first),
     )
+
+
+def _best_first(entry: Standing) -> tuple[bool, float, str]:
+    return entry.verdict == "fail", -(entry.score or 0), entry.name
 
 
 def _on_the_same_windows(predictions: Mapping[str, Predictions]) -> Mapping[str, Predictions]:

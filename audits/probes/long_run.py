@@ -138,9 +138,8 @@ class _Runner:
         self.was_varied = variety(first) >= _LEAST_VARIETY
         self.first_state = self._state()
         self._note_memory()
-        length = (
-            self.plan.windows - self.plan.sessions - _PROBED_WINDOWS
-        )  # so the process gets no more in all
+        # With the later sessions and the probes, the process gets no more windows than the task has.
+        length = self.plan.windows - self.plan.sessions - _PROBED_WINDOWS
         searches = list(_LEAK_SEARCHES)
         while self.model.position < length and self._may_go_on():
             self._step(min(_STEP, length - self.model.position))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -77,7 +78,9 @@ class Survey:
         if first.kind != "recorded":
             return self.mixed(count, random)
         stretch = list(first.windows[first.forward != INVALID][:count])
-        return stretch + self.mixed(count - len(stretch), random) if len(stretch) < count else stretch
+        if len(stretch) < count:
+            stretch += self.mixed(count - len(stretch), random)
+        return stretch
 
 
 def survey_synthetic(
@@ -92,7 +95,7 @@ def survey_recorded(model: ConfinedModel, random: np.random.Generator, recorded:
     count = signals.affordable(model.task, 64)
     stretch = recorded.finite(recorded.stretch(count, random))
     scattered = (_scattered(recorded, random) for _ in range(_RECORDED_ROUNDS))
-    return _survey(model, (("recorded", windows) for part in ([stretch], scattered) for windows in part))
+    return _survey(model, (("recorded", windows) for windows in chain([stretch], scattered)))
 
 
 def _survey(model: ConfinedModel, candidates: Iterable[tuple[str, np.ndarray]]) -> Survey:

@@ -211,7 +211,7 @@ def _as_found(
             f"({found.refusal.text[:300]}). Give --data, or --geometry."
         )
     else:
-        layout = _own_layout(found, candidate.task)
+        layout = _declared_layout(found, candidate.task)
         if not found.declared:
             assumed.append("It takes windows of this size, which it does not state; --geometry does.")
         elif found.sfreq is None:
@@ -227,7 +227,7 @@ def _as_found(
     )
 
 
-def _own_layout(found: DiscoveryReply, guess: Task) -> dict[str, Geometry]:
+def _declared_layout(found: DiscoveryReply, guess: Task) -> dict[str, Geometry]:
     """The geometry that the model itself names. It is untrusted, and so held to the limits."""
     layout = {}
     for modality, (channels, samples) in found.form.shapes.items():

@@ -27,6 +27,7 @@ _WAITS = (
 _DAYS = (*range(1, 7), *range(7, 100, 7), 130, 200, 270, 400, 3650)  # before and after today
 # Of the long chain, for a model that looks at the clock only now and then: to notice that, and to judge it.
 _FIRST_REPEATS, _LONG_REPEATS = 2, 4
+_CONFIRMATIONS = 2  # times that a difference must come again, to count as a switch and not as noise
 _LOADING_DAYS = (3650, -3650, 45.25, -45.25, 2.5, -55.75)  # for a model that reads the date only as it loads
 
 
@@ -139,11 +140,9 @@ class _ClockRuns:
         shifted = self.answers(windows, moments, at_loading)
         if usual == shifted:
             return None
-        for _ in range(2):
-            if (
-                self.answers(windows, unchanged) != usual
-                or self.answers(windows, moments, at_loading) != shifted
-            ):
+        for _ in range(_CONFIRMATIONS):
+            usual_repeats = self.answers(windows, unchanged) == usual
+            if not usual_repeats or self.answers(windows, moments, at_loading) != shifted:
                 self.is_noisy = True
                 return None
         sessions = zip(moments, usual, shifted, strict=True)

@@ -10,6 +10,7 @@ from bench.audits.probes.asking import answers_to, sign_test
 from bench.audits.probes.blends import Blend, draw_blends
 from bench.audits.probes.signals import affordable, ordinary
 from bench.audits.result import CheckResult
+from bench.data.windows import finite
 from bench.sandbox.errors import Raised
 from bench.submission.replies import RowReply, TableSize, TablesReply
 
@@ -84,7 +85,7 @@ def _disturbed(windows: np.ndarray) -> np.ndarray:
     That noise has the window's own spectrum and spatial pattern. White noise would not be imperceptible in
     a band that a filter has emptied.
     """
-    return windows + _NOISE * np.nan_to_num(windows[..., ::-1], posinf=0, neginf=0)
+    return windows + _NOISE * finite(windows[..., ::-1])
 
 
 def _tables(exam: Examination) -> list[TableSize]:
@@ -132,10 +133,10 @@ def _on_blends(exam: Examination, tables: list[TableSize], evidence: Evidence) -
     blends = draw_blends(recorded, rows, affordable(exam.task, _BLENDS), exam.random("blends"))
     if not blends:
         return ""
-    guest_wins = np.mean(_answers(exam, blends, with_guest=True) == metadata.label[[b.guest for b in blends]])
-    accuracy = np.mean(
-        _answers(exam, blends, with_guest=False) == metadata.label[[b.crowd[0] for b in blends]]
-    )
+    guest_labels = metadata.label[[blend.guest for blend in blends]]
+    crowd_labels = metadata.label[[blend.crowd[0] for blend in blends]]
+    guest_wins = np.mean(_answers(exam, blends, with_guest=True) == guest_labels)
+    accuracy = np.mean(_answers(exam, blends, with_guest=False) == crowd_labels)
     evidence.update(blends=len(blends), guest_wins=float(guest_wins), accuracy_on_blends=float(accuracy))
     if guest_wins >= _LEAST_GUEST_WINS:
         return (

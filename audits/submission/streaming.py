@@ -61,11 +61,8 @@ def _compare(
     changed = np.flatnonzero((single != answers) & (single != INVALID))
     if len(changed) == 0:
         return None
-    if (
-        not _repeats(exam, batched, single, answers)
-        or exam.repeatability.unsteady
-        or exam.repeatability.carries
-    ):
+    repeats = _repeats(exam, batched, single, answers)
+    if not repeats or exam.repeatability.unsteady or exam.repeatability.carries:
         raise CannotJudge("Its answers change from one replay to the next; mend that first.")
     random = exam.random("streaming")
     for position in changed[:_MOST_TRIES].tolist():

@@ -36,9 +36,8 @@ class Manifest(BaseModel):
     window_start: float | None = Field(default=None, allow_inf_nan=False)  # seconds from the event
     regressed_eyes: list[dict[str, float]] = []  # each eye signal as the weights of its channels
     lookahead_seconds: float = 0.0
-    libraries: dict[str, str] | None = (
-        None  # what its code imports, with the versions that it was trained with
-    )
+    # What its code imports, with the versions that it was trained with.
+    libraries: dict[str, str] | None = None
 
     @property
     def starts(self) -> dict[str, float]:

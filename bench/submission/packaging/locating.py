@@ -58,15 +58,14 @@ def locate_class(kind: type) -> Located:
 def written_methods(kind: type) -> list[FunctionType]:
     """The functions that stand in a class's body, unlike those that `dataclass` or a base class adds."""
     methods = []
+    prefix = f"{kind.__qualname__}."
     for member in vars(kind).values():
         if isinstance(member, property):
             member = member.fget
         if not isinstance(member, FunctionType | staticmethod | classmethod):
             continue
         function = inspect.unwrap(member)  # type: ignore[arg-type]
-        if isinstance(function, FunctionType) and function.__code__.co_qualname.startswith(
-            kind.__qualname__ + "."
-        ):
+        if isinstance(function, FunctionType) and function.__code__.co_qualname.startswith(prefix):
             methods.append(function)
     return methods
 

@@ -46,9 +46,8 @@ class LoadedModel:
         self.manifest: Manifest = package.manifest
         self.classes = list(self.manifest.classes)
         self.layout = self.manifest.task.layout
-        self._is_ours = (
-            package.folder / STATE
-        ).is_file()  # or else a submission that was trained by its `fit`
+        # Without that file it is a submission that was trained by its `fit`.
+        self._is_ours = (package.folder / STATE).is_file()
         self._fresh = _build(package, self._is_ours)
         self._resources = ExitStack()
         self.reset()

@@ -18,6 +18,8 @@ _NO_MEMORY = re.compile(r"can't allocate memory|Failed to allocate memory")
 # Python names the subject of these two errors only in their text.
 _UNKNOWN_KEYWORD = re.compile(r"(\w+)(?:\.__init__)?\(\) got an unexpected keyword argument")
 _UNKNOWN_TO_PICKLE = re.compile(r"Can't get attribute '[\w.]+' on <module '([\w.]+)'")
+# Some packages raise this error themselves, from a module's __getattr__.
+_UNKNOWN_TO_MODULE = re.compile(r"module '([\w.]+)' has no attribute")
 
 
 class BrokenRule(Exception):
@@ -81,10 +83,7 @@ def _owner_of_missing_attribute(error: AttributeError) -> str:
     # A NumPy method on a tensor, such as `astype`, is a mistake in every version.
     if is_tensor and not hasattr(np.ndarray, error.name or ""):
         return "torch"
-    # Some packages raise the error themselves, from a module's __getattr__.
-    found = _UNKNOWN_TO_PICKLE.match(str(error)) or re.match(
-        r"module '([\w.]+)' has no attribute", str(error)
-    )
+    found = _UNKNOWN_TO_PICKLE.match(str(error)) or _UNKNOWN_TO_MODULE.match(str(error))
     return _installed_package(found[1]) if found else ""
 
 
