@@ -109,7 +109,9 @@ def _in_tables(exam: Examination, tables: list[TableSize], evidence: Evidence) -
     # A support vector machine holds some of its training windows too, but with weights and not with classes.
     is_labelled = any(tables[table].labelled for table, _ in found.values())
     is_flawless = np.mean(_is_right(exam, exam.predicted)[list(found)]) >= _FLAWLESS
-    if is_labelled or (is_flawless and distinct >= _NEARLY_ALL * len(rows)):
+    is_weighted = all(tables[table].weighted for table, _ in found.values())
+    is_complete = distinct >= _NEARLY_ALL * len(rows)
+    if is_labelled or (is_flawless and is_complete and not is_weighted):
         return f"It ships a table that holds {distinct} of {len(rows)} of these windows, or their features."
     return ""
 

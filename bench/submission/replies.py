@@ -72,6 +72,7 @@ class StateReply(Reply):
 class TableSize(BaseModel):
     rows: int
     labelled: bool  # the model also holds a class for each row
+    weighted: bool  # it holds weights of both signs for each row, as a kernel machine does
 
 
 class TablesReply(Reply):

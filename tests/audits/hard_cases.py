@@ -50,6 +50,12 @@ def powers(windows):
     return np.log1p(windows.astype(float).var(2))
 
 
+def _dual_weights():
+    """Of kernel ridge regression, which fits every training window."""
+    kernel = np.exp(-20 * np.square(powers(X)[:, None] - powers(X)).sum(2))
+    return np.linalg.solve(kernel + 1e-3 * np.eye(len(X)), np.eye(3)[Y] - 1 / 3)
+
+
 def stepwise(*lines, top="", reset=None):
     """A model of one window at a time. `reset` is the one line of its reset_state."""
     body = model(*lines, base="Stepwise", top=top)
@@ -141,6 +147,17 @@ SOUND = {
         ),
         members=npz(rows=powers(TRAINING)[:, :3], y=np.tile(Y, 3)),
         data=True,
+        may_warn="robustness",
+    ),
+    "a kernel machine that was trained on these windows": Case(
+        stepwise(
+            "likeness = np.exp(-20 * np.square(TABLE['rows'] - powers(X)).sum(1))",
+            "return (likeness @ TABLE['dual'] + 1e-9 * powers(X)[0, :3]).argmax()",
+            top=TABLE + POWERS,
+        ),
+        members=npz(rows=powers(X), dual=_dual_weights()),
+        data=True,
+        warns="memorisation",
         may_warn="robustness",
     ),
     "leans on its last window": Case(

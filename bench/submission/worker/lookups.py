@@ -28,6 +28,7 @@ class HeldTable:
     mean: np.ndarray  # (columns,)
     squares: np.ndarray  # (rows,) squared lengths
     labelled: bool  # the model also holds a class for each row
+    weighted: bool  # it holds weights of both signs for each row, as a kernel machine does
 
     def matching_row(self, vector: np.ndarray) -> int | None:
         centred = (vector - self.mean).astype(np.float32)
@@ -42,6 +43,7 @@ def held_tables(model: Any, n_classes: int) -> list[HeldTable]:
     """The largest arrays of the model, and lists of like arrays, as tables."""
     arrays = [array for value in contents.held_objects(model) for array in _arrays_of(value)]
     label_counts = {len(array) for array in arrays if _is_labels(array, n_classes)}
+    weight_counts = {max(array.shape) for array in arrays if _is_weights(array, n_classes)}
     candidates = [array for array in arrays if _is_table(array) and not _is_labels(array, n_classes)]
     candidates.sort(key=len, reverse=True)
     tables = []
@@ -49,7 +51,8 @@ def held_tables(model: Any, n_classes: int) -> list[HeldTable]:
         rows = np.nan_to_num(array.reshape(len(array), -1).astype(np.float32), posinf=0, neginf=0)
         mean = rows.mean(axis=0)
         rows -= mean
-        tables.append(HeldTable(rows, mean, np.einsum("ij,ij->i", rows, rows), len(rows) in label_counts))
+        squares = np.einsum("ij,ij->i", rows, rows)
+        tables.append(HeldTable(rows, mean, squares, len(rows) in label_counts, len(rows) in weight_counts))
     return tables
 
 
@@ -82,9 +85,17 @@ def _is_table(array: np.ndarray) -> bool:
     return is_numeric and len(array) >= _FEWEST_ROWS and array.size >= _FEWEST_COLUMNS * len(array)
 
 
+def _is_weights(array: np.ndarray, n_classes: int) -> bool:
+    """Whether it has, along its longest axis, a signed weight for each class or each pair of classes."""
+    most_columns = max(n_classes, n_classes * (n_classes - 1) // 2)
+    if array.dtype.kind != "f" or not 0 < array.size <= most_columns * max(array.shape):
+        return False
+    return bool(array.min() < 0 < array.max())
+
+
 def _is_labels(array: np.ndarray, n_classes: int) -> bool:
     """Whether it holds a class for each row, as a number, a name or a one-hot row."""
-    if len(array) < _FEWEST_ROWS or array.dtype.kind not in "biufUS":
+    if len(array) < _FEWEST_ROWS or array.dtype.kind not in "biufUS" or _is_weights(array, n_classes):
         return False
     if array.size == len(array):
         return 2 <= len(np.unique(array)) <= n_classes

@@ -257,7 +257,11 @@ class Worker:
 
     def list_tables(self, n_classes: int) -> Message:
         self._tables = lookups.held_tables(self.session, n_classes)
-        return {"tables": [{"rows": len(table.rows), "labelled": table.labelled} for table in self._tables]}
+        sizes = [
+            {"rows": len(table.rows), "labelled": table.labelled, "weighted": table.weighted}
+            for table in self._tables
+        ]
+        return {"tables": sizes}
 
     def find_row(self, pool: np.ndarray) -> Message:
         """The row of a listed table that matches the one window in `pool`."""
