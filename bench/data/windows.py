@@ -30,7 +30,17 @@ class Signal:
 
 
 class Geometry(BaseModel, frozen=True):
-    """The shape of one modality's windows."""
+    """The shape of one modality's windows.
+
+    Attributes:
+        sfreq: The sampling rate, in Hz.
+        channels: Their names, in order.
+        samples: The length of a window.
+
+    Examples:
+        >>> Geometry(sfreq=128, channels=("C3", "C4"), samples=256).seconds
+        2.0
+    """
 
     sfreq: float
     channels: tuple[str, ...]
