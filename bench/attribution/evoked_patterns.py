@@ -57,8 +57,8 @@ def _amplitude_patterns(held: HeldOut) -> list[Pattern]:
     patterns = []
     for code, index in sorted(strongest):
         middle = start + (index + 0.5) / bins * eeg.seconds
-        values = dict(zip(eeg.channels, found[code, index], strict=True))
+        by_channel = dict(zip(eeg.channels, found[code, index], strict=True))
         patterns.append(
-            Pattern(kind="amplitude", name=f"{classes[code]}, {1000 * middle:.0f} ms", values=values)
+            Pattern(kind="amplitude", name=f"{classes[code]}, {1000 * middle:.0f} ms", values=by_channel)
         )
     return patterns

@@ -27,8 +27,8 @@ def swapper(feature: Feature, signal: np.ndarray, values: np.ndarray, donor: np.
         return _covariance_swapper(bandpass(centred(signal), options["sfreq"], *options["band"]), donor)
     if feature.function is filter_bank_covariances:
         bands = [
-            _covariance_swapper(bandpass(centred(signal), options["sfreq"], *edges, "chebyshev"), donor)
-            for edges in options["stop_edges"]
+            _covariance_swapper(bandpass(centred(signal), options["sfreq"], low, high, "chebyshev"), donor)
+            for low, high in options["stop_edges"]
         ]
         return lambda channel: np.stack([band(channel) for band in bands], axis=1, dtype=values.dtype)
     return partial(computed_anew, feature, signal, donor)

@@ -76,8 +76,9 @@ def _confirmed_output(
         finished = dict(in_processes(calls, workers))
     except BrokenExecutor:  # the folds will tell whether the model is to blame
         return None
-    parts = [finished.pop(index) for index in range(len(calls))]
-    if any(part is None for part in parts):
+    outputs = (finished.pop(index) for index in range(len(calls)))  # no other name may keep them in memory
+    parts = [part for part in outputs if part is not None]
+    if len(parts) < len(calls):
         return None
     together = parts.pop(0) if holds_users_code else None
     if len({(part.shape[1:], part.dtype) for part in parts}) > 1:

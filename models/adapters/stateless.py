@@ -118,4 +118,4 @@ def _output_if_row_by_row(step: Any, sample: np.ndarray) -> np.ndarray | None:
 
 def _generator_states() -> tuple[Any, ...]:
     _, keys, position, *_ = np.random.get_state()
-    return random.getstate(), bytes(keys), position
+    return random.getstate(), np.asarray(keys).tobytes(), position

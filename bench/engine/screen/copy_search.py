@@ -152,7 +152,7 @@ def _compared(channels: _Channels, candidates: np.ndarray, pool: Executor) -> tu
         ending = channels.read(np.where(lag >= 0, second, first))[..., shift:]
         return compare(starting, ending, smooth=channels.modality == "fnirs")
 
-    blocks = []
+    blocks: list[np.ndarray] = []
     for equally_shifted in split_by(np.arange(len(candidates)), np.abs(candidates[:, 2])):
         blocks.extend(channels.blocks(equally_shifted, _COMPARING_COST))
     correlation = np.zeros(len(candidates))

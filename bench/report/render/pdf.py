@@ -14,6 +14,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from bench.report.page import NARROW
 from bench.report.render.svg import FONT_SIZE, INK
 
@@ -159,7 +161,8 @@ def _glyph_outlines(text: str, size: float, bold: bool, before_anchor: float) ->
     path = TextPath((0, 0), text.replace("$", r"\$"), size=size * magnified, prop=font, usetex=False)
     shift = before_anchor * path.get_extents().x1
     for polygon in path.to_polygons():
-        first, *others = (f"{(x - shift) / magnified:.2f} {y / magnified:.2f}" for x, y in polygon)
+        points = (np.asarray(polygon) - (shift, 0)) / magnified
+        first, *others = (f"{x:.2f} {y:.2f}" for x, y in points)
         yield " ".join([f"{first} m", *(f"{point} l" for point in others), "h"])
 
 

@@ -193,7 +193,7 @@ def _for_subject(options: Mapping[str, Any], subject: str) -> dict[str, Any]:
 
 def _picked(recorded: list[Signal], names: tuple[str, ...], recording: str) -> np.ndarray:
     """(N, len(names), T), from whichever signal holds each channel."""
-    traces = {}
+    traces: dict[str, np.ndarray] = {}
     for signal in recorded:
         traces |= {channel_key(name): signal.data[:, row] for row, name in enumerate(signal.channels)}
     missing = absent_from(traces, names)

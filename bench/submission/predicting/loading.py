@@ -105,7 +105,7 @@ class LoadedModel:
         return np.eye(len(self.classes))[chosen], chosen
 
     def _checked(self, windows: WindowsLike) -> dict[str, np.ndarray]:
-        given = windows if isinstance(windows, Mapping) else {self.manifest.task.modality: windows}
+        given = windows if isinstance(windows, Mapping) else {str(self.manifest.task.modality): windows}
         signals = {}
         for modality, geometry in self.layout.items():
             if modality not in given:
