@@ -11,6 +11,7 @@ from bench.audits.profile import COMPETITION, GENERAL, TaskProfile, load_profile
 from bench.audits.result import CheckResult
 from bench.audits.submission.registry import CHECKS
 from bench.core.errors import InputError
+from bench.core.hashing import check_seed
 from bench.core.plugins import resolve
 from bench.data.windows import Windows
 from bench.sandbox.limits import GIB, Limits
@@ -49,8 +50,7 @@ class AuditSettings:
             raise InputError(f"The timeout is {self.seconds:g}. Give a positive number of seconds.")
         if not self.long_run_seconds >= 0:
             raise InputError(f"--long-run is {self.long_run_seconds:g}. Give a number of seconds, 0 or more.")
-        if self.seed < 0:
-            raise InputError(f"--seed {self.seed} is not usable. Give 0 or more.")
+        check_seed(self.seed)
         is_class_count = type(self.classes) is int and 2 <= self.classes <= MOST_CLASSES
         if self.classes is not None and not is_class_count:
             raise InputError(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.core.errors import InputError
+from bench.core.hashing import check_seed
 from bench.core.output import output_folder
 from bench.report.files import write_result
 from bench.results.run import RunResult
@@ -40,8 +40,7 @@ def score(
     path = Path(predictions).expanduser()
     if path.is_dir():
         path = path / "predictions.csv"
-    if seed < 0:
-        raise InputError(f"--seed {seed} is not usable. Give 0 or more.")
+    check_seed(seed)
     result = score_file(path, refitted, seed, parse_metric(metric))
     with output_folder(out, "score", reads=[path]) as folder:
         write_result(result, folder, "result.json")

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from bench.core.errors import InputError
+
 
 def _jsonable(value: Any) -> Any:
     if hasattr(value, "tobytes"):
@@ -22,6 +24,11 @@ def digest(*values: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"--seed {seed} is not usable. Give 0 or more.")
 
 
 def derive_seed(*identity: Any) -> int:

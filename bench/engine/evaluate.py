@@ -12,6 +12,7 @@ import numpy as np
 from bench.core.cache import discard
 from bench.core.errors import InputError, unknown_name
 from bench.core.eviction import evict, limit_bytes
+from bench.core.hashing import check_seed
 from bench.core.leases import is_disk_full, lease
 from bench.core.progress import ProgressBars
 from bench.core.threads import one_thread_each, using_cores, worker_count
@@ -46,8 +47,7 @@ class RunSettings:
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
             raise unknown_name("order", self.order, ORDERS)
-        if self.seed < 0:
-            raise InputError(f"--seed {self.seed} is not usable. Give 0 or more.")
+        check_seed(self.seed)
         if self.jobs is not None:
             worker_count(self.jobs)
         if self.device.lower().startswith("mps"):
