@@ -1,12 +1,11 @@
 """`bench data`: what a source holds, and its conversion to a windows file."""
 
-import zipfile
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
 from bench.core.output import never_read, output_file
-from bench.data.export import write_windows_file
+from bench.data.export import is_our_windows_file, write_windows_file
 from bench.data.sources import DEFAULT_SOURCE, Data, load, plain_folder
 from bench.data.sources.starter import StarterManifest, write_starter
 from bench.data.summary import DataSummary, summarise
@@ -55,12 +54,3 @@ def _summary(data: Data, out: str | Path | None, options: dict[str, Any]) -> Dat
         windows = load(data, **options)
     write_windows_file(windows, file)
     return summarise(windows, file)
-
-
-def is_our_windows_file(path: Path) -> bool:
-    """Only `write_windows_file` gives a windows file the key `facts`."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "facts.npy" in archive.namelist()
-    except zipfile.BadZipFile:
-        return False

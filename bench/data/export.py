@@ -23,6 +23,15 @@ class FileFacts(Facts):
     classes: tuple[str, ...] = ()  # their order, which `y` does not show
 
 
+def is_our_windows_file(path: Path) -> bool:
+    """Only `write_windows_file` gives a windows file the key `facts`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "facts.npy" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
 def write_windows_file(windows: Windows, path: Path) -> None:
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for modality, geometry in windows.geometry.items():
