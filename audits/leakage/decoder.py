@@ -9,6 +9,7 @@ from bench.engine.entries import Parameters, make_entries
 from bench.models.entry import Entry
 
 _SPECTRAL_PENALTY = {"spectral.C": 0.005}  # fixed, so that no permutation pays for a search
+_OF_EVOKED_WAVES = {"erp": "erp-lda", "cvep": "trca"}  # by paradigm; band power does not show these
 
 
 def checked_decoder(windows: Windows, model: Any, parameters: Parameters) -> Entry:
@@ -24,9 +25,13 @@ def checked_decoder(windows: Windows, model: Any, parameters: Parameters) -> Ent
 
 
 def _quick_decoder(windows: Windows) -> Entry:
+    evoked_decoder = _OF_EVOKED_WAVES.get(windows.description.paradigm or "")
     try:
-        (entry,) = make_entries("spectral", _SPECTRAL_PENALTY, windows)
-    except InputError:  # there is no EEG, or the windows are too short for a spectrum
+        if evoked_decoder is not None:
+            (entry,) = make_entries(evoked_decoder, None, windows)
+        else:
+            (entry,) = make_entries("spectral", _SPECTRAL_PENALTY, windows)
+    except InputError:  # there is no EEG, or the windows are too short
         (entry,) = make_entries({"moments": "bench.audits.leakage.moments:Moments"}, None, windows)
         return replace(entry, threaded=True)
     return entry

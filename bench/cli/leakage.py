@@ -18,7 +18,7 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write the audit's files.")] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="M", help="The decoder for permutation and inflation.  [default: spectral]"),
+        typer.Option(metavar="M", help="The decoder that the checks fit.  [default: a quick linear one]"),
     ] = None,
     parameters: Annotated[
         list[str] | None, typer.Option("--set", metavar="MODEL.PARAM=VALUE", help="A parameter of --model.")

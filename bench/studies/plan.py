@@ -86,7 +86,7 @@ class StudyPlan:
             "set": overrides.parameters,
             **overrides.options,
         }
-        return {flag: value for flag, value in changes.items() if value}
+        return {flag: value for flag, value in changes.items() if value not in (None, "", [], (), {})}
 
     def _tables_of_the_file(self) -> list[TableSpec]:
         """Without the rows of models that are not run."""
