@@ -76,6 +76,7 @@ class Measurement:
             refitted = True  # one person's blocks are mostly scored by models that trained on the others
         alone = list(units.subjects.values())
         estimate = jackknife(self.value, units.left_out, refitted, self.counting_error, alone)
+        estimate = widened_for_low_auc(estimate, refitted, self)
         return replace(estimate, seed_error=mean_error(self.seed_values), seeds=len(self.seed_values))
 
     def interval(self, refitted: bool) -> tuple[float, float]:
@@ -86,6 +87,17 @@ class Measurement:
         if self.metric in ("accuracy", "f1") and self.value < self.chance:
             return 1.0
         return self.estimate(refitted).p_value(self.chance)
+
+
+def widened_for_low_auc(estimate: Estimate, refitted: bool, *measured: Measurement) -> Estimate:
+    """With twice the variance, if it rests on an AUC below chance from refitted folds.
+
+    Without any effect, the others' mean leans away from whoever is left out, so all subjects can fall below
+    chance together. In the other metrics, thresholds blur that.
+    """
+    if refitted and any(each.metric == "auc" and each.value < each.chance for each in measured):
+        return replace(estimate, standard_error=estimate.standard_error * 2**0.5)
+    return estimate
 
 
 def obstacle(cells: Sequence[Cell], metric: Metric) -> str | None:

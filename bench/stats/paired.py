@@ -11,7 +11,14 @@ from pydantic import BaseModel
 
 from bench.stats.cells import Cell, outline
 from bench.stats.intervals import ROUNDING, Estimate, jackknife
-from bench.stats.measurement import USUAL_METRIC, Measurement, Metric, mean_error, measure
+from bench.stats.measurement import (
+    USUAL_METRIC,
+    Measurement,
+    Metric,
+    mean_error,
+    measure,
+    widened_for_low_auc,
+)
 from bench.stats.plain_tests import paired_t_p, wilcoxon_p
 
 _FAR_BEYOND_LUCK = 4.0  # standard deviations
@@ -70,6 +77,7 @@ def estimate_difference(first: Measurement, second: Measurement, refitted: bool)
         refitted = True  # as for one person's score
     alone = list(_subject_gaps(first, second).values())
     estimate = jackknife(value, first.left_out - second.left_out, refitted, floor, alone)
+    estimate = widened_for_low_auc(estimate, refitted, first, second)
     return replace(estimate, seed_error=seed_error, seeds=seeds)
 
 

@@ -136,3 +136,12 @@ def test_bits_per_selection_are_the_mutual_information_of_even_errors(accuracy, 
     errors = [(1 - accuracy) / (classes - 1)] * (classes - 1)
     information = np.log2(classes) - stats.entropy([accuracy, *errors], base=2)
     assert bits_per_selection(accuracy, classes) == pytest.approx(information)
+
+
+def test_an_auc_below_chance_needs_more_evidence_if_folds_were_refitted():
+    table = unbalanced(0, 2)
+    reversed_table = replace(table, probability=table.probability[:, ::-1])
+    above, below = (measure(count_cells(each), "auc") for each in (table, reversed_table))
+    for refitted, widening in ((False, 1), (True, np.sqrt(2))):
+        expected = widening * above.estimate(refitted).standard_error
+        assert below.estimate(refitted).standard_error == pytest.approx(expected)

@@ -159,9 +159,10 @@ def _score_cells(name: str, model: ModelResult, result: RunResult) -> dict[str, 
         cells["Balanced accuracy"] = number(model.by_metric.get(USUAL_METRIC))
     if model.transfer_rate is not None:
         cells["ITR"] = f"{model.transfer_rate.bits_per_minute:.1f}"
+    cells["Accuracy"] = number(model.accuracy)
+    if "Artefact" not in cells:  # both would not fit the page's width
+        cells["Precision"] = number(model.precision)
     return cells | {
-        "Accuracy": number(model.accuracy),
-        "Precision": number(model.precision),
         "F1": number(model.f1),
         "Kappa": number(model.kappa),
         "AUC": number(model.auc),
