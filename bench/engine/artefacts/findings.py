@@ -1,6 +1,5 @@
 """What is said of a control that rivals a decoder."""
 
-from bench.core.text import abridged
 from bench.results.controls import SCORES_ALONE, Controls, ControlScore
 from bench.results.finding import Finding
 
@@ -22,8 +21,9 @@ def artefact_findings(controls: Controls) -> list[Finding]:
 
 
 def rivalry(code: str, control: ControlScore) -> str:
-    scores = "scores" if len(control.rivals) > 1 else "score"
+    *others, last = control.rivals
+    scores = f"scores of {', '.join(others)} and {last}" if others else f"score of {last}"
     return (
         f"{SCORES_ALONE[code].capitalize()} {control.score:.2f}, where chance is {control.chance:.2f}, "
-        f"so the {scores} of {abridged(control.rivals)} cannot be credited to {_CREDITED_TO[code]}."
+        f"so the {scores} cannot be credited to {_CREDITED_TO[code]}."
     )
