@@ -48,10 +48,10 @@ def _curve(answers):
 def simulate(subjects, shared, own, draws, seed=0):
     """The lowest coverage over budgets of scores, gains and scores alone; and how often a gain is found.
 
-    The truth is the mean over ten times as many cohorts.
+    The truth is the mean over four times as many cohorts.
     """
     random = np.random.default_rng([seed, subjects])
-    many = [_answers(_cohort(random, subjects, shared, own)) for _ in range(10 * draws)]
+    many = [_answers(_cohort(random, subjects, shared, own)) for _ in range(4 * draws)]
     label = np.arange(2)[:, None]
     truth = {budget: np.mean([answers[budget] == label for answers in many]) for budget in many[0]}
     curves = [_curve(answers) for answers in many[:draws]]

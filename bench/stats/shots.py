@@ -1,15 +1,22 @@
 """The calibration curve: a model's score for each budget of a new person's labelled trials."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from bench.stats.blocks import person_blocks
 from bench.stats.cells import count_cells
+from bench.stats.intervals import ALPHA, Estimate
 from bench.stats.measurement import Measurement, Metric, measure_seeds, obstacle
-from bench.stats.paired import corrected, measured_difference
+from bench.stats.paired import estimate_difference, holm
 from bench.stats.predictions import Predictions, distinct_over_seeds
+
+# Without it, a gain's interval covers as little as 84% where people share no pattern (tests/speed/shots.py).
+_COMMON_SHARE = 1 / 3
+_HALVINGS = 30  # gives an interval's end to nine digits
 
 
 class Budget(NamedTuple):
@@ -75,14 +82,45 @@ def _measured(by_seed: Mapping[int, Predictions], metric: Metric) -> Measurement
 def _gains(calibrated: Mapping[int, Measurement], refitted: bool) -> dict[int, Gain]:
     if 0 not in calibrated:
         return {}
-    budgets = [shots for shots in calibrated if shots > 0]
-    differences = corrected(
-        [
-            measured_difference((str(shots), "0"), calibrated[shots], calibrated[0], refitted)
-            for shots in budgets
-        ]
-    )
-    return {
-        shots: Gain(**difference.model_dump(include=set(Gain.model_fields)))
-        for shots, difference in zip(budgets, differences, strict=True)
+    zero = calibrated[0]
+    largest = 1 - zero.lowest
+    common_error = zero.estimate(refitted).standard_error if refitted else 0.0
+    estimates = {
+        shots: estimate_difference(measured, zero, refitted)
+        for shots, measured in calibrated.items()
+        if shots
     }
+    p_values = [estimate.p_value(0) for estimate in estimates.values()]
+    gains = {}
+    for (shots, estimate), p, p_holm in zip(estimates.items(), p_values, holm(p_values), strict=True):
+        low, high = (_interval_end(estimate, common_error, limit) for limit in (-largest, largest))
+        gains[shots] = Gain(difference=estimate.value, ci95=(low, high), p=p, p_holm=p_holm)
+    return gains
+
+
+def _interval_end(gain: Estimate, common_error: float, limit: float) -> float:
+    """The farthest true gain, on the side of `limit`, that a test would not reject.
+
+    How far calibration moves a model depends on how firm its fit to the other subjects happens to be. All
+    folds share that luck, so no spread between subjects shows it. It is taken as a share of the true gain,
+    up to `common_error`, which is the standard error of the score with no calibration. It vanishes at a gain
+    of zero, so the interval agrees with the usual paired test.
+    """
+
+    def is_rejected(truth: float) -> bool:
+        shared = min(_COMMON_SHARE * abs(truth), common_error)
+        widened = replace(gain, standard_error=math.hypot(gain.standard_error, shared))
+        return abs(truth - gain.value) > widened.distance(ALPHA / 2)
+
+    inside, outside = gain.value, limit
+    if gain.value * limit < 0 and is_rejected(0):
+        outside = 0.0
+    elif not is_rejected(limit):
+        return limit
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        if is_rejected(middle):
+            outside = middle
+        else:
+            inside = middle
+    return inside
