@@ -139,3 +139,18 @@ def test_a_run_trains_with_the_rewrites(monkeypatch, tmp_path):
     data = "simulated:subjects=3,trials=8,sessions=1,optodes=0"
     bench.run(model, "loso", data, set={model: {"epochs": 1}}, jobs=1, out=tmp_path)
     assert 14 in batches  # a fold's training windows, less those for validation
+
+
+def test_a_montage_whose_float32_gradient_torch_may_get_wrong_is_trained_with_the_exact_one():
+    from braindecode.models import ShallowFBCSPNet
+
+    torch.manual_seed(0)
+    network = ShallowFBCSPNet(n_chans=19, n_times=200, n_outputs=2).eval()
+    windows = torch.randn(4, 19, 200)
+    exact = copy.deepcopy(network).double()
+    exact(windows.double()).sum().backward()
+    with quicker_layers(network, windows) as replaced:
+        network(windows).sum().backward()
+    assert replaced
+    for found, expected in zip(network.parameters(), exact.parameters(), strict=True):
+        assert (found.grad - expected.grad).norm() <= 1e-4 * expected.grad.norm()

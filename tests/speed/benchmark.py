@@ -66,7 +66,7 @@ def own_pipeline(name, first, second):
 
 
 def braindecode(architecture, windows, eegmat_subjects):
-    """The sizes are such that the plain script trains each network for about as long."""
+    """The simulated sizes are such that the plain script trains each network for about as long."""
     cohort = simulated(f"subjects=4,sessions=1,trials={windows // 4},channels=22,seconds=4,sfreq=250")
     return Comparison(f"braindecode:{architecture}", HALVES, cohort, eegmat(eegmat_subjects))
 
@@ -79,10 +79,10 @@ COMPARISONS = {
     "filtered": own_pipeline("filtered", FEW_CHANNELS, eegmat()),
     "xdawn": own_pipeline("xdawn", FLASHES, MUSE),
     "ShallowFBCSPNet": braindecode("ShallowFBCSPNet", 720, 24),
-    "EEGConformer": braindecode("EEGConformer", 216, 18),
-    "ATCNet": braindecode("ATCNet", 216, 18),
-    "CTNet": braindecode("CTNet", 216, 18),
-    "EEGNet": braindecode("EEGNet", 432, 24),
+    "EEGConformer": braindecode("EEGConformer", 136, 18),
+    "ATCNet": braindecode("ATCNet", 440, 24),
+    "CTNet": braindecode("CTNet", 440, 24),
+    "EEGNet": braindecode("EEGNet", 720, 24),
 }
 
 

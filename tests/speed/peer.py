@@ -115,7 +115,7 @@ def plain(data, label, prepare, pipeline, protocol):
     if protocol.endswith("halves"):
         options["groups"] = np.isin(subject, np.unique(subject)[::2])
     predicted = cross_val_predict(pipeline, x, label, **options)
-    session = np.char.add(np.char.add(subject, "/"), data["session"])
+    session = np.char.add(np.char.add(subject, "/"), data.get("session", ""))
     each_session = [session == name for name in np.unique(session)]
     return np.mean([balanced_accuracy_score(label[rows], predicted[rows]) for rows in each_session])
 

@@ -103,13 +103,19 @@ def _trace(network: nn.Module, windows: torch.Tensor) -> list[_Call]:
 
 def _rewrites_hold(network: nn.Module, windows: torch.Tensor) -> bool:
     try:
-        original = copy.deepcopy(network)
         rewritten = copy.deepcopy(network)
         with _replaced(_find_rewrites(rewritten, windows)):
             found = _outputs_and_gradients(rewritten, windows)
-        expected = _outputs_and_gradients(original, windows)
+        if _agree(found, _outputs_and_gradients(copy.deepcopy(network), windows)):
+            return True
+        # The fault may be torch's. On some processors its float32 gradient of a tall kernel is wrong, as
+        # for ShallowFBCSPNet with 14 to 19 channels in torch 2.14. Its float64 code is another.
+        return _agree(found, _outputs_and_gradients(copy.deepcopy(network).double(), windows.double()))
     except Exception:  # if the fault is the network's own, training it unchanged will report it
         return False
+
+
+def _agree(found: list[torch.Tensor], expected: list[torch.Tensor]) -> bool:
     return all((a - b).norm() <= _SAME * b.norm() for a, b in zip(found, expected, strict=True))
 
 
@@ -125,7 +131,7 @@ def _outputs_and_gradients(network: nn.Module, windows: torch.Tensor) -> list[to
         logits = network(windows)
         parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         # Of one number, since for any other output torch first imports SymPy, which takes over a second.
-        loss = (logits * torch.randn_like(logits)).sum()
+        loss = (logits * torch.randn(logits.shape)).sum()
         gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
         results.append(logits.detach())
         results.append(torch.cat([gradient.flatten() for gradient in gradients]))
