@@ -48,12 +48,14 @@ def simulated(settings):
     return Input("simulated", f"simulated:optodes=0,{settings}")
 
 
-def eegmat(subjects=24):
-    """Each subject has 30 windows of 19 x 480."""
-    names = ",".join(f"{number:02}" for number in range(subjects))
-    return Input("EEGMAT", "eegmat:{real}/eegmat", ("--subjects", names))
+def imagery(subjects):
+    """Each subject has 45 windows of 64 x 640."""
+    names = ",".join(f"S{number + 1:03}" for number in range(subjects))
+    flags = ("--events", "T1=left,T2=right", "--window", "4", "--rate", "160", "--subjects", names)
+    return Input("EEGMMIDB", "{imagery}", flags)
 
 
+EEGMAT = Input("EEGMAT", "eegmat:{real}/eegmat")
 PROTEUS_SIZED = simulated("subjects=10,sessions=2,trials=132,classes=3,channels=41")
 LONG_WINDOWS = simulated("subjects=18,sessions=1,trials=80,channels=22,seconds=5,sfreq=250")
 FEW_CHANNELS = simulated("subjects=9,sessions=2,trials=300,channels=3,seconds=4,sfreq=250")
@@ -65,24 +67,24 @@ def own_pipeline(name, first, second):
     return Comparison(f"{HERE / 'pipelines.py'}:{name}", "loso", first, second)
 
 
-def braindecode(architecture, windows, eegmat_subjects):
-    """The simulated sizes are such that the plain script trains each network for about as long."""
+def braindecode(architecture, windows, real_subjects):
+    """The sizes are such that the plain script trains each network for about as long."""
     cohort = simulated(f"subjects=4,sessions=1,trials={windows // 4},channels=22,seconds=4,sfreq=250")
-    return Comparison(f"braindecode:{architecture}", HALVES, cohort, eegmat(eegmat_subjects))
+    return Comparison(f"braindecode:{architecture}", HALVES, cohort, imagery(real_subjects))
 
 
 COMPARISONS = {
     "classical": Comparison(CLASSICAL, "loso", PROTEUS_SIZED, LONG_WINDOWS, peers=("plain", "moabb")),
     "nested": Comparison("spectral", "nested", PROTEUS_SIZED, LONG_WINDOWS),
     "eegnet": Comparison("eegnet", "loso", PROTEUS_SIZED, LONG_WINDOWS),
-    "tangent": own_pipeline("tangent", FEW_CHANNELS, eegmat()),
-    "filtered": own_pipeline("filtered", FEW_CHANNELS, eegmat()),
+    "tangent": own_pipeline("tangent", FEW_CHANNELS, EEGMAT),
+    "filtered": own_pipeline("filtered", FEW_CHANNELS, EEGMAT),
     "xdawn": own_pipeline("xdawn", FLASHES, MUSE),
-    "ShallowFBCSPNet": braindecode("ShallowFBCSPNet", 720, 24),
-    "EEGConformer": braindecode("EEGConformer", 136, 18),
-    "ATCNet": braindecode("ATCNet", 440, 24),
-    "CTNet": braindecode("CTNet", 440, 24),
-    "EEGNet": braindecode("EEGNet", 720, 24),
+    "ShallowFBCSPNet": braindecode("ShallowFBCSPNet", 720, 10),
+    "EEGConformer": braindecode("EEGConformer", 136, 2),
+    "ATCNet": braindecode("ATCNet", 440, 6),
+    "CTNet": braindecode("CTNet", 440, 6),
+    "EEGNet": braindecode("EEGNet", 720, 10),
 }
 
 
@@ -115,12 +117,10 @@ def timed_bench(*arguments, cache=None):
     return timed("-m", "bench", *arguments, cache=cache)
 
 
-def muse_manifest(real, folder):
-    """One person's nine runs. Each is listed as a subject, and so held out in turn."""
-    rows = [f'"{path}",{path.stem}' for path in sorted(real.glob("muse-p300/*.csv"))]
-    manifest = folder / "muse.csv"
-    manifest.write_text("\n".join(["path,subject", *rows]))
-    return manifest
+def manifest(path, files, subject_of):
+    rows = [f'"{file}",{subject_of(file)}' for file in sorted(files)]
+    path.write_text("\n".join(["path,subject", *rows]))
+    return path
 
 
 def windows_file(given, folder):
@@ -130,7 +130,14 @@ def windows_file(given, folder):
         if not os.environ.get("BENCH_TEST_DATA"):
             return None
         real = Path(os.environ["BENCH_TEST_DATA"]).resolve()
-        source = source.format(real=real, muse=muse_manifest(real, folder))
+        source = source.format(
+            real=real,
+            imagery=manifest(
+                folder / "imagery.csv", real.glob("eegmmidb/**/*.edf"), lambda file: file.stem[:4]
+            ),
+            # One person's nine runs. Each is listed as a subject, and so held out in turn.
+            muse=manifest(folder / "muse.csv", real.glob("muse-p300/*.csv"), lambda file: file.stem),
+        )
     path = folder / f"{abs(hash(given))}.npz"
     if not path.exists():
         timed_bench("data", source, *given.flags, "--out", path, cache=folder / "making")
