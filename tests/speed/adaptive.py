@@ -1,11 +1,12 @@
 """Print the figures of docs/adaptive.md. BENCH_TEST_DATA names the folder of real recordings.
 
-Name any of `real`, `small`, `simulated`, `null` and `packaged` to run only those parts.
+Name any of `unequal`, `simulated`, `evoked`, `null`, `packaged` and `latency` to run only those parts.
 """
 
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "models"))
@@ -22,48 +23,41 @@ COHORTS = (
     "subjects=6,classes=8,trials=64,optodes=0,effect=2,shift=2,seed=19",
     "subjects=6,sessions=1,trials=100,order=blocks,optodes=0,effect=0.7,shift=0.3,seed=20",
 )
+EVOKED_COHORTS = {
+    "paradigm=erp,subjects=6,channels=8,ratio=5,seed=21": "erp-lda,xdawn",
+    "paradigm=erp,subjects=6,channels=8,ratio=10,seed=22": "erp-lda,xdawn",
+    "paradigm=erp,subjects=6,channels=8,ratio=20,seed=23": "erp-lda,xdawn",
+    "paradigm=ssvep,subjects=5,sessions=1,channels=9,classes=40,trials=160,seconds=1,seed=24": "cca,trca",
+    "paradigm=cvep,subjects=5,sessions=1,channels=9,classes=32,trials=128,seed=25": "trca",
+}
 
 
 def show(name, scores):
     print(f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in scores.items()), flush=True)
 
 
-def classical_scores(data, out, protocol="loso"):
-    return {name: model.score for name, model in bench.run(CLASSICAL, protocol, data, out=out).models.items()}
+def baseline_scores(data, out, models=CLASSICAL):
+    result = bench.run(models, "loso", data, out=out, metric="balanced-accuracy", jobs=1)
+    return {name: model.score for name, model in result.models.items()}
 
 
-def real(out):
-    folder = Path(os.environ["BENCH_TEST_DATA"])
-    eegmat = bench.load(f"eegmat:{folder / 'eegmat'}")
-    show("EEGMAT, classical", others := classical_scores(eegmat, out))
-    seeds = [order_scores(eegmat, out, seed) for seed in range(4)]
-    scores = seeds[0] | {"shuffled": np.mean([each["shuffled"] for each in seeds])}
-    show("EEGMAT, adaptive (mean of four shuffles)", scores)
-    best, worse = max(others.values()), min(scores["recorded"], scores["reversed-blocks"])
-    show("EEGMAT, lead", {"worse block order": worse - best, "shuffled": scores["shuffled"] - best})
+def unequal(out):
+    eegmat = bench.load(f"eegmat:{Path(os.environ['BENCH_TEST_DATA']) / 'eegmat'}")
     for rare, name in enumerate(eegmat.metadata.classes):
         show(f"EEGMAT at 3:1, {name} rare", order_scores(three_to_one(eegmat, rare), out))
-    show("Tufts", order_scores(folder / "tufts-nback.npz", out))
 
 
-def small(out):
-    folder = Path(os.environ["BENCH_TEST_DATA"]).resolve() / "formats"
-    ssvep = {"events": "33024=rest,33025=13 Hz,33026=21 Hz,33027=17 Hz", "start": 1.5}
-    for name, pattern, protocol, options in [
-        ("Motor movement and imagery", "S0*.edf", "loso", {}),
-        ("SSVEP", "record-*.gdf", "within-subject", ssvep),
-    ]:
-        rows = [f"{path},{path.stem[:4]}" for path in sorted(folder.glob(pattern))]
-        (out / "files.csv").write_text("\n".join(["path,subject", *rows]))
-        windows = bench.load(out / "files.csv", **options)
-        scores = order_scores(windows, out, protocol=protocol) | classical_scores(windows, out, protocol)
-        show(f"{name}, {len(windows)} windows", scores)
+def evoked(out):
+    for settings, baselines in EVOKED_COHORTS.items():
+        data = f"simulated:{settings}"
+        scores = order_scores(data, out, metric="balanced-accuracy")
+        show(data, scores | baseline_scores(data, out, baselines))
 
 
 def simulated(out):
     for settings in COHORTS:
         data = f"simulated:{settings}"
-        show(data, order_scores(data, out) | classical_scores(data, out))
+        show(data, order_scores(data, out) | baseline_scores(data, out))
 
 
 def null(out):
@@ -78,8 +72,21 @@ def packaged(out):
     print(f"Packaged for 41 x 480: the audit {'passes' if audit.passed else 'FAILS'}. {resources.summary}")
 
 
+def latency(out):
+    """Processor time for one 64-channel window, once the session's memory is full."""
+    for settings in ("classes=3,optodes=0", "paradigm=erp", "paradigm=ssvep,classes=40", "paradigm=cvep"):
+        windows = bench.load(f"simulated:subjects=3,sessions=1,trials=120,channels=64,effect=2,{settings}")
+        model = bench.load_model(bench.package("adaptive", windows, out=out / "latency.zip").path)
+        seconds = []
+        for window in windows.signal("eeg"):
+            start = time.thread_time()
+            model.predict(window[None])
+            seconds.append(time.thread_time() - start)
+        print(f"64 channels, {settings}: {1000 * np.median(seconds[-100:]):.1f} ms", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, small, simulated, null, packaged)}
+    parts = {part.__name__: part for part in (unequal, simulated, evoked, null, packaged, latency)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))
