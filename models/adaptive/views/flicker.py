@@ -26,6 +26,7 @@ from bench.models.adaptive.views.view import Regression, Scorer, View, ViewFit
 from bench.models.base import Feature, Rows, TaskFacts
 
 _FEWEST_BINS = 8
+_LEAST_HARMONIC_SHARE = 0.7  # of the power that templates find
 
 
 @dataclass(eq=False)
@@ -85,11 +86,19 @@ class FlickerScorer(Scorer):
         return replace(self, detectors=self.detectors.primed(x, label))
 
 
+def _is_a_code(harmonics: HarmonicDetector, templates: TemplateDetector) -> bool:
+    """A code's spectrum has peaks too, but they hold only a part of the response."""
+    return harmonics.strength.sum() < _LEAST_HARMONIC_SHARE * np.sum(np.abs(templates.mean) ** 2)
+
+
 def fit_flicker(train: Rows, name: str, targets: Targets, eeg: Geometry, hertz: np.ndarray) -> ViewFit | None:
-    if not hertz.any():
+    are_stated = hertz.any()
+    if not are_stated:
         hertz = found_frequencies(train, f"{name} peaks", targets.classes, eeg)
     harmonics = fit_harmonics(train, name, targets, hertz, eeg) if hertz.any() else []
     templates = fit_templates(train, name, targets, octave_edges(eeg))
+    if harmonics and templates and not are_stated and _is_a_code(harmonics[-1], templates[-1]):
+        harmonics = []
     if not harmonics and not templates:
         return None
     *by_fold, final = (FlickerDetectors(targets.classes, *pair) for pair in zip_longest(harmonics, templates))
