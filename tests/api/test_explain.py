@@ -6,7 +6,6 @@ import pytest
 from typer.testing import CliRunner
 
 import bench
-from bench.api import explain as module
 from bench.cli import app
 from bench.report.render import scalp
 
@@ -18,7 +17,8 @@ SMALL_EPECT = QUICK | {"blocks": 2, "width": 32, "heads": 2, "feed_forward": 32}
 
 @pytest.fixture
 def explained(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "write_report", lambda *_: None)  # scalp maps take longer than the rest
+    # Scalp maps take longer than the rest.
+    monkeypatch.setattr("bench.report.files.write_report", lambda *_: None)
 
     def explain(model, planted="eeg", settings=None, protocol="organiser", **flags):
         data = f"{COHORT},planted={planted}"
