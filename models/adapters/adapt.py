@@ -164,8 +164,20 @@ def _maker(
         force = left.pop(FORCE, False) is True
         arguments |= take_loading_arguments(found, left)
         geometry = next(iter(layout.values()))
-        return pretrained_maker(found, checkpoint, arguments, geometry, force), left
-    return partial(found, **arguments), left
+        make = pretrained_maker(found, checkpoint, arguments, geometry, force)
+    else:
+        make = partial(found, **arguments)
+    if interpolates(found):
+        make = partial(_with_quiet_mne, make)
+    return make, left
+
+
+def _with_quiet_mne(make: Callable[[], Any]) -> Any:
+    """MNE would describe the interpolation on standard output, for every copy of the model."""
+    from mne import use_log_level
+
+    with use_log_level("WARNING"):
+        return make()
 
 
 def _channel_info(layout: Layout) -> list[dict[str, Any]]:
