@@ -59,6 +59,7 @@ nav:
       - Protocols: docs/protocols.md
       - Statistics: docs/statistics.md
       - Reports: docs/reports.md
+      - Comparing across datasets: docs/comparing.md
       - Studies: docs/studies.md
       - Explanations: docs/explain.md
   - Models in use:
