@@ -87,9 +87,9 @@ def _answers(exam: Examination, stream: Stream) -> np.ndarray | None:
 
 
 def _other_futures(
-    exam: Examination, chain: Chain, random: np.random.Generator
+    exam: Examination, chain: Chain, answers: np.ndarray, random: np.random.Generator
 ) -> Iterator[tuple[int, list[np.ndarray]]]:
-    """(cut, windows) that differ in every window after the cut.
+    """(cut, windows) that differ in every window after the cut. `answers` are those with the true future.
 
     One future lies across the boundary, for a leak of features or votes. The other is loud and of either
     sign, for a leak of the raw signal.
@@ -101,6 +101,10 @@ def _other_futures(
         later = len(chain.windows) - len(past)
         if later == 0:
             continue
+        alone = int(chain.answers[cut])
+        if answers[cut] != alone and alone in exam.survey.groups:
+            # The true future has pulled it across the boundary already, so this one pulls it back.
+            yield cut, past + [exam.survey.groups[alone][0]] * later
         opposite = chain.edges[cut].opposite if cut in chain.edges else usual[0]
         yield cut, past + [opposite] * later
         signed = loud[int(random.choice([-1, 1]))]
@@ -114,7 +118,7 @@ def _find_leak(exam: Examination, chains: list[tuple[Chain, Stream]]) -> Leak | 
         expected = _answers(exam, original)
         if expected is None:
             continue
-        for cut, windows in _other_futures(exam, chain, random):
+        for cut, windows in _other_futures(exam, chain, expected, random):
             changed = replace(original, windows=windows, stop=cut + 1)
             answers = _answers(exam, changed)
             if answers is None or np.array_equal(answers, expected[: cut + 1]):
