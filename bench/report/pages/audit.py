@@ -183,7 +183,7 @@ def _score(audit: AuditResult, simulated: bool) -> list[Block]:
 
     estimates = [_forest_row(name, part, evidence["chance"]) for name, part in parts.items()]
     rows = [[name, *numbers(part["score"], *part["ci95"])] for name, part in parts.items()]
-    caption = "By the organisers' rule."
+    caption = "Scored by the rule of the competition Neural Interfaces 2026."
     if "claim" in evidence:
         caption += f" The diamond is the claim, {evidence['claim']:g}."
     blocks: list[Block] = [

@@ -74,7 +74,7 @@ def remaining_options(
 ) -> dict[str, Any]:
     """The options that still apply once a ZIP has had its say.
 
-    `found` holds those of a study file, which give way, and those that the user `typed`, which must agree.
+    `found` holds those of a source file, which give way, and those that the user `typed`, which must agree.
     """
     decided = {name: value for name, value in zip_options(manifest).items() if name not in _OPEN_TO_THE_USER}
     if manifest.task.modality == "fnirs" and manifest.preparation is not None:
