@@ -10,7 +10,7 @@ VISUAL = {"Oz", "O1", "O2", "POz"}
 
 @pytest.fixture
 def patterns(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "write_report", lambda *_: None)  # scalp maps take longer than the rest
+    monkeypatch.setattr(module, "write_result", lambda *_: None)  # scalp maps take longer than the rest
     monkeypatch.setattr("bench.attribution.embedding.ITERATIONS", 251)
 
     def explain(model, settings):

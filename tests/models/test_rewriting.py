@@ -154,3 +154,18 @@ def test_a_montage_whose_float32_gradient_torch_may_get_wrong_is_trained_with_th
     assert replaced
     for found, expected in zip(network.parameters(), exact.parameters(), strict=True):
         assert (found.grad - expected.grad).norm() <= 1e-4 * expected.grad.norm()
+
+
+def test_a_run_learns_as_it_does_without_the_rewrites(monkeypatch, tmp_path):
+    def losses(cache):
+        monkeypatch.setenv("BENCH_CACHE", str(tmp_path / cache))
+        model = "braindecode:ShallowFBCSPNet"
+        data = "simulated:subjects=2,trials=40,sessions=1,channels=4,optodes=0"
+        result = bench.run(
+            model, "loso", data, set={model: {"epochs": 3, "drop_prob": 0}}, jobs=1, out=tmp_path
+        )
+        return result.models[model].folds[0].curve["train"]
+
+    rewritten = losses("first")
+    monkeypatch.setattr("bench.models.neural.networks.rewriting.MATCHERS", [])
+    assert rewritten == pytest.approx(losses("second"), rel=1e-3)
