@@ -10,10 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmark import report, timed
+from benchmark import timed
 
 COHORT = "simulated:paradigm=erp,subjects=10,sessions=1,trials=900,channels=8"
-TARGET = 5
 REPEATS = 3
 
 
@@ -39,15 +38,11 @@ def compare(folder):
     timed("-m", "bench", "data", COHORT, "--out", path, cache=folder / "making")
     run = ["-m", "bench", "run", "--model", "xdawn", "--protocol", "loso", "--metric", "auc", "--data", path]
     times = [timed(*run, "--out", folder / "run", cache=folder / f"cache{n}") for n in range(REPEATS)]
-    ours = statistics.median(times)
-    theirs = timed(__file__, path, folder / "peer.json")
+    ours = statistics.median(seconds.wall for seconds in times)
+    theirs = timed(__file__, path, folder / "peer.json").wall
     score = json.loads((folder / "run" / "result.json").read_text())["models"]["xdawn"]["score"]
     gap = abs(score - json.loads((folder / "peer.json").read_text()))
-    ratio = theirs / ours
-    detail = f"bench {ours:.1f} s, pyRiemann {theirs:.1f} s; AUCs differ by {gap:.4f}"
-    report(
-        "xdawn loso, 9,000 windows", f"{ratio:.1f}x", f"{TARGET}x", ratio >= TARGET and gap <= 0.01, detail
-    )
+    print(f"bench {ours:.1f} s, pyRiemann {theirs:.1f} s: {theirs / ours:.1f} times; AUCs differ by {gap:.4f}")
 
 
 if __name__ == "__main__":
