@@ -42,7 +42,9 @@ def compare(folder):
     theirs = timed(__file__, path, folder / "peer.json").wall
     score = json.loads((folder / "run" / "result.json").read_text())["models"]["xdawn"]["score"]
     gap = abs(score - json.loads((folder / "peer.json").read_text()))
-    print(f"bench {ours:.1f} s, pyRiemann {theirs:.1f} s: {theirs / ours:.1f} times; AUCs differ by {gap:.4f}")
+    print(
+        f"bench {ours:.1f} s, pyRiemann {theirs:.1f} s: {theirs / ours:.1f} times; AUCs differ by {gap:.4f}"
+    )
 
 
 if __name__ == "__main__":
