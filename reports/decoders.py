@@ -39,9 +39,11 @@ def suits(model, windows):
 def column(windows, protocol, models, jobs):
     """One dataset's cells, by the name of their row."""
     suitable = [model for model in models if suits(model, windows)]
+    cells = {"Chance": f"{1 / len(windows.metadata.classes):.3f}"}
+    if not suitable:
+        return cells
     with tempfile.TemporaryDirectory() as out:
         result = bench.run(suitable, protocol, windows, metric="balanced-accuracy", out=out, jobs=jobs)
-    cells = {"Chance": f"{1 / len(windows.metadata.classes):.3f}"}
     for name, model in result.models.items():
         cells[f"`{name}`"] = f"{model.score:.3f}"
         if model.orders:
