@@ -77,9 +77,10 @@ COMPARISONS = {
     "classical": Comparison(CLASSICAL, "loso", PROTEUS_SIZED, LONG_WINDOWS, peers=("plain", "moabb")),
     "nested": Comparison("spectral", "nested", PROTEUS_SIZED, LONG_WINDOWS),
     "eegnet": Comparison("eegnet", "loso", PROTEUS_SIZED, LONG_WINDOWS),
+    "xdawn": Comparison("xdawn", "loso", FLASHES, MUSE),
     "tangent": own_pipeline("tangent", FEW_CHANNELS, EEGMAT),
     "filtered": own_pipeline("filtered", FEW_CHANNELS, EEGMAT),
-    "xdawn": own_pipeline("xdawn", FLASHES, MUSE),
+    "evoked": own_pipeline("evoked", FLASHES, MUSE),
     "ShallowFBCSPNet": braindecode("ShallowFBCSPNet", 720, 10),
     "EEGConformer": braindecode("EEGConformer", 136, 2),
     "ATCNet": braindecode("ATCNet", 440, 6),
@@ -97,8 +98,8 @@ class Seconds:
         return f"{self.wall:.1f} s ({self.processor:.1f} s of processor)"
 
 
-def timed(*arguments, cache=None):
-    """Run Python with these arguments."""
+def timed(*arguments, cache=None, statuses=(0,)):
+    """Run Python with these arguments. It must exit with one of the `statuses`."""
     environment = dict(os.environ)
     if cache is not None:
         environment["BENCH_CACHE"] = str(cache)
@@ -107,14 +108,14 @@ def timed(*arguments, cache=None):
         [sys.executable, *map(str, arguments)], env=environment, capture_output=True, text=True
     )
     after = os.times()
-    if done.returncode:
+    if done.returncode not in statuses:
         sys.exit(done.stderr)
     processor = after.children_user + after.children_system - before.children_user - before.children_system
     return Seconds(after.elapsed - before.elapsed, processor)
 
 
-def timed_bench(*arguments, cache=None):
-    return timed("-m", "bench", *arguments, cache=cache)
+def timed_bench(*arguments, **options):
+    return timed("-m", "bench", *arguments, **options)
 
 
 def manifest(path, files, subject_of):
@@ -183,9 +184,9 @@ def compare(job, given, folder, options):
             HERE / "peer.py", peer, path, comparison.models, comparison.protocol, options.epochs, out
         )
         scores = json.loads(out.read_text())
-        gap = max(abs(results[name]["score"] - score) for name, score in scores.items())
-        ratio = theirs.wall / ours.wall
-        print(f"  {peer}: {theirs}, {ratio:.1f} times bench's; scores differ by {gap:.4f}", flush=True)
+        print(f"  {peer}: {theirs}, {theirs.wall / ours.wall:.1f} times bench's")
+        for name, score in scores.items():
+            print(f"    it scores {score:.3f}, and bench {results[name]['score']:.3f}", flush=True)
 
 
 def many_windows(folder):

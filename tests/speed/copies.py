@@ -1,10 +1,9 @@
-"""The leakage screen's time as the data grows, and a first run beside a later one on the same data.
+"""The leakage screen's time as the data grows.
 
 python tests/speed/copies.py [MOST_WINDOWS]
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -38,22 +37,9 @@ def screen_alone(count):
         timed(f"artefact controls, {state}", check_artefacts, windows, plan, {}, "balanced-accuracy")
 
 
-def whole_runs(count, out):
-    """The later run has another setting, so that it fits its folds again."""
-    bench.load(source(count))
-    for state, filters in (("first", 4), ("later", 6)):
-        flags = ["--data", source(count), "--model", "csp", "--set", f"csp.filters={filters}", "--out", out]
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "bench", "run", *flags], check=True, capture_output=True)
-        print(f"  bench run --model csp, {state}: {time.perf_counter() - start:.2f} s")
-
-
 if __name__ == "__main__":
     most = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
     for count in (most // 10, most):
         with tempfile.TemporaryDirectory() as cache:
             os.environ["BENCH_CACHE"] = cache
             screen_alone(count)
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as out:
-        os.environ["BENCH_CACHE"] = cache
-        whole_runs(most, out)

@@ -61,9 +61,13 @@ def classical(name, classes):
         lda = LinearDiscriminantAnalysis(priors=np.full(classes, 1 / classes))
         return band_passed, make_pipeline(mne.decoding.CSP(8, reg="oas", log=True), lda)
     from pyriemann.classification import MDM
-    from pyriemann.estimation import Covariances
+    from pyriemann.estimation import Covariances, XdawnCovariances
     from pyriemann.tangentspace import TangentSpace
 
+    if name == "xdawn":
+        # pyRiemann is quickest with its default, the plain covariance; its OAS goes window by window.
+        steps = [XdawnCovariances(4), TangentSpace(), logistic.set_params(C=0.1)]
+        return in_double_precision, make_pipeline(*steps)
     steps = [MDM()] if name == "mdm" else [TangentSpace(), logistic]
     return band_passed, make_pipeline(Covariances("oas"), *steps)
 
@@ -71,6 +75,7 @@ def classical(name, classes):
 def network(architecture, shape, classes, epochs, validation_share, **arguments):
     import torch
     from braindecode import EEGClassifier, models
+    from skorch.callbacks import EarlyStopping
     from skorch.dataset import ValidSplit
 
     arguments |= {"n_chans": shape[1], "n_outputs": classes, "n_times": shape[2]}
@@ -83,6 +88,7 @@ def network(architecture, shape, classes, epochs, validation_share, **arguments)
         iterator_train__drop_last=False,  # so that it trains on as many windows as bench does
         max_epochs=epochs,
         train_split=ValidSplit(validation_share, stratified=True),
+        callbacks=[EarlyStopping(patience=epochs + 1, load_best=True)],  # only keeps the best epoch
         classes=list(range(classes)),
         verbose=0,
         **{f"module__{name}": value for name, value in arguments.items()},

@@ -18,6 +18,6 @@ def filtered(sfreq):
     return make_pipeline(band_pass, Covariances("oas"), TangentSpace(), LogisticRegression(max_iter=1000))
 
 
-def xdawn(sfreq):
+def evoked(sfreq):
     logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
     return make_pipeline(XdawnCovariances(2, estimator="oas"), TangentSpace(), logistic)

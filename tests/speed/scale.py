@@ -43,7 +43,7 @@ def measure(subjects, protocol, folder):
     )
     seconds = time.perf_counter() - start
     result = json.loads(Path(folder, "result.json").read_text())
-    print(f"{result['data']['windows']} windows: {seconds:.0f} s, peak {peak:.2f} GB (target 4 GB)")
+    print(f"{result['data']['windows']} windows: {seconds:.0f} s, peak {peak:.2f} GB")
     for name, model in result["models"].items():
         median = statistics.median(fold["seconds"] for fold in model["folds"][2:])  # past the imports
         print(f"  {name:<10}{median:.2f} s a fold", flush=True)
