@@ -10,6 +10,7 @@ from bench.data.windows import Geometry
 
 _SATURATION = 1e9  # keeps fourth powers finite; far above any recording, in any unit
 _MAINS_HERTZ = (50.0, 60.0)
+_LONGEST_MATRIX_FILTER = 256  # samples; up to here a matrix product is quicker than a recursive filter
 _HIGHEST_EDGE = 0.49  # of the rate; a filter cannot be designed at the Nyquist frequency itself
 
 
@@ -81,9 +82,22 @@ def _filter_sections(sfreq: float, low: float, high: float, design: str) -> np.n
 
 def bandpass(x: np.ndarray, sfreq: float, low: float, high: float, design: str = "butterworth") -> np.ndarray:
     """(..., T) through a fourth-order filter in both directions. For "chebyshev", the edges stop 30 dB."""
+    samples = x.shape[-1]
+    if samples > _LONGEST_MATRIX_FILTER:
+        return _filtered_both_ways(x, _filter_sections(sfreq, low, high, design))
+    signals = x.reshape(-1, samples)  # one large product is quicker than one for each window
+    return (signals @ _filter_matrix(samples, sfreq, low, high, design)).reshape(x.shape)
+
+
+@lru_cache(maxsize=64)
+def _filter_matrix(samples: int, sfreq: float, low: float, high: float, design: str) -> np.ndarray:
+    """(T, T): the filter is linear, so its responses to an impulse at each sample say all about it."""
+    return _filtered_both_ways(np.eye(samples), _filter_sections(sfreq, low, high, design)).copy()
+
+
+def _filtered_both_ways(x: np.ndarray, sections: np.ndarray) -> np.ndarray:
     from scipy import signal
 
-    sections = _filter_sections(sfreq, low, high, design)
     # SciPy's default padding, shortened for windows that are shorter still.
     padding = min(3 * (2 * len(sections) + 1), x.shape[-1] - 1)
     return signal.sosfiltfilt(sections, x, padlen=padding)
