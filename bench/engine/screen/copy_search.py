@@ -10,7 +10,7 @@ import numpy as np
 from bench.data.metadata import Metadata, split_by
 from bench.data.windows import Windows, finite
 from bench.engine.screen.landmarks import Landmarks, find_landmarks, slopes, without_hum
-from bench.engine.screen.matching import ROTATIONS, best_supported, matches
+from bench.engine.screen.matching import best_supported, matches
 from bench.engine.screen.ranks import ranks_among_equals
 from bench.engine.screen.signs import packed_signs, signs_agree
 from bench.engine.screen.similarity import compare
@@ -23,6 +23,7 @@ _PROBED_WINDOWS = 16  # in which flat channels are looked for
 _SLOPE_SECONDS = {"eeg": 1 / 55, "fnirs": 0.6}  # smooths noise away; in EEG it also cancels 60 Hz
 _LEAST_SLOPES_PER_WINDOW = 8
 _BLOCK_VALUES = 400_000  # of signal at a time, so that intermediates stay in the processor's cache
+_KEPT_BYTES = 30_000_000
 _COMPARING_COST = 4  # a pair is two windows in double precision
 
 _COMMON_SHAPE = 4  # look-alikes that make an fNIRS window's shape a common one
@@ -102,13 +103,20 @@ def _hashes(channels: _Channels, rows: np.ndarray) -> _Hashes:
 
 
 def _all_hashes(channels: _Channels, pool: Executor) -> _Hashes:
+    # Once a large array has been freed, glibc keeps the blocks' memory for reuse (see mallopt(3), on its
+    # dynamic thresholds). Otherwise a third of the time goes to fetching it from the system again.
+    np.empty(_KEPT_BYTES, np.uint8)
     blocks = channels.blocks(np.arange(len(channels.windows)))
-    parts = list(pool.map(partial(_hashes, channels), blocks))
-    return _Hashes(
-        Landmarks.joined([part.landmarks for part in parts]),
-        np.concatenate([part.sketches for part in parts]),
-        np.concatenate([part.signs for part in parts]),
-    )
+    # Landmarks are the bulk. A byte array grows in place, so they are never in memory twice.
+    places, keys = bytearray(), bytearray()
+    sketches, signs = [], []
+    for part in pool.map(partial(_hashes, channels), blocks):
+        places.extend(part.landmarks.place.tobytes())
+        keys.extend(part.landmarks.key.tobytes())
+        sketches.append(part.sketches)
+        signs.append(part.signs)
+    landmarks = Landmarks(np.frombuffer(places, np.int32).reshape(-1, 2), np.frombuffer(keys, np.uint64))
+    return _Hashes(landmarks, np.concatenate(sketches), np.concatenate(signs))
 
 
 def _candidates(channels: _Channels, pool: Executor) -> np.ndarray:
@@ -117,18 +125,14 @@ def _candidates(channels: _Channels, pool: Executor) -> np.ndarray:
     hashes = _all_hashes(channels, pool)
     exact = _unexplained(equal_sketches(hashes.sketches), metadata, channels.samples)
 
-    def matched(rotation: int) -> np.ndarray:
-        kept = [np.empty((0, 3), np.int32)]
-        for found in matches(hashes.landmarks, rotation):
-            found = _unexplained(found, metadata, channels.samples)
-            # In fNIRS the pairs that are merely alike are needed too, to tell a common shape from a copy.
-            if channels.modality == "eeg":
-                found = found[signs_agree(found, hashes.signs, len(channels.indices))]
-            kept.append(found)
-        return np.concatenate(kept)
+    def worth_comparing(found: np.ndarray) -> np.ndarray:
+        # In fNIRS the pairs that are merely alike are needed too, to tell a common shape from a copy.
+        if channels.modality == "eeg":
+            found = found[signs_agree(found, hashes.signs, len(channels.indices))]
+        return _unexplained(found, metadata, channels.samples)
 
-    all_matched = np.concatenate(list(pool.map(matched, ROTATIONS)))
-    likely = best_supported(all_matched, len(metadata), channels.samples)
+    matched = matches(hashes.landmarks, worth_comparing, pool)
+    likely = best_supported(matched, len(metadata), channels.samples)
     return np.unique(np.concatenate([exact, likely]), axis=0)
 
 

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.data.metadata import split_by
+
 _SHUFFLES = 60
+# With so many labels of every class, shuffles vary by under a tenth of any gain that matters.
+_MANY_LABELS = 5000
+_SHUFFLES_OF_MANY = 10
 # Standard deviations above the shuffles' median. Several predictors are tried on every dataset, and the
 # spread is itself an estimate, hence more than the usual 3.
 _LEAST_Z = 4.5
@@ -43,11 +48,13 @@ def against_shuffles(
     To matter, a score must cover `least_gain` of the way from the shuffles to a perfect score.
     """
     random = np.random.default_rng(0)
-    places = np.argsort(within, kind="stable")
+    groups = split_by(np.arange(len(label)), within)
     shuffled = label.copy()
-    null = {predictor: np.empty(_SHUFFLES) for predictor in scorers}
-    for draw in range(_SHUFFLES):
-        shuffled[places] = label[np.argsort(within + random.random(len(label)))]
+    draws = _SHUFFLES if np.bincount(label).min() < _MANY_LABELS else _SHUFFLES_OF_MANY
+    null = {predictor: np.empty(draws) for predictor in scorers}
+    for draw in range(draws):
+        for rows in groups:
+            shuffled[rows] = random.permutation(label[rows])
         for predictor, scorer in scorers.items():
             null[predictor][draw] = scorer(shuffled)
     return [

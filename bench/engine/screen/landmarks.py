@@ -5,7 +5,6 @@ so a shifted copy has the same landmarks. Its key is the sign of the slope at 64
 gain nor offset changes and slight noise changes little.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ _CENTRED_KEYS = 4  # at the window's centre, for signals too smooth or short to 
 _REACHES_PER_WINDOW = 10
 _LEAST_REACH = 8  # samples
 _RADII_PER_WINDOW = 24  # a landmark is the steepest within a radius, which leaves a channel about ten
-_BLOCK_LANDMARKS = 500  # whose indices fit in the processor's cache
+_BLOCK_LANDMARKS = 2000  # whose indices fit in the processor's cache
 _MAINS_HZ = 50  # the width of the slopes already cancels 60 Hz
 _NOTCH_TAPS_PER_SECOND = 120
 _LEAST_NOTCHED_TAPS = 8  # a shorter window cannot spare the samples that the notch uses up
@@ -26,20 +25,8 @@ _LEAST_NOTCHED_TAPS = 8  # a shorter window cannot spare the samples that the no
 class Landmarks:
     """One entry per landmark."""
 
-    window: np.ndarray  # int32
-    sample: np.ndarray  # int32
+    place: np.ndarray  # (n, 2) int32 window and sample, side by side so that one look-up finds both
     key: np.ndarray  # uint64
-
-    def select(self, entries: np.ndarray) -> "Landmarks":
-        return Landmarks(self.window[entries], self.sample[entries], self.key[entries])
-
-    @staticmethod
-    def joined(parts: Sequence["Landmarks"]) -> "Landmarks":
-        return Landmarks(
-            np.concatenate([part.window for part in parts]),
-            np.concatenate([part.sample for part in parts]),
-            np.concatenate([part.key for part in parts]),
-        )
 
 
 def slopes(data: np.ndarray, width: int) -> np.ndarray:
@@ -83,8 +70,8 @@ def find_landmarks(slope: np.ndarray, first_window: int) -> Landmarks:
     channel = pattern % channels
     key = np.where(rising[origin + channel * length], key, ~key)
     key ^= salts[pattern]
-    landmarks = Landmarks((first_window + window).astype(np.int32), sample.astype(np.int32), key)
-    return landmarks.select(signs_differ)
+    place = np.column_stack([first_window + window, sample]).astype(np.int32)
+    return Landmarks(place.compress(signs_differ, axis=0), key[signs_differ])
 
 
 def _signs_around(

@@ -71,7 +71,11 @@ def _held_out_scorer(code: np.ndarray, group: np.ndarray, classes: int) -> Score
     """Guesses each trial's class from the trials of other groups that have the same code."""
     codes = int(code.max()) + 1
     # A cell is the trials of one group with one code.
-    cells, cell = np.unique(group * codes + code, return_inverse=True)
+    cell = group * codes + code
+    if cell.max() < len(cell):  # few enough to keep the empty ones, which saves a sort
+        cells = np.arange(cell.max() + 1)
+    else:
+        cells, cell = np.unique(cell, return_inverse=True)
     code_of_cell = cells % codes
 
     def score(label: np.ndarray) -> float:

@@ -3,6 +3,8 @@
 Among many windows, most pairs with nearly equal keys are alike by luck, and only near those landmarks.
 """
 
+import math
+
 import numpy as np
 
 from bench.data.metadata import split_by
@@ -26,8 +28,9 @@ def signs_agree(candidates: np.ndarray, signs: np.ndarray, channels: int) -> np.
     length = signs.shape[1]
     agreement = np.ones(len(candidates))
     step = max(1, _BLOCK_BYTES // length)
-    for equally_shifted in split_by(np.arange(len(candidates)), candidates[:, 2]):
-        lag = int(candidates[equally_shifted[0], 2])
+    lags = candidates[:, 2].astype(np.min_scalar_type(-length))  # short integers sort in linear time
+    for equally_shifted in split_by(np.arange(len(candidates)), lags):
+        lag = int(lags[equally_shifted[0]])
         shared = length - abs(lag)
         in_first = slice(max(-lag, 0), max(-lag, 0) + shared)
         in_second = slice(max(lag, 0), max(lag, 0) + shared)
@@ -35,6 +38,13 @@ def signs_agree(candidates: np.ndarray, signs: np.ndarray, channels: int) -> np.
             rows = equally_shifted[start : start + step]
             first = signs.take(candidates[rows, 0], axis=0)[:, in_first]
             second = signs.take(candidates[rows, 1], axis=0)[:, in_second]
-            differing = np.bitwise_count(first ^ second).sum(axis=1, dtype=np.int32)
-            agreement[rows] = 1 - differing / (shared * channels)
+            agreement[rows] = 1 - _differing_bits(first, second) / (shared * channels)
     return np.maximum(agreement, 1 - agreement) >= _LEAST_AGREEMENT
+
+
+def _differing_bits(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(n,) for two (n, T) arrays of bytes. They are counted eight bytes at a time."""
+    count, length = first.shape
+    words = np.zeros((count, math.ceil(length / 8)), np.uint64)
+    np.bitwise_xor(first, second, out=words.view(np.uint8)[:, :length])
+    return np.einsum("nw->n", np.bitwise_count(words), dtype=np.int32)
