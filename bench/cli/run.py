@@ -71,13 +71,14 @@ def command(
     """Score decoders on people they have not seen, or run a whole study."""
     from bench.engine.run import failure_error
     from bench.report.render.terminal import print_report
+    from bench.studies.as_data import lists_models
 
     data = data or []
     flags: dict[str, Any] = {"model": model or None, "protocol": protocol, "out": out}
     flags |= {"seed": seed, "seeds": seeds, "shots": shots}
     flags |= {"jobs": jobs, "set": settings, "grid": grid, "modality": modality, "metric": metric}
     flags |= {"order": order, "device": device, "scheduler": scheduler, "resume": resume, **options}
-    if study is None and not model and len(data) == 1 and data[0].lower().endswith(".toml"):
+    if study is None and not model and len(data) == 1 and lists_models(data[0]):
         study, data = data[0], []
     result = _result(study, data, flags)
     print_report(result)

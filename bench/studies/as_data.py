@@ -22,6 +22,12 @@ def study_in(data: Any) -> "Study | None":
     return load_study(path)
 
 
+def lists_models(data: Any) -> bool:
+    """A file that lists none is only a source."""
+    study = study_in(data)
+    return study is not None and bool(study.models)
+
+
 def needs_several_runs(study: "Study", modality: str | None) -> bool:
     several_modalities = len(study.modalities) > 1 and modality is None
     return bool(study.datasets or study.variants or several_modalities)

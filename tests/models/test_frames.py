@@ -56,3 +56,10 @@ def test_fnirs_keeps_its_level_and_a_change_of_unit_only_shifts_or_scales():
     )
     z = [(f - f.mean(axis=(0, 1))) / f.std(axis=(0, 1)) for f in (micromolar, molar)]
     np.testing.assert_allclose(*z, atol=1e-3)
+
+
+@pytest.mark.parametrize("samples", [40, 256, 257])
+def test_short_and_long_windows_are_filtered_as_scipy_does_it(samples):
+    x = np.random.default_rng(0).normal(size=(3, 2, samples))
+    sections = signal.butter(4, [8, 30], "bandpass", fs=120, output="sos")
+    assert np.allclose(bandpass(x, 120, 8, 30), signal.sosfiltfilt(sections, x), rtol=0, atol=1e-12)

@@ -61,3 +61,11 @@ def test_several_seeds_are_all_run_and_several_modalities_make_a_study(file, tmp
 def test_the_leakage_audit_is_of_the_files_protocol(file, tmp_path):
     audit = bench.leakage(file('protocol = "cross-session"'), permutations=5, out=tmp_path / "out", jobs=1)
     assert audit.settings["protocol"] == "cross-session"
+
+
+@pytest.mark.parametrize(
+    ("keys", "written"), [('paradigm = "imagery"', "result.json"), ('models = ["csp"]', "study.json")]
+)
+def test_without_a_model_only_a_file_that_lists_models_is_run_as_a_study(file, tmp_path, keys, written):
+    command("run", "--data", file(keys), "--out", tmp_path / "out")
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*.json")] == [written]
