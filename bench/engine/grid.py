@@ -18,7 +18,7 @@ from bench.core.errors import InputError
 from bench.core.hashing import digest
 from bench.data.metadata import Metadata
 from bench.engine.features import open_feature
-from bench.engine.fitting import Fitted, Trainer, best_of
+from bench.engine.fitting import Candidate, Fitted, Trainer, best_of
 from bench.models.entry import Entry, GridValues
 from bench.models.registry import typed_value
 from bench.protocols.folds import Fold, Split
@@ -85,19 +85,38 @@ def fit_entry(
         return trainer.fit(fold, seed), trainer
 
     splits = fold.selection or _inner_splits(metadata, fold)
-    tried = []
-    searches = []
-    for number in range(len(entry.variants)):
-        trainer = trainer_of(number)
-        # A decoder's own grid is searched too, where the protocol would search it without --grid.
-        candidates = trainer.decoder.candidates() if fold.selection else [{}]
-        tried += [(number, candidate) for candidate in candidates]
-        searches.append(partial(trainer.mean_scores, candidates, splits, seed))
-    scores = list(itertools.chain.from_iterable(trainer.side_by_side(searches)))
+    trainers = [trainer_of(number) for number in range(len(entry.variants))]
+    # A decoder's own grid is searched too, where the protocol would search it without --grid.
+    candidates = [trainer.decoder.candidates() if fold.selection else [{}] for trainer in trainers]
+    scores = _mean_scores(entry, trainers, candidates, splits, seed)
+    tried = [(number, candidate) for number, its_own in enumerate(candidates) for candidate in its_own]
     number, candidate = tried[best_of(scores)]
-    trainer = trainer_of(number)
-    fitted = trainer.fit_with(candidate, fold, seed)
-    return replace(fitted, selected=entry.variants[number].grid_setting | candidate), trainer
+    fitted = trainers[number].fit_with(candidate, fold, seed)
+    return replace(fitted, selected=entry.variants[number].grid_setting | candidate), trainers[number]
+
+
+def _mean_scores(
+    entry: Entry,
+    trainers: Sequence[Trainer],
+    candidates: Sequence[Sequence[Candidate]],
+    splits: Sequence[Split],
+    seed: int,
+) -> list[float]:
+    """The score of each variant's candidates in turn. `trainers` and `candidates` are by variant."""
+    first = trainers[0]
+    searched = entry.variants[0].grid_setting.keys()
+    if entry.built_in and searched <= first.decoder.grid.keys():
+        # The decoder fits the settings of such parameters together, and so shares most of the work.
+        settings = []
+        for trainer, its_own in zip(trainers, candidates, strict=True):
+            values = {key: getattr(trainer.decoder, key) for key in searched}
+            settings += [values | candidate for candidate in its_own]
+        return first.mean_scores(settings, splits, seed)
+    searches = [
+        partial(trainer.mean_scores, its_own, splits, seed)
+        for trainer, its_own in zip(trainers, candidates, strict=True)
+    ]
+    return list(itertools.chain.from_iterable(first.side_by_side(searches)))
 
 
 def _inner_splits(metadata: Metadata, fold: Fold) -> Sequence[Split]:

@@ -113,3 +113,18 @@ def test_a_users_search_gets_the_subjects_as_groups(where, run):
     SEEN.clear()
     run({"tuned": models[where]})
     assert set(SEEN) == {24, 48, 72}  # one, two or three whole subjects
+
+
+def test_a_decoders_own_parameter_is_searched_in_one_fit_and_selects_the_same(run, monkeypatch):
+    from bench.models.classical import riemann
+
+    strengths = [1e-4, 10.0]
+    edges = [59.0, 59.5]  # both are cut to the same, short of the Nyquist frequency
+    apart = run("riemann", grid={"riemann.C": strengths, "riemann.high": edges}).models["riemann"]
+    means = []
+    centre = riemann.riemannian_centre
+    monkeypatch.setattr(riemann, "riemannian_centre", lambda *given: means.append(1) or centre(*given))
+    together = run("riemann", grid={"riemann.C": strengths}, set={"riemann.high": 59.0}).models["riemann"]
+    assert [fold.selected["C"] for fold in together.folds] == [fold.selected["C"] for fold in apart.folds]
+    assert together.subjects == apart.subjects
+    assert len(means) == 4 * (3 + 1)  # in each fold, the inner splits and the final fit
