@@ -19,7 +19,7 @@ from bench.core.processes import in_processes
 from bench.data.windows import Windows
 from bench.engine.features import open_feature, probed_rows
 from bench.engine.grid import feature_name
-from bench.models.adapters.batching import Stages, same_values
+from bench.models.adapters.batching import same_values, stages_of
 from bench.models.adapters.estimator import EstimatorDecoder, output_name
 from bench.models.adapters.inspection import fingerprint, is_library_code
 from bench.models.adapters.stateless import fit_blindly, fitted_as_usual, leading_steps, stateless_steps
@@ -108,7 +108,7 @@ def _streamed(entry: Entry, count: int, signal: Path, sessions: Sequence[np.ndar
             steps = _new_steps(entry, count)
             if not all(map(fit_blindly, steps)):
                 return None
-            stages = Stages.of(steps)
+            stages = stages_of(steps)
             parts = []
             for rows in sessions:
                 live = copy.deepcopy(stages)

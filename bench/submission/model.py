@@ -1,5 +1,6 @@
 """A model seen from outside its process: windows in, checked classes out."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,7 +21,6 @@ _RANGE_ADVICE = "Number the classes from 0, and size the model's head by meta['n
 
 # Each window has `Task.window_shape`. A list may hold one array many times, which then takes memory once.
 WindowSeries = np.ndarray | Sequence[np.ndarray]
-Window = np.ndarray | Mapping[str, np.ndarray]  # the second is (C, T) by modality
 
 
 class BadAnswer(ProgramError):
@@ -60,36 +60,39 @@ class ConfinedModel:
         self._seed = seed
         self.request("reset", "starting a session", Reply, seed=seed)
 
-    def predict(self, window: Window) -> int:
+    def predict(self, window: np.ndarray) -> int:
         """The class of the session's next window."""
         self.position += 1
         return self._class_of(window, self.position - 1, branch=False)
 
-    def peek(self, window: Window, branch: bool = True) -> int:
+    def peek(self, window: np.ndarray, branch: bool = True) -> int:
         """The class of `window` if it came next. `branch` asks a copy, so that no state is spoilt."""
         return self._class_of(window, self.position, branch)
 
-    def answer(self, window: Window) -> tuple[np.ndarray, int]:
-        """The (classes,) probabilities and the class of the session's next window, from one call.
+    def answer(self, windows: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The (B, classes) probabilities and (B,) classes of the session's next windows, from one call.
 
-        A model that gives only classes has probabilities of 0 and 1.
+        `windows` are (B, C, T) by modality. A model that gives only classes has probabilities of 0 and 1.
         """
+        pool = list(np.asarray(self.task.joined(windows), dtype=np.float32))
+        shape = (len(pool), self.task.n_classes)
         doing = f"predicting window {self.position}"
-        self.position += 1
-        message = {"do": "predict_proba"}
-        pool = [self._packed(window)]
-        reply = self.process.ask(doing, self._limits.call_seconds, message, AnswersReply, pool=pool)
+        if len(pool) > 1:
+            doing += f" or one of the next {len(pool) - 1}"
+        self.position += len(pool)
+        seconds = self._limits.call_seconds * len(pool)
+        reply = self.process.ask(doing, seconds, {"do": "predict_proba"}, AnswersReply, pool=pool)
         (answer,) = _exactly(reply.answers[:1], 1)
         if not reply.probabilities:
-            (label,) = self._labels(answer, 1, doing)
-            return np.eye(self.task.n_classes)[label], label
-        if len(answer.values) != self.task.n_classes:
-            raise BadAnswer(f"It returned shape {answer.shape[:8]}, where (1, {self.task.n_classes}) is due.")
-        probability = np.array(answer.values)
+            labels = np.array(self._labels(answer, len(pool), doing))
+            return np.eye(self.task.n_classes)[labels], labels
+        if len(answer.values) != math.prod(shape):
+            raise BadAnswer(f"It returned shape {answer.shape[:8]}, where {shape} is due.")
+        probability = np.reshape(answer.values, shape)
         if len(reply.answers) == 1:
-            return probability, int(probability.argmax())
-        (label,) = self._labels(reply.answers[1], 1, doing)  # our own ZIPs also say what they chose
-        return probability, label
+            return probability, probability.argmax(axis=1)
+        chosen = self._labels(reply.answers[1], len(pool), doing)  # our own ZIPs also say what they chose
+        return probability, np.array(chosen)
 
     def stream(self, windows: WindowSeries) -> np.ndarray:
         """(N,) classes of windows, delivered to a new session as the server delivers them."""
@@ -145,7 +148,7 @@ class ConfinedModel:
         self, name: str, doing: str, reply_type: type[AnyReply], pool: WindowSeries = (), **fields: Any
     ) -> AnyReply:
         """Any other request that the worker knows, with the time that loading may take."""
-        arrays = {"pool": [self._packed(window) for window in pool]} if len(pool) else {}
+        arrays = {"pool": [np.asarray(window, np.float32) for window in pool]} if len(pool) else {}
         return self.process.ask(
             doing, self._limits.load_seconds, {"do": name, **fields}, reply_type, **arrays
         )
@@ -155,14 +158,9 @@ class ConfinedModel:
         for start in range(0, len(windows), size):
             yield windows[start : start + size]
 
-    def _packed(self, window: Window) -> np.ndarray:
-        if isinstance(window, Mapping):
-            window = self.task.joined({name: np.asarray(part)[None] for name, part in window.items()})[0]
-        return np.asarray(window, dtype=np.float32)
-
-    def _class_of(self, window: Window, position: int, branch: bool) -> int:
+    def _class_of(self, window: np.ndarray, position: int, branch: bool) -> int:
         doing = f"predicting window {position}"
-        (answer,) = _exactly(self._ask(doing, [self._packed(window)], position, branch=branch), 1)
+        (answer,) = _exactly(self._ask(doing, [window], position, branch=branch), 1)
         (label,) = self._labels(answer, 1, doing)
         return label
 
@@ -179,7 +177,7 @@ class ConfinedModel:
             **how,
         }
         seconds = self._limits.call_seconds * len(windows)
-        packed = [self._packed(window) for window in pool]
+        packed = [np.asarray(window, np.float32) for window in pool]
         return self.process.ask(doing, seconds, message, AnswersReply, pool=packed).answers
 
     def _labels(self, answer: Answer, count: int, doing: str) -> list[int]:

@@ -4,7 +4,9 @@ A user's own code is still given one window at a time, since it may read its bat
 or on a rare window. Libraries' steps are given batches, and in each batch some windows are given again alone.
 """
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +20,7 @@ Method = Callable[[np.ndarray], Any]
 # Batches and single windows round differently. These are relative to the largest value.
 _DOUBLE_TOLERANCE = 1e-7
 _SINGLE_TOLERANCE = 1e-4
+_SMALLEST_BATCH = 4  # a smaller one saves less than its check costs
 
 
 class ReadsItsBatch(Exception):
@@ -31,6 +34,37 @@ class QuickPredictor(Predictor):
     def streams_users_code(self) -> bool:
         """If it does, the model may keep state, and the order of the windows may matter."""
         return False
+
+
+@dataclass(eq=False)
+class BatchesWherePossible(Predictor):
+    """A model of libraries' steps that gives a batch a stream's answers, by the quick way if that holds."""
+
+    quick: QuickPredictor
+    plain: Predictor
+
+    def reset(self) -> None:
+        self.plain.reset()
+
+    def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+        count = len(features["signal"])
+        if count >= _SMALLEST_BATCH:
+            trial = copy.deepcopy(self.quick)  # a batch that fails must leave no trace
+            with suppress(Exception):
+                return self._answers(trial, [features])
+        windows = [{"signal": features["signal"][row : row + 1]} for row in range(count)]
+        return self._answers(self.plain, windows)
+
+    def _answers(self, predictor: Predictor, parts: Sequence[Mapping[str, np.ndarray]]) -> np.ndarray:
+        probabilities, predicted = [], []
+        for part in parts:
+            probabilities.append(predictor.predict_proba(part))
+            predicted.append(predictor.choose_classes(probabilities[-1]))
+        self.predicted = np.concatenate(predicted)
+        return np.vstack(probabilities)
+
+    def choose_classes(self, probability: np.ndarray) -> np.ndarray:
+        return self.predicted
 
 
 def same_values(first: np.ndarray, second: np.ndarray) -> bool:
@@ -91,14 +125,6 @@ class Stages:
     streamed: list[Any]
     after: list[Any]
 
-    @classmethod
-    def of(cls, steps: Sequence[Any]) -> "Stages":
-        users = [index for index, step in enumerate(steps) if not is_library_code(step)]
-        if not users:
-            return cls([], [], list(steps))
-        first, end = users[0], users[-1] + 1
-        return cls(list(steps[:first]), list(steps[first:end]), list(steps[end:]))
-
     def transform(self, x: np.ndarray) -> np.ndarray:
         for step in self.before:
             x = checked_batch(step.transform, x)
@@ -107,3 +133,11 @@ class Stages:
         for step in self.after:
             x = checked_batch(step.transform, x)
         return x
+
+
+def stages_of(steps: Sequence[Any]) -> Stages:
+    users = [index for index, step in enumerate(steps) if not is_library_code(step)]
+    if not users:
+        return Stages([], [], list(steps))
+    first, end = users[0], users[-1] + 1
+    return Stages(list(steps[:first]), list(steps[first:end]), list(steps[end:]))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bench.data.metadata import Metadata
-from bench.models.adapters.batching import QuickPredictor, Stages, checked_batch, pipeline_steps
+from bench.models.adapters.batching import QuickPredictor, Stages, checked_batch, pipeline_steps, stages_of
 from bench.models.adapters.inspection import is_library_code
 from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Predictor, Training
@@ -193,14 +193,14 @@ class EstimatorDecoder(Wrapper, frozen=True):
             return None
         steps = pipeline_steps(predictor.estimator)
         if is_library_code(steps[-1]):
-            return _BatchedLastStep(predictor, Stages.of(steps[:-1]), steps[-1])
-        stages = Stages.of(steps)
+            return _BatchedLastStep(predictor, stages_of(steps[:-1]), steps[-1])
+        stages = stages_of(steps)
         if not stages.before:
             return None
         later = LaterStepsPredictor(
             _as_pipeline(stages.streamed), predictor.classes, flatten=False, feature="x"
         )
-        return _StreamedLastSteps(predictor, Stages.of(stages.before), later)
+        return _StreamedLastSteps(predictor, stages_of(stages.before), later)
 
 
 def _splits_by_group(parameters: Mapping[str, Any], metadata: Metadata) -> dict[str, Any]:

@@ -350,3 +350,25 @@ def test_a_zip_of_the_first_release_gives_probabilities():
     windows = np.random.default_rng(0).normal(0, 10, (3, *model.manifest.task.shape))
     probability = model.predict_proba(windows)
     assert np.allclose(probability.sum(axis=1), 1) and len(np.unique(probability)) > 2
+
+
+@pytest.mark.parametrize("reads_its_batch", [False, True])
+def test_a_pipeline_of_libraries_takes_batches_only_where_they_give_a_streams_answers(
+    reads_its_batch, tmp_path, monkeypatch
+):
+    from pyriemann.estimation import Covariances
+    from pyriemann.tangentspace import TangentSpace
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline
+
+    pipeline = make_pipeline(Covariances("oas"), TangentSpace(tsupdate=reads_its_batch), LogisticRegression())
+    package = bench.package({"mine": pipeline}, DATA, out=tmp_path / "mine.zip", jobs=1)
+    windows = bench.load(DATA).signal("eeg").astype(float)
+    streamed = np.vstack([package.predictor.estimator.predict_proba(window[None]) for window in windows])
+
+    sizes = []
+    transform = TangentSpace.transform
+    monkeypatch.setattr(TangentSpace, "transform", lambda self, x: sizes.append(len(x)) or transform(self, x))
+    result = bench.predict(package.path, DATA, trusted=True)
+    assert np.allclose(result.probability, streamed, rtol=0, atol=1e-9)
+    assert (sizes.count(1) >= len(windows)) == reads_its_batch

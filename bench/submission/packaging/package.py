@@ -10,6 +10,8 @@ from bench.core.files import atomic
 from bench.core.hashing import file_digest
 from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings, fit_fold
+from bench.models.adapters.batching import BatchesWherePossible
+from bench.models.adapters.estimator import EstimatorDecoder
 from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Decoder, Predictor
 from bench.models.entry import Entry
@@ -106,7 +108,12 @@ class _Packer:
             features = {name: feature for name, feature in features.items() if model.reads(name)}
         # An installed plug-in imports bench, which a ZIP must do without.
         plug_in = type(self.decoder).__module__.partition(".")[0]
-        return pack(self.manifest.model, features, model, self.entry.built_in, own_packages=[plug_in])
+        if isinstance(self.decoder, EstimatorDecoder) and isinstance(model, Predictor):
+            quick = self.decoder.quick_predictor(model)
+            if quick is not None and not quick.streams_users_code:
+                model = BatchesWherePossible(quick, model)
+        takes_batches = self.entry.built_in or isinstance(model, BatchesWherePossible)
+        return pack(self.manifest.model, features, model, takes_batches, own_packages=[plug_in])
 
 
 @contextmanager

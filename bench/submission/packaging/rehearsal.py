@@ -89,7 +89,7 @@ def check_runs_alone(package: Unpacked, signals: dict[str, np.ndarray]) -> None:
     try:
         with open_confined(package.folder, package.manifest.task, trusted=True) as model:
             model.reset()
-            model.answer({modality: signal[0] for modality, signal in signals.items()})
+            model.answer({modality: signal[:1] for modality, signal in signals.items()})
     except ProgramError as error:
         raise InputError(
             f"it does not run without bench and your files. {error} Let it read any file while it is fitted"

@@ -24,7 +24,7 @@ class Answerer(Protocol):
 
     def reset(self) -> None: ...
 
-    def answer(self, window: Mapping[str, np.ndarray], /) -> tuple[np.ndarray, Any]: ...
+    def answer(self, windows: Mapping[str, np.ndarray], /) -> tuple[np.ndarray, np.ndarray]: ...
 
 
 @contextmanager
@@ -46,19 +46,23 @@ class ModelFailed(InputError):
     """The model raised an exception, or gave something other than probabilities."""
 
 
-def checked_answer(model: Answerer, window: Mapping[str, np.ndarray], classes: int) -> tuple[np.ndarray, int]:
-    """The (classes,) probabilities and the class of the session's next window."""
+def checked_answers(
+    model: Answerer, windows: Mapping[str, np.ndarray], classes: int
+) -> list[tuple[np.ndarray, int]]:
+    """The (classes,) probabilities and the class of each of the session's next (B, C, T) windows."""
     try:
-        probability, chosen = model.answer(window)
+        probabilities, chosen = model.answer(windows)
     except ProgramError as error:
         raise ModelFailed(f"The model failed. {error}") from error
     except Exception as error:
         raise ModelFailed(f"The model failed. It raised {type(error).__name__}: {error}") from error
-    if probability.shape != (classes,) or not np.isfinite(probability).all() or not 0 <= chosen < classes:
-        raise ModelFailed(
-            f"The model failed. It answered {probability[:8]}, where {classes} probabilities are due."
-        )
-    return probability, int(chosen)
+    answers = list(zip(probabilities, map(int, chosen), strict=True))
+    for probability, label in answers:
+        if probability.shape != (classes,) or not np.isfinite(probability).all() or not 0 <= label < classes:
+            raise ModelFailed(
+                f"The model failed. It answered {probability[:8]}, where {classes} probabilities are due."
+            )
+    return answers
 
 
 class AnswerLog:

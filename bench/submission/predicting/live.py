@@ -16,7 +16,7 @@ from bench.data.labels import ClassMap
 from bench.results.finding import Finding
 from bench.results.prediction import Ending
 from bench.submission.manifest import Manifest
-from bench.submission.predicting.answers import Answerer, AnswerLog, ModelFailed, checked_answer
+from bench.submission.predicting.answers import Answerer, AnswerLog, ModelFailed, checked_answers
 from bench.submission.predicting.clock import StreamClock
 from bench.submission.predicting.lsl import AnswerOutlet, Arrival, Inlet
 from bench.submission.predicting.window_stream import WindowStream
@@ -112,11 +112,11 @@ class LiveSession:
         """A first call imports and allocates, which must not delay the first real answer."""
         random = np.random.default_rng(0)
         noise = {
-            modality: random.normal(0, 10, (len(geometry.channels), geometry.samples))
+            modality: random.normal(0, 10, (1, len(geometry.channels), geometry.samples))
             for modality, geometry in self.manifest.task.layout.items()
         }
         with suppress(ModelFailed):  # a real window will tell
-            checked_answer(self._model, noise, len(self.manifest.classes))
+            checked_answers(self._model, noise, len(self.manifest.classes))
         self._model.reset()
 
     def _follow(self, arrivals: "queue.Queue[Arrival]") -> Ending:
@@ -196,7 +196,8 @@ class LiveSession:
             self._markers.popleft()
             self.stream.add_event(round(seconds, 6))
         for window in self.stream.windows():
-            probability, chosen = checked_answer(self._model, window.signals, len(self.manifest.classes))
+            alone = {modality: signal[np.newaxis] for modality, signal in window.signals.items()}
+            [(probability, chosen)] = checked_answers(self._model, alone, len(self.manifest.classes))
             self._log.add(window.onset, chosen, probability)
             window_end = clock.stamp_at(window.onset + self.manifest.task.seconds) + offset
             self._outlet.publish(window.onset, chosen, probability, window_end)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.submission.manifest import STATE, Manifest
+from bench.submission.manifest import Manifest
 from bench.submission.model_file import ENTRY
 from bench.submission.predicting.clean_signal import StreamChannels
 from bench.submission.predicting.unpacking import Unpacked, unpacked
@@ -46,9 +46,8 @@ class LoadedModel:
         self.manifest: Manifest = package.manifest
         self.classes = list(self.manifest.classes)
         self.layout = self.manifest.task.layout
-        # Without that file it is a submission that was trained by its `fit`.
-        self._is_ours = (package.folder / STATE).is_file()
-        self._fresh = _build(package, self._is_ours)
+        self._is_ours = package.is_ours
+        self._fresh = _build(package)
         self._resources = ExitStack()
         self.reset()
 
@@ -178,10 +177,10 @@ def load_from(path: str | Path) -> LoadedModel:
     return model
 
 
-def _build(package: Unpacked, is_ours: bool) -> Any:
+def _build(package: Unpacked) -> Any:
     meta = package.manifest.task.meta("cpu") | {"submission_dir": package.folder}
     try:
-        if is_ours:
+        if package.is_ours:
             module = _run_without_solver(package.folder / ENTRY)
             return module.PackagedDecoder(meta, vars(module))
         with _kit_importable():

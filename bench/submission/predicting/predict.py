@@ -15,13 +15,14 @@ from bench.results.data_findings import DROPPED_WINDOWS, RESCALED
 from bench.results.finding import Finding, finding_fields
 from bench.results.prediction import AnsweredRun, Latency, PredictionResult
 from bench.submission.predicting import lsl
-from bench.submission.predicting.answers import AnswerLog, checked_answer, opened_model
+from bench.submission.predicting.answers import AnswerLog, checked_answers, opened_model
 from bench.submission.predicting.files import ID_NAMES, FileInput
 from bench.submission.predicting.live import Listener, LiveSession
 from bench.submission.predicting.matching import preparation_findings, steps_applied
 from bench.submission.predicting.unpacking import Unpacked, unpacked
 
 _HALF_A_MICROSECOND = 5e-7
+_PROBABILITIES_IN_A_CALL = 256
 
 
 def predict_with(
@@ -50,6 +51,7 @@ def _predict_files(
 ) -> PredictionResult:
     manifest = package.manifest
     last_onset = np.inf if duration is None else duration - manifest.task.seconds + _HALF_A_MICROSECOND
+    size = _windows_in_a_call(package)
     with ExitStack() as resources:
         log = AnswerLog(
             resources.enter_context(_draft_of(out)),
@@ -64,10 +66,13 @@ def _predict_files(
             if batch.session != session:
                 model.reset()
                 session = batch.session
-            for row in np.flatnonzero(batch.onset <= last_onset):
-                window = {modality: signal[row] for modality, signal in batch.signals.items()}
-                probability, chosen = checked_answer(model, window, len(manifest.classes))
-                log.add(float(batch.onset[row]), chosen, probability, batch.ids)
+            due = np.flatnonzero(batch.onset <= last_onset)
+            for first in range(0, len(due), size):
+                rows = due[first : first + size]
+                windows = {modality: signal[rows] for modality, signal in batch.signals.items()}
+                answers = checked_answers(model, windows, len(manifest.classes))
+                for onset, (probability, chosen) in zip(batch.onset[rows].tolist(), answers, strict=True):
+                    log.add(onset, chosen, probability, batch.ids)
         if not log.runs:
             reasons = _dropped_findings(source.dropped)
             cause = reasons[0].sentence if reasons else f"A window takes {manifest.task.seconds:g} s."
@@ -82,6 +87,13 @@ def _predict_files(
         lookahead_seconds=source.lookahead_seconds,
         file=out,
     )
+
+
+def _windows_in_a_call(package: Unpacked) -> int:
+    """Our own code answers a batch as it would a stream. Other code might not."""
+    if not package.is_ours:
+        return 1
+    return max(_PROBABILITIES_IN_A_CALL // len(package.manifest.classes), 1)
 
 
 @contextmanager

@@ -36,6 +36,11 @@ class Unpacked:
     manifest: Manifest
     findings: list[Finding]
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether bench wrote its code. If not, it is a submission that was trained by its `fit`."""
+        return (self.folder / STATE).is_file()
+
 
 @contextmanager
 def unpacked(path: str | Path) -> Iterator[Unpacked]:
