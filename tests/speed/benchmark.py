@@ -245,13 +245,14 @@ def start_up(folder):
     """Commands that should load no heavy library. Each time is the median of five."""
     cache, small, entry = folder / "start-up", "simulated:subjects=3", folder / "entry.zip"
     timed_bench("package", "--model", "spectral", "--data", small, "--out", entry, cache=cache)
-    timed_bench("audit", entry, "--trusted", "--out", folder, cache=cache)
-    timed_bench("run", "--model", "csp", "--data", small, "--out", folder, cache=cache)
+    timed_bench("audit", entry, "--trusted", "--out", folder / "audit", cache=cache)
+    timed_bench("run", "--model", "csp", "--data", small, "--out", folder / "run", cache=cache)
+    result = folder / "run" / "result.json"
     commands = {
         "--help": ["--help"],
         "list": ["list"],
-        "gate": ["gate", folder / "audit.json"],
-        "gate --baseline": ["gate", folder / "result.json", "--baseline", folder / "result.json"],
+        "gate": ["gate", folder / "audit" / "audit.json"],
+        "gate --baseline": ["gate", result, "--baseline", result],
     }
     print("start-up")
     for name, arguments in commands.items():

@@ -50,7 +50,7 @@ def in_double_precision(x, sfreq):
     return x.astype(float)
 
 
-def classical(name, classes):
+def classical(name, classes, channels):
     logistic = LogisticRegression(class_weight="balanced", max_iter=1000)
     if name == "spectral":
         return band_powers, make_pipeline(StandardScaler(), logistic.set_params(C=0.005))
@@ -66,7 +66,8 @@ def classical(name, classes):
 
     if name == "xdawn":
         # pyRiemann is quickest with its default, the plain covariance; its OAS goes window by window.
-        steps = [XdawnCovariances(4), TangentSpace(), logistic.set_params(C=0.1)]
+        estimator = "scm" if channels >= 4 * classes else "oas"  # with more filters, it would be singular
+        steps = [XdawnCovariances(4, estimator=estimator), TangentSpace(), logistic.set_params(C=0.1)]
         return in_double_precision, make_pipeline(*steps)
     steps = [MDM()] if name == "mdm" else [TangentSpace(), logistic]
     return band_passed, make_pipeline(Covariances("oas"), *steps)
@@ -106,7 +107,7 @@ def model(name, data, classes, epochs):
         return in_double_precision, getattr(pipelines, own_name)(float(data["sfreq"]))
     if name == "eegnet":
         return demeaned, network("EEGNet", data["X"].shape, classes, epochs, 0.1, batch_norm_momentum=0.1)
-    return classical(name, classes)
+    return classical(name, classes, data["X"].shape[1])
 
 
 def plain(data, label, prepare, pipeline, protocol):
