@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.data.metadata import Metadata, split_by
 from bench.data.windows import Windows, finite
-from bench.engine.screen.landmarks import Landmarks, find_landmarks, slopes, without_hum
+from bench.engine.screen.landmarks import Landmarks, find_landmarks, most_landmarks, slopes, without_hum
 from bench.engine.screen.matching import best_supported, matches
 from bench.engine.screen.ranks import ranks_among_equals
 from bench.engine.screen.signs import packed_signs, signs_agree
@@ -107,16 +107,18 @@ def _all_hashes(channels: _Channels, pool: Executor) -> _Hashes:
     # dynamic thresholds). Otherwise a third of the time goes to fetching it from the system again.
     np.empty(_KEPT_BYTES, np.uint8)
     blocks = channels.blocks(np.arange(len(channels.windows)))
-    # Landmarks are the bulk. A byte array grows in place, so they are never in memory twice.
-    places, keys = bytearray(), bytearray()
+    # Landmarks are the bulk, so they are never in memory twice. Room that stays unused takes none.
+    room = len(channels.windows) * most_landmarks(len(channels.indices))
+    places, keys = np.empty((room, 2), np.int32), np.empty(room, np.uint64)
+    count = 0
     sketches, signs = [], []
     for part in pool.map(partial(_hashes, channels), blocks):
-        places.extend(part.landmarks.place.tobytes())
-        keys.extend(part.landmarks.key.tobytes())
+        filled = slice(count, count + len(part.landmarks.key))
+        places[filled], keys[filled] = part.landmarks.place, part.landmarks.key
+        count = filled.stop
         sketches.append(part.sketches)
         signs.append(part.signs)
-    landmarks = Landmarks(np.frombuffer(places, np.int32).reshape(-1, 2), np.frombuffer(keys, np.uint64))
-    return _Hashes(landmarks, np.concatenate(sketches), np.concatenate(signs))
+    return _Hashes(Landmarks(places[:count], keys[:count]), np.concatenate(sketches), np.concatenate(signs))
 
 
 def _candidates(channels: _Channels, pool: Executor) -> np.ndarray:

@@ -29,6 +29,11 @@ class Landmarks:
     key: np.ndarray  # uint64
 
 
+def most_landmarks(channels: int) -> int:
+    """In one window. Those of a channel lie over a radius apart."""
+    return channels * _RADII_PER_WINDOW + _CENTRED_KEYS
+
+
 def slopes(data: np.ndarray, width: int) -> np.ndarray:
     """(n, C, T - 2 width + 1): the sum of `width` samples less the sum of the `width` before."""
     change = data[..., width:] - data[..., :-width]
