@@ -3,7 +3,13 @@
 import numpy as np
 
 from bench.attribution.held_out import HeldOut
-from bench.attribution.patterns import MOST_MAPS, activation_pattern, class_scores, spatial_patterns
+from bench.attribution.patterns import (
+    MOST_MAPS,
+    activation_pattern,
+    class_scores,
+    shown_classes,
+    spatial_patterns,
+)
 from bench.models.evoked.erp_lda import bin_amplitudes
 from bench.models.evoked.trca import EnsemblePredictor
 from bench.models.evoked.xdawn import XdawnPredictor
@@ -44,9 +50,8 @@ def _amplitude_patterns(held: HeldOut) -> list[Pattern]:
     amplitudes = held.features["amplitudes"].astype(float)
     _, channels, bins = amplitudes.shape
     classes, scores = held.metadata.classes, class_scores(held)
-    codes = [1] if len(classes) == 2 else range(len(classes))  # of two, the first mirrors the second
     found = {}
-    for code in codes:
+    for code in shown_classes(classes):
         pattern = activation_pattern(amplitudes.reshape(len(amplitudes), -1), scores[:, code])
         for index, values in enumerate(pattern.reshape(channels, bins).T):
             found[code, index] = values

@@ -40,6 +40,11 @@ def spatial_patterns(covariance: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return patterns / np.where(largest == 0, 1, largest)
 
 
+def shown_classes(classes: Sequence[str]) -> range:
+    """Of two classes, the first's patterns only mirror the second's."""
+    return range(1 if len(classes) == 2 else 0, len(classes))
+
+
 def class_scores(held: HeldOut) -> np.ndarray:
     """(N, classes) log probabilities, less their mean over classes."""
     scores = np.log(np.maximum(held.probability, _LEAST_PROBABILITY))
@@ -67,9 +72,8 @@ def band_patterns(
     """From each fold's `power_and_scores`."""
     power = np.concatenate([power for power, _ in folds])
     scores = np.concatenate([scores for _, scores in folds])
-    first_shown = 1 if len(classes) == 2 else 0  # of two classes, the first's patterns mirror the second's
     patterns = []
-    for code in range(first_shown, len(classes)):
+    for code in shown_classes(classes):
         for band, (low, high) in enumerate(SPECTRAL_BANDS):
             pattern = activation_pattern(power[..., band], scores[:, code])
             values = dict(zip(channels, pattern, strict=True))

@@ -57,5 +57,4 @@ class ForeignPredictor(Predictor):
             return self.network(torch.tensor(windows, device=self.device)).cpu()
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
-        # In float64 only now, since Apple's GPUs lack it.
         return self.logits(features["signal"]).double().softmax(dim=1).numpy()
