@@ -12,6 +12,7 @@ from bench.models.base import Predictor, RemotePredictor, Rows
 
 ORDERS = ("recorded", "shuffled", "reversed-blocks")
 BATCH = 64
+_SAME_PROBABILITY = 1e-4  # float32 rounds differently in a batch, and on an accelerator
 
 
 class Answers(NamedTuple):
@@ -22,6 +23,14 @@ class Answers(NamedTuple):
     def joined(cls, parts: Sequence["Answers"]) -> "Answers":
         probability = np.vstack([part.probability for part in parts])
         return cls(probability, np.concatenate([part.predicted for part in parts]))
+
+    def agree_with(self, other: "Answers") -> bool:
+        """Up to rounding, which may tip a tie between the likeliest classes, but no other decision."""
+        if not np.allclose(self.probability, other.probability, rtol=0, atol=_SAME_PROBABILITY):
+            return False
+        rows = np.flatnonzero(self.predicted != other.predicted)
+        likeliest = [each.probability[rows].argmax(axis=1) == each.predicted[rows] for each in (self, other)]
+        return bool(np.all(likeliest))
 
 
 def delivery_order(order: str, label: np.ndarray, seed: int) -> np.ndarray:

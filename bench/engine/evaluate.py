@@ -28,7 +28,9 @@ from bench.engine.sharing import shared_outputs
 from bench.engine.workers import FeaturePaths, FinishedJob, run_locally
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold, subjects_of
+from bench.results.paradigm import paradigm_metric
 from bench.results.run import FoldRecord
+from bench.stats.measurement import Metric
 from bench.stats.predictions import Predictions
 from bench.stats.shots import Budget
 
@@ -43,6 +45,7 @@ class RunSettings:
     jobs: int | None = None  # every core
     scheduler: str | None = None  # a Dask address
     resume: bool = False  # the user vouches that nothing has changed which their own models read
+    metric: Metric | None = None  # that of the data's paradigm
 
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
@@ -59,6 +62,9 @@ class RunSettings:
             from bench.models.neural.networks.training import check_device
 
             check_device(self.device)
+
+    def metric_for(self, windows: Windows) -> Metric:
+        return self.metric or paradigm_metric(windows.description)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +91,7 @@ def evaluate(
     `label` takes the place of the windows' own labels, as in a permutation test. Such folds are not saved.
     """
     jobs = [
-        Job(entry, fold, settings.seed, settings.order, settings.device)
+        Job(entry, fold, settings.seed, settings.order, settings.device, settings.metric_for(windows))
         for entry in entries
         for fold in folds
     ]
@@ -111,8 +117,9 @@ def fit_fold(windows: Windows, entry: Entry, fold: Fold, settings: RunSettings) 
     with lease(windows.folder), ProgressBars() as bars:
         paths = _features_of_variants(windows, entry, settings, bars)
         seed = fold_seed(settings.seed, entry.name, fold)
+        metric = settings.metric_for(windows)
         with entry.running(), one_thread_each(), using_cores(worker_count(settings.jobs)):
-            return fit_entry(entry, paths, windows.metadata, fold, seed, settings.device)
+            return fit_entry(entry, paths, windows.metadata, fold, seed, settings.device, metric)
 
 
 def _size_refusal(entry: Entry, folds: Sequence[Fold]) -> str | None:

@@ -18,6 +18,7 @@ from bench.engine.delivery import replay
 from bench.models.base import Decoder, Layout, Predictor, Rows, Training
 from bench.protocols.folds import Fold, Split
 from bench.stats.cells import cell_mean, count_cells
+from bench.stats.measurement import USUAL_METRIC, Metric, measure, obstacle
 from bench.stats.predictions import Predictions
 
 _TIED_DECIMALS = 12  # equal scores can differ beyond this, by the order of their sums
@@ -46,6 +47,7 @@ class Trainer:
     features: Mapping[str, np.ndarray]
     metadata: Metadata
     device: str = "cpu"
+    metric: Metric = USUAL_METRIC  # by which settings are selected
 
     def labelled(self, rows: np.ndarray) -> Rows:
         """`rows` in recorded order, for fitting."""
@@ -97,7 +99,7 @@ class Trainer:
         return list(in_order(calls, given_cores() or 1))
 
     def mean_scores(self, candidates: Sequence[Candidate], splits: Sequence[Split], seed: int) -> list[float]:
-        """Each candidate's balanced accuracy on the held-out rows, averaged over the splits."""
+        """Each candidate's score on the held-out rows, averaged over the splits."""
         self._require_same_features(candidates)
         decoders = [self.decoder.model_copy(update=candidate) for candidate in candidates]
 
@@ -156,8 +158,12 @@ class Trainer:
     def _score(self, predictor: Predictor, rows: np.ndarray) -> float:
         sessions = self.metadata.streams(rows)
         answers = replay(predictor, [self.unlabelled(session) for session in sessions])
-        predictions = Predictions.of(self.metadata, np.concatenate(sessions), answers.predicted)
-        return cell_mean(count_cells(predictions))
+        probability = answers.probability if self.metric == "auc" else None  # ranking takes time
+        predictions = Predictions.of(self.metadata, np.concatenate(sessions), answers.predicted, probability)
+        cells = count_cells(predictions)
+        if obstacle(cells, self.metric):  # each of these subjects has only one class
+            return cell_mean(cells)
+        return measure(cells, self.metric).value
 
 
 def calibration_weight(others: int, calibration: int) -> int:

@@ -23,6 +23,7 @@ from bench.models.entry import Entry, GridValues
 from bench.models.registry import typed_value
 from bench.protocols.folds import Fold, Split
 from bench.protocols.selection import inner_splits
+from bench.stats.measurement import Metric
 
 MOST_SETTINGS = 1000  # each is fitted three times in every fold
 
@@ -67,6 +68,7 @@ def fit_entry(
     fold: Fold,
     seed: int,
     device: str,
+    metric: Metric,
 ) -> tuple[Fitted, Trainer]:
     """The model fitted on the fold, and its trainer. Of a grid, it is the best setting; the first if tied."""
 
@@ -78,7 +80,7 @@ def fit_entry(
             for name, stored in features.items()
             if name.startswith(prefix)
         }
-        return Trainer(variant.build(), variant.layout, arrays, metadata, device)
+        return Trainer(variant.build(), variant.layout, arrays, metadata, device, metric)
 
     if not entry.variants:
         trainer = trainer_of(0)

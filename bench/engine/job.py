@@ -19,8 +19,8 @@ from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Predictor, RemotePredictor
 from bench.models.entry import Entry
 from bench.protocols.folds import Fold
+from bench.stats.measurement import Metric
 
-_SAME_PROBABILITY = 1e-4  # batches and single windows round differently in float32
 _ESTIMATOR_BATCH = 512  # each call of a scikit-learn step has a high fixed cost
 
 
@@ -31,6 +31,7 @@ class Job:
     seed: int  # the run's
     order: str
     device: str
+    metric: Metric  # by which settings are selected
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ def run_job(
         start = time.perf_counter()
         seed = fold_seed(job.seed, job.entry.name, job.fold)
         with job.entry.running():
-            fitted, trainer = fit_entry(job.entry, features, metadata, job.fold, seed, job.device)
+            fitted, trainer = fit_entry(job.entry, features, metadata, job.fold, seed, job.device, job.metric)
 
             def test(predictor: Predictor, orders: Sequence[str]) -> Tested:
                 return _FoldTest(job, trainer, predictor).run(orders)
@@ -131,12 +132,7 @@ class _FoldTest:
             batched = self._deliver([order], BATCH)[order]
         except Exception:  # it takes single windows only
             return False
-        if not np.allclose(batched.probability, live.probability, rtol=0, atol=_SAME_PROBABILITY):
-            return False
-        # Rounding may tip a tie between the likeliest classes, but no other decision.
-        rows = np.flatnonzero(batched.predicted != live.predicted)
-        gap = live.probability[rows, batched.predicted[rows]] - live.probability[rows, live.predicted[rows]]
-        return bool((np.abs(gap) <= 2 * _SAME_PROBABILITY).all())
+        return batched.agree_with(live)
 
     def _deliver(self, orders: Sequence[str], batch: int) -> dict[str, Answers]:
         """All in one replay, since a remote predictor starts a process for each."""

@@ -19,7 +19,7 @@ from bench.results.controls import Controls
 from bench.results.data_findings import data_findings
 from bench.results.finding import Finding, finding_fields
 from bench.results.pairing import windows_digest
-from bench.results.paradigm import paradigm_metric, paradigm_transfer_rate
+from bench.results.paradigm import paradigm_transfer_rate
 from bench.results.run import ModelResult, OrderScore, RunResult
 from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
@@ -39,13 +39,13 @@ class FinishedRun:
     curves: dict[str, CurvePredictions]  # by model, if the protocol calibrates
 
 
-def run_models(evaluator: SeededEvaluator, plans: Mapping[int, Plan], metric: Metric | None) -> FinishedRun:
-    """`plans` is by seed. Without a `metric`, the data's paradigm chooses it.
+def run_models(evaluator: SeededEvaluator, plans: Mapping[int, Plan]) -> FinishedRun:
+    """`plans` is by seed.
 
     A model that gets no score is listed in the result's `failed`. If none gets one, InputError is raised.
     """
     windows, entries, settings = evaluator.windows, evaluator.entries, evaluator.settings
-    metric = metric or paradigm_metric(windows.description)
+    metric = settings.metric_for(windows)
     evaluations = {seed: evaluator.evaluate(plan.folds, seed) for seed, plan in plans.items()}
     first_seed, plan = next(iter(plans.items()))
     failed = {}

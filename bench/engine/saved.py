@@ -17,7 +17,9 @@ _FILE = "fold.npz"
 def cache_entry(job: Job, data_sha256: str) -> CacheEntry:
     fold = job.fold
     rows = [fold.name, fold.train, fold.validation, fold.test, fold.selection, list(fold.calibration.items())]
-    return CacheEntry("folds", data_sha256, job.entry.identity, rows, job.seed, job.order, job.device)
+    selects = bool(fold.selection or job.entry.variants)  # other folds serve any metric
+    settings = [job.seed, job.order, job.device, job.metric if selects else None]
+    return CacheEntry("folds", data_sha256, job.entry.identity, rows, settings)
 
 
 def save(entry: CacheEntry, outcome: FoldOutcome) -> None:

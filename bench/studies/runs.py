@@ -1,7 +1,7 @@
 """Making a study's runs, each in a folder of its own."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.core.errors import InputError
@@ -51,6 +51,7 @@ def make_runs(
     plan: StudyPlan, settings: RunSettings, out: Path, progress: Callable[[str], None] | None
 ) -> FinishedRuns:
     """`progress` is told each run's folder as it starts."""
+    settings = replace(settings, metric=plan.metric)
     finished = FinishedRuns()
     evaluators: dict[Condition, SeededEvaluator] = {}
     for seed in plan.seeds:
@@ -82,6 +83,6 @@ def _run_folder(plan: StudyPlan, condition: Condition, seed: int) -> str:
 def _run(evaluator: SeededEvaluator, study: StudyPlan, protocol: str, seed: int, out: Path) -> RunResult:
     plan = plan_folds(evaluator.windows, protocol, seed, evaluator.settings.jobs, study.shots)
     with output_folder(out, "run") as folder:
-        finished = run_models(evaluator, {seed: plan}, study.metric)
+        finished = run_models(evaluator, {seed: plan})
         write_run(finished, folder)
     return finished.result

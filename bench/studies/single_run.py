@@ -1,5 +1,6 @@
 """One run, from the choices of its command to its files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from bench.core.errors import InputError
@@ -31,6 +32,7 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
     else:
         entries = make_entries(choices.models, choices.parameters, windows, choices.modality)
     with output_folder(out, "run") as folder:
-        finished = run_models(SeededEvaluator(windows, entries, settings), plans, choices.metric)
+        evaluator = SeededEvaluator(windows, entries, replace(settings, metric=choices.metric))
+        finished = run_models(evaluator, plans)
         write_run(finished, folder)
     return finished.result

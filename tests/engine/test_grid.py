@@ -128,3 +128,19 @@ def test_a_decoders_own_parameter_is_searched_in_one_fit_and_selects_the_same(ru
     assert [fold.selected["C"] for fold in together.folds] == [fold.selected["C"] for fold in apart.folds]
     assert together.subjects == apart.subjects
     assert len(means) == 4 * (3 + 1)  # in each fold, the inner splits and the final fit
+
+
+@pytest.mark.parametrize(("metric", "scoring"), [("auc", "roc_auc"), ("accuracy", "accuracy")])
+def test_it_selects_by_the_runs_metric_and_reuses_no_fold_of_another(metric, scoring, run):
+    windows = bench.load("simulated:paradigm=erp,subjects=4,sessions=1,trials=60,channels=4,interval=1")
+    x, label, subject = windows.signal("eeg").astype(float), windows.metadata.label, windows.metadata.subject
+    model = "sklearn.neighbors:KNeighborsClassifier"  # a library's class, whose folds are saved
+    grid = {"n_neighbors": [1, 3, 21]}
+    usual = run({"knn": model}, data=windows, grid={"knn": grid}, metric="balanced-accuracy").models["knn"]
+    result = run({"knn": model}, data=windows, grid={"knn": grid}, metric=metric).models["knn"]
+    for fold in result.folds:
+        train = np.flatnonzero(subject != fold.name)
+        search = GridSearchCV(KNeighborsClassifier(), grid, cv=LeaveOneGroupOut(), scoring=scoring)
+        search.fit(x[train].reshape(len(train), -1), label[train], groups=subject[train])
+        assert fold.selected == search.best_params_
+    assert [fold.selected for fold in result.folds] != [fold.selected for fold in usual.folds]

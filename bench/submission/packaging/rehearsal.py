@@ -22,7 +22,6 @@ from bench.submission.sandbox import open_confined
 
 _REHEARSED_PER_CLASS = 12  # windows; enough for most estimators, and for five-fold searches inside them
 _COMPARED_WINDOWS = 4
-_SAME_PROBABILITY = 1e-4  # an accelerator and the CPU round differently
 
 
 def rehearsal_fit(decoder: Decoder, layout: Layout, windows: Windows, fold: Fold) -> Predictor | None:
@@ -67,21 +66,12 @@ def check_answers(
         packaged = Answers(*model.answer(signals))
     except Exception as error:
         raise InputError(f"its copy raises {type(error).__name__}: {error}") from error
-    is_random = not _agree(again, expected)
-    if not is_random and not _agree(packaged, expected):
+    is_random = not again.agree_with(expected)
+    if not is_random and not packaged.agree_with(expected):
         raise InputError(
             "its copy gives other answers than it does. Keep all that it learns in the model itself, "
             "and none in a class or a library"
         )
-
-
-def _agree(first: Answers, second: Answers) -> bool:
-    if not np.allclose(first.probability, second.probability, rtol=0, atol=_SAME_PROBABILITY):
-        return False
-    if np.array_equal(first.predicted, second.predicted):
-        return True
-    # Rounding may tip a near tie between the likeliest classes.
-    return all(np.array_equal(each.predicted, each.probability.argmax(axis=1)) for each in (first, second))
 
 
 def check_runs_alone(package: Unpacked, signals: dict[str, np.ndarray]) -> None:
