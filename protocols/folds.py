@@ -40,6 +40,7 @@ class Fold:
         validation: The rows on which a network stops early. Other decoders train on them too.
         name: What results call the fold. Its seed derives from it.
         selection: Pairs of training and held-out rows on which to search a grid.
+        calibration: For each number of shots, the test subject's rows that calibrate the model.
 
     Examples:
         >>> bench.Fold(train=np.array([0, 1]), validation=np.array([2]), test=np.array([3])).development

@@ -189,6 +189,16 @@ def check_decoder(
 ) -> None:
     """Check that a model's score means what a live system would get. Call it from pytest.
 
+    It fits the model, by default on a small simulated cohort, and checks:
+
+    - `streaming`: batches give the same answers as one window at a time.
+    - `causality`: later windows never change earlier answers.
+    - `session_isolation`: nothing carries over from one session to the next.
+    - `repeatability`: any number of workers gives the same predictions.
+    - `blind_to_test_labels`: changing a fold's test labels changes none of its predictions.
+    - `blind_to_test_signals`: changing a fold's test signals changes nothing that was fitted.
+    - `corrupt_windows`: corrupt windows still get probabilities.
+
     Args:
         model: Whatever `bench.run` takes, but for a submission, which `bench.audit` checks.
         set: Its parameters, such as {"epochs": 2}.
