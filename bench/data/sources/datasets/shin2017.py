@@ -16,6 +16,7 @@ from bench.data.sources.datasets import bbci
 _CODES = {"eeg": (16, 32), "fnirs": (1, 2)}
 _TRIAL_SECONDS, _INSTRUCTION_SECONDS = 10.0, 2.0
 # Molar extinction of HbO and HbR (columns) at 760 and 850 nm (rows), per cm, from Prahl's compilation.
+# The authors use the BBCI toolbox's table instead: [[645.5, 1669], [1097, 781]], times 2.303 / 10.
 _EXTINCTION = np.array([[586.0, 1548.52], [1058.0, 691.32]])
 _PATH_CM = 3.0 * np.array([7.15, 5.98])  # optode distance times the authors' pathlength factors
 _UNCLEANED = "with occular artifact"  # the published folder of the EEG as it was recorded
