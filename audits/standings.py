@@ -15,6 +15,7 @@ from bench.audits.result import AuditResult
 from bench.audits.submission.registry import LIVE_ONLY
 from bench.core.hashing import digest
 from bench.stats.intervals import ALPHA
+from bench.stats.metrics import cohens_kappa
 from bench.stats.paired import holm
 from bench.stats.predictions import Predictions
 
@@ -22,6 +23,21 @@ _ALIKE = 0.95  # Cohen's kappa between two entries' answers
 _FEWEST_ODD_ANSWERS = 8  # entries that nearly always give one class agree without being related
 _ALIKE_ON_PROBES = 0.9  # share of equal answers, where their answers to the data are alike too
 _TIE = 1e-12
+_COLUMNS = (
+    "rank",
+    "rank_low",
+    "rank_high",
+    "entry",
+    "score",
+    "score_low",
+    "score_high",
+    "verdict",
+    "failed",
+    "near_identical",
+    "sha256",
+    "file",
+    "notes",
+)
 Verdict = Literal["pass", "live-faults", "fail"]
 
 
@@ -53,11 +69,7 @@ class Standings(BaseModel):
 
     def rows(self) -> list[list[Any]]:
         """A header and one row per entry, for a spreadsheet."""
-        header = (
-            "rank rank_low rank_high entry score score_low score_high verdict failed near_identical sha256 "
-            "file notes"
-        )
-        return [list(header.split()), *map(_row, self.entries)]
+        return [list(_COLUMNS), *map(_row, self.entries)]
 
 
 def _row(entry: Standing) -> list[Any]:
@@ -88,13 +100,12 @@ def standings(audits: Mapping[str, AuditResult], predictions: Mapping[str, Predi
         entries[name].notes.append(
             "Its preprocessing keeps other windows than the others', so it takes no rank."
         )
-    predictions = comparable
-    ranked = {name: table for name, table in predictions.items() if entries[name].verdict != "fail"}
+    ranked = {name: table for name, table in comparable.items() if entries[name].verdict != "fail"}
     for name, (rank, interval) in ranks(ranked).items():
         entries[name].rank, entries[name].rank_ci95 = rank, interval
     for first, second in combinations(audits, 2):
-        answers = [predictions[name].predicted for name in (first, second) if name in predictions]
-        if _near_identical(audits[first], audits[second], answers):
+        tables = [comparable[name] for name in (first, second) if name in comparable]
+        if _near_identical(audits[first], audits[second], tables):
             entries[first].near_identical.append(second)
             entries[second].near_identical.append(first)
     any_audit = next(iter(audits.values()))
@@ -116,9 +127,21 @@ def _on_the_same_windows(predictions: Mapping[str, Predictions]) -> Mapping[str,
     """The largest group of entries that answered the same sequence of trials."""
     groups: dict[str, dict[str, Predictions]] = {}
     for name, table in predictions.items():
-        labels = np.array(table.classes)[table.label]  # ZIPs may number the classes differently
+        labels = _renumbered(table.label, table)
         groups.setdefault(digest(labels.tolist(), table.subject.tolist()), {})[name] = table
     return max(groups.values(), key=len, default={})
+
+
+def _renumbered(answers: np.ndarray, table: Predictions) -> np.ndarray:
+    """One entry's classes, numbered in the order in which they first occur in the data.
+
+    Each ZIP names and numbers the classes as it was trained, but all that got the same windows agree on this.
+    """
+    occurring = dict.fromkeys(table.label.tolist())
+    absent = [code for code in range(len(table.classes)) if code not in occurring]
+    new_numbers = np.argsort([*occurring, *absent])
+    is_class = answers >= 0  # and not a refusal
+    return np.where(is_class, new_numbers[answers], answers)
 
 
 def _entry(name: str, audit: AuditResult) -> Standing:
@@ -183,7 +206,7 @@ def ranks(predictions: Mapping[str, Predictions]) -> dict[str, tuple[int, tuple[
     return found
 
 
-def _near_identical(first: AuditResult, second: AuditResult, answers: list[np.ndarray]) -> bool:
+def _near_identical(first: AuditResult, second: AuditResult, tables: list[Predictions]) -> bool:
     """Two good decoders agree on real data by being right, so they must agree on the probes as well."""
     if first.zip_sha256 and _identity(first) == _identity(second):
         return True
@@ -193,9 +216,11 @@ def _near_identical(first: AuditResult, second: AuditResult, answers: list[np.nd
     ]
     if len(probes) < 2 or first.settings["task"] != second.settings["task"]:
         return False
-    if len(answers) == 2:
-        return _kappa(*answers) >= _ALIKE and bool(np.mean(probes[0] == probes[1]) >= _ALIKE_ON_PROBES)
-    return _kappa(*probes) >= _ALIKE
+    if len(tables) < 2:
+        return _kappa(*probes) >= _ALIKE
+    on_data = [_renumbered(table.predicted, table) for table in tables]
+    on_probes = [_renumbered(answers, table) for answers, table in zip(probes, tables, strict=True)]
+    return _kappa(*on_data) >= _ALIKE and bool(np.mean(on_probes[0] == on_probes[1]) >= _ALIKE_ON_PROBES)
 
 
 def _identity(audit: AuditResult) -> tuple[str | None, str]:
@@ -207,5 +232,6 @@ def _kappa(first: np.ndarray, second: np.ndarray) -> float:
     labels, counts = np.unique(first, return_counts=True)
     if len(first) - counts.max() < _FEWEST_ODD_ANSWERS:
         return 0.0
-    by_luck = sum(np.mean(first == label) * np.mean(second == label) for label in labels)
-    return float((np.mean(first == second) - by_luck) / (1 - by_luck))
+    in_second = np.array([np.sum(second == label) for label in labels])
+    in_both = np.array([np.sum(second[first == label] == label) for label in labels])
+    return cohens_kappa(in_both, counts, in_second)

@@ -49,13 +49,13 @@ def examine(
     started = time.perf_counter()
     with prepared(file, settings, launcher) as candidate, cores.stopping_with(candidate.sandbox.close):
         exam = Examination(
-            candidate,
-            settings.seed,
-            out,
-            SharedValues(cores),
-            settings.claim,
-            settings.long_run_seconds,
-            _arguments(settings, launcher),
+            candidate=candidate,
+            seed=settings.seed,
+            out=out,
+            shared=SharedValues(cores),
+            claim=settings.claim,
+            long_run_seconds=settings.long_run_seconds,
+            arguments=_arguments(settings, launcher),
         )
         checks = _run_all(exam, settings.own_checks, cores)
         recorded = _settings(exam, settings)
@@ -107,13 +107,14 @@ def _settings(exam: Examination, settings: AuditSettings) -> dict[str, Any]:
         "task_from": candidate.task_from,
         "assumed": candidate.assumed,
         "profile": candidate.profile.model_dump(mode="json", exclude={"packages", "channels"}),
-        "python": str(sandbox.launcher.program.python.executable),
         "versions": trial.versions if trial else {},
         "confinement": sandbox.launcher.confinement,
         "timeout": settings.seconds,
         "budget_spent": sandbox.budget.spent,
         "out_of_time": _is_out_of_time(candidate),
     }
+    if "python" in settings.arguments:  # only as typed: bench's own path would name the user
+        recorded["python"] = settings.arguments["python"]
     if candidate.file.name:
         recorded["object"] = candidate.file.name
     if candidate.convention is not None:
@@ -182,9 +183,10 @@ def _run(name: str, check: Check, shared_exam: Examination, on_recorded: bool = 
         if not isinstance(result, CheckResult):
             raise TypeError(f"it returned {type(result).__name__}, not a CheckResult")
         result.model_dump_json()  # its evidence must be fit to save
+    except OnlyBlatant as reason:
+        result = CheckResult(id=name, status="warn", summary=str(reason))
     except CannotJudge as reason:
-        status = "warn" if isinstance(reason, OnlyBlatant) else "skip"
-        result = CheckResult.model_validate({"id": name, "status": status, "summary": str(reason)})
+        result = CheckResult(id=name, status="skip", summary=str(reason))
     except ProgramError as error:
         result = _after_error(name, error, exam)
     except Exception as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bench.audits import defaults
 from bench.audits.examination import Examination
 from bench.audits.profile import COMPETITION, GENERAL, TaskProfile, load_profile, parse_geometry
 from bench.audits.result import CheckResult
@@ -19,7 +20,14 @@ from bench.submission.model_file import ModelFile
 from bench.submission.task import MOST_CLASSES
 
 Check = Callable[[Examination], CheckResult]
-_DEFAULTS = {"timeout": 3600.0, "long_run": 5.0, "memory": 8.0, "seed": 0}  # any other keyword's is None
+# By keyword of `bench.audit`. The default of any other is None.
+_DEFAULTS = {
+    "timeout": defaults.TIMEOUT_SECONDS,
+    "long_run": defaults.LONG_RUN_SECONDS,
+    "memory": defaults.MEMORY_GIB,
+    "seed": 0,
+}
+_MOST_MEMORY_GIB = 2**20
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,8 @@ class AuditSettings:
     source_options: Mapping[str, Any] = field(default_factory=dict)
     claim: float | None = None
     seed: int = 0
-    seconds: float = _DEFAULTS["timeout"]  # the time budget
-    long_run_seconds: float = _DEFAULTS["long_run"]
+    seconds: float = defaults.TIMEOUT_SECONDS  # the time budget
+    long_run_seconds: float = defaults.LONG_RUN_SECONDS
     limits: Limits = field(default_factory=Limits)
     own_checks: Mapping[str, Check] = field(default_factory=dict)
     geometry: str | None = None
@@ -88,7 +96,7 @@ def audit_settings(
     source: Any, source_options: Mapping[str, Any], checks: str | Sequence[str | Check], **given: Any
 ) -> AuditSettings:
     """The settings, as yet without their `data`, from the keywords of `bench.audit`."""
-    if not 1 <= given["memory"] <= 2**20:
+    if not 1 <= given["memory"] <= _MOST_MEMORY_GIB:
         raise InputError(
             f"The memory limit is {given['memory']:g} GiB. Give at least 1, which torch may need."
         )

@@ -10,12 +10,10 @@ from bench.audits.examination import Examination
 from bench.audits.probes import signals
 from bench.audits.probes.trial import Trial
 from bench.audits.result import CheckResult, Scope, Status
-from bench.sandbox.errors import OutOfTime, ProgramError, Unsupported
+from bench.sandbox.errors import OutOfTime, ProgramError, Unsupported, WrongDevice
 from bench.submission.model import Stream
 from bench.submission.model_file import ENTRY
 
-# torch's words for a tensor that is on the wrong device.
-_WRONG_DEVICE = re.compile(r"Use Tensor.cpu\(\)|same device|expected device|should be the same")
 _WEIGHTS_ADVICE = (
     'Load weights unconditionally, from meta["submission_dir"], by the name that they have in the ZIP.'
 )
@@ -133,11 +131,10 @@ def _training_mode(trial: Trial) -> list[_Breach]:
     if not layers:
         return []
     # Batch statistics can be a deliberate way to adapt. Dropout, with no layer in eval mode, is an oversight.
-    oversight = _details(trial, "dropout") and not _details(trial, "evaluating")
+    is_oversight = bool(_details(trial, "dropout")) and not _details(trial, "evaluating")
+    status: Status = "fail" if is_oversight else "warn"
     summary = f"{', '.join(layers[:5])} ran in training mode."
-    return [
-        _Breach(summary, "Call eval() when the model is loaded.", "fail" if oversight else "warn", "live")
-    ]
+    return [_Breach(summary, "Call eval() when the model is loaded.", status, "live")]
 
 
 def _devices(exam: Examination) -> list[_Breach]:
@@ -146,9 +143,10 @@ def _devices(exam: Examination) -> list[_Breach]:
         return []  # it chooses its device in a way that `meta` would mislead
     try:
         exam.load(device="meta").stream(signals.ordinary(exam.task, 1, exam.random("devices")))
-    except ProgramError as error:
-        if _WRONG_DEVICE.search(str(error)):
-            summary = "It failed when its input was not on the CPU, and on the server that is on a GPU."
-            advice = 'Read the input with to_numpy(X), or move the model to meta["device"].'
-            return [_Breach(summary, advice, "warn")]
+    except WrongDevice:
+        summary = "It failed when its input was not on the CPU, and on the server that is on a GPU."
+        advice = 'Read the input with to_numpy(X), or move the model to meta["device"].'
+        return [_Breach(summary, advice, "warn")]
+    except ProgramError:
+        pass  # such tensors hold no values, so a sound model fails too as soon as it reads one
     return []

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bench.audits import defaults
 from bench.core.errors import InputError
 from bench.core.output import output_folder
 from bench.core.threads import worker_count
@@ -30,9 +31,9 @@ def audit(
     profile: "str | Path | TaskProfile | None" = None,
     python: str | Path | None = None,
     claim: float | None = None,
-    timeout: float = 3600.0,
-    long_run: float = 5.0,
-    memory: float = 8.0,
+    timeout: float = defaults.TIMEOUT_SECONDS,
+    long_run: float = defaults.LONG_RUN_SECONDS,
+    memory: float = defaults.MEMORY_GIB,
     trusted: bool = False,
     checks: "Sequence[str | Check]" = (),
     seed: int = 0,
@@ -54,7 +55,7 @@ def audit(
         claim: A score to verify on `data`.
         timeout: Seconds for each model.
         long_run: Seconds of processor time for running it to the task's length.
-        memory: GiB for each model.
+        memory: GiB for each process of a model.
         trusted: Run even on a machine that cannot confine it.
         checks: Your own checks, as functions or names.
         seed: That of the probes.

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from bench.audits import defaults
 from bench.audits.leakage.audit import audit_leakage, check_permutations, make_context
 from bench.audits.leakage.decoder import checked_decoder
 from bench.audits.result import AuditResult
@@ -22,7 +23,7 @@ def leakage(
     out: str | Path | None = None,
     model: Any = None,
     set: Parameters = None,
-    permutations: int = 10,
+    permutations: int = defaults.PERMUTATIONS,
     seed: int = 0,
     jobs: int | None = None,
     **options: Any,

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bench.audits import defaults
 from bench.cli.source_options import with_source_options
 
 if TYPE_CHECKING:
@@ -36,11 +37,15 @@ def command(
         Path | None, typer.Option(metavar="PATH", help="The Python or environment that it runs in.")
     ] = None,
     claim: Annotated[float | None, typer.Option(metavar="SCORE", help="A score to verify on --data.")] = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="Time budget for each model.")] = 3600,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Time budget for each model.")
+    ] = defaults.TIMEOUT_SECONDS,
     long_run: Annotated[
         float, typer.Option(metavar="SECONDS", help="Processor time for running it to the task's length.")
-    ] = 5,
-    memory: Annotated[float, typer.Option(metavar="GIB", help="Memory limit for each model.")] = 8,
+    ] = defaults.LONG_RUN_SECONDS,
+    memory: Annotated[
+        float, typer.Option(metavar="GIB", help="Memory limit for each process of a model.")
+    ] = defaults.MEMORY_GIB,
     trusted: Annotated[
         bool, typer.Option("--trusted", help="Run even on a machine that cannot confine it.")
     ] = False,

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bench.audits import defaults
 from bench.cli.source_options import DataOption, with_source_options
 
 
@@ -23,7 +24,9 @@ def command(
     parameters: Annotated[
         list[str] | None, typer.Option("--set", metavar="MODEL.PARAM=VALUE", help="A parameter of --model.")
     ] = None,
-    permutations: Annotated[int, typer.Option(metavar="N", help="How often to permute the labels.")] = 10,
+    permutations: Annotated[
+        int, typer.Option(metavar="N", help="How often to permute the labels.")
+    ] = defaults.PERMUTATIONS,
     seed: Annotated[int, typer.Option(metavar="N", help="Seed of the permutations and shuffles.")] = 0,
     jobs: Annotated[int | None, typer.Option(metavar="N", help="Workers.  [default: every core]")] = None,
     *,

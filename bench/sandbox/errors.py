@@ -16,6 +16,10 @@ class Raised(ProgramError):
     """The program raised an exception; its process lives on."""
 
 
+class WrongDevice(Raised):
+    """The program mixed tensors of two devices, or took one for an array although it was not on the CPU."""
+
+
 class Died(ProgramError):
     """The program's process crashed, exited or garbled its replies."""
 

@@ -15,7 +15,16 @@ import psutil
 from pydantic import BaseModel
 
 from bench.sandbox import wire
-from bench.sandbox.errors import SIGNAL_STATUS, Died, OutOfTime, OverLimit, ProgramError, Raised, Unsupported
+from bench.sandbox.errors import (
+    SIGNAL_STATUS,
+    Died,
+    OutOfTime,
+    OverLimit,
+    ProgramError,
+    Raised,
+    Unsupported,
+    WrongDevice,
+)
 from bench.sandbox.launcher import Handle
 from bench.sandbox.limits import GIB, Limits, TimeBudget
 
@@ -42,6 +51,7 @@ class Failure(BaseModel):
     trace: str = ""
     advice: str = ""
     out_of_memory: bool = False
+    wrong_device: bool = False
     package: str = ""  # the package that is missing, or whose version lacks what was asked of it
     installed: bool = False
 
@@ -49,7 +59,8 @@ class Failure(BaseModel):
         trace = self.trace[-4000:]
         if self.package:
             return Unsupported(message, package=self.package[:80], installed=self.installed, trace=trace)
-        return Raised(message, advice=self.advice[:500], trace=trace)
+        error_type = WrongDevice if self.wrong_device else Raised
+        return error_type(message, advice=self.advice[:500], trace=trace)
 
 
 class Reply(BaseModel):

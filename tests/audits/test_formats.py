@@ -304,3 +304,5 @@ def test_a_model_runs_in_its_own_environment(tmp_path, monkeypatch):
         (tmp_path / "there/audit.json").read_bytes()
     ).settings
     assert settings["versions"]["labkit"] == "2.5" and "torch" not in settings["versions"]
+    assert settings["python"] == str(tmp_path / "env")
+    assert sys.executable not in (tmp_path / "here/audit.json").read_text()

@@ -15,6 +15,8 @@ from bench.submission.worker import origins
 _SHOWN_FRAMES = 8
 # torch and ONNX Runtime have no exception type for a lack of memory on the CPU.
 _NO_MEMORY = re.compile(r"can't allocate memory|Failed to allocate memory")
+# Nor has torch one for a tensor on the wrong device. It raises TypeError or RuntimeError, as for much else.
+_WRONG_DEVICE = re.compile(r"Use Tensor.cpu\(\)|same device|expected device|should be the same")
 # Python names the subject of these two errors only in their text.
 _UNKNOWN_KEYWORD = re.compile(r"(\w+)(?:\.__init__)?\(\) got an unexpected keyword argument")
 _UNKNOWN_TO_PICKLE = re.compile(r"Can't get attribute '[\w.]+' on <module '([\w.]+)'")
@@ -44,6 +46,7 @@ def describe(error: BaseException) -> dict[str, Any]:
         "trace": _encodable("\n".join([*lines, text])),
         "advice": error.advice if isinstance(error, BrokenRule) else "",
         "out_of_memory": isinstance(error, MemoryError) or bool(_NO_MEMORY.search(text)),
+        "wrong_device": bool(_WRONG_DEVICE.search(text)),
         "package": _encodable(missing or outdated),
         "installed": bool(outdated),
     }
