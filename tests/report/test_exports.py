@@ -44,6 +44,15 @@ def test_latex_specials_are_escaped():
     assert r"\begin{tabular}{lr}" in text
 
 
+def test_a_latex_table_has_a_label_minus_signs_and_room():
+    def latex(figures):
+        return as_latex(ReportTable("t", ["h"] * (figures + 1), [["-1a", *["-0.1 to -2"] * figures]], 1, "c"))
+
+    assert r"-1a & $-$0.1 to $-$2 \\" in latex(1) and r"\label{tab:t}" in latex(1)
+    assert ["table*" in latex(figures) for figures in (1, 5, 9)] == [False, True, True]
+    assert ["scriptsize" in latex(figures) for figures in (1, 5, 9)] == [False, False, True]
+
+
 def test_a_simulated_csv_says_so():
     assert as_csv(ReportTable("t", ["h"], [["x"]]), simulated=True).split() == ["h,data", "x,simulated"]
 

@@ -1,7 +1,7 @@
-"""A table as CSV, Markdown and LaTeX. In each, users' text stays text."""
+"""A table as CSV, Markdown and LaTeX, and text as the last two. In each, users' text stays text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bench.core.text import printable
 from bench.report.page import ReportTable
@@ -25,7 +25,14 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",  # at the start of a row, [ and * would be read as arguments of the line break
     "*": "{*}",
+    "±": r"$\pm$",
+    "−": "$-$",
 }
+_MINUS = re.compile(r"(?<!\S)-(?=\d)")
+# Characters that fit across one column of a two-column page, and across a page at the usual size of type.
+_COLUMN_CHARACTERS = 50
+_PAGE_CHARACTERS = 80
+_GAP_CHARACTERS = 2  # between two columns
 
 
 def as_csv(table: ReportTable, simulated: bool = False) -> str:
@@ -54,6 +61,14 @@ def as_markdown(table: ReportTable) -> str:
     return "\n".join(lines) + "\n"
 
 
+def text_as_markdown(paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(map(_markdown_text, paragraphs)) + "\n"
+
+
+def text_as_latex(paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(map(_latex_text, paragraphs)) + "\n"
+
+
 def _latex_text(text: str) -> str:
     return "".join(_LATEX.get(character, character) for character in printable(text))
 
@@ -62,13 +77,28 @@ def _latex_row(cells: Iterable[str]) -> str:
     return " & ".join(map(_latex_text, cells)) + r" \\"
 
 
+def _characters_across(table: ReportTable) -> int:
+    columns = zip(table.header, *table.rows, strict=True)
+    return sum(max(map(len, column)) + _GAP_CHARACTERS for column in columns)
+
+
+def _with_minus_signs(row: Sequence[str], text_columns: int) -> list[str]:
+    """LaTeX would print a hyphen before a negative figure."""
+    return [*row[:text_columns], *(_MINUS.sub("−", cell) for cell in row[text_columns:])]
+
+
 def as_latex(table: ReportTable) -> str:
-    """Needs the booktabs package."""
+    """Needs the booktabs package. A wide table spans both columns of a page, in smaller type if need be."""
     alignments = "".join("l" if column < table.text_columns else "r" for column in range(len(table.header)))
-    lines = [r"\begin{table}", r"\centering"]
+    width = _characters_across(table)
+    environment = "table*" if width > _COLUMN_CHARACTERS else "table"
+    lines = [rf"\begin{{{environment}}}", r"\centering"]
     if table.caption:
         lines.append(rf"\caption{{{_latex_text(table.caption)}}}")
+        lines.append(rf"\label{{tab:{table.name}}}")
+    if width > _PAGE_CHARACTERS:
+        lines.append(r"\scriptsize\setlength{\tabcolsep}{3pt}")
     lines += [rf"\begin{{tabular}}{{{alignments}}}", r"\toprule", _latex_row(table.header), r"\midrule"]
-    lines += [_latex_row(row) for row in table.rows]
-    lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    lines += [_latex_row(_with_minus_signs(row, table.text_columns)) for row in table.rows]
+    lines += [r"\bottomrule", r"\end{tabular}", rf"\end{{{environment}}}"]
     return "\n".join(lines) + "\n"
