@@ -19,6 +19,7 @@ class InputError(ValueError):
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name outside `choices`, with the nearest spelling."""
     choices = list(choices)
-    nearest = get_close_matches(name.lower(), choices, n=1)
+    of_a_step = [choice for choice in choices if choice.endswith(f"__{name}")]  # in a scikit-learn pipeline
+    nearest = of_a_step[-1:] or get_close_matches(name.lower(), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices) or 'none'}.")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from textwrap import shorten
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.engine.artefacts.check import check_artefacts
@@ -12,6 +14,7 @@ from bench.engine.artefacts.findings import artefact_findings
 from bench.engine.evaluate import Evaluation, RunSettings
 from bench.engine.plan import Plan
 from bench.engine.seeds import SeededEvaluator
+from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Decoder
 from bench.models.entry import Entry
 from bench.models.registry import plain_spelling
@@ -20,7 +23,7 @@ from bench.results.data_findings import data_findings
 from bench.results.finding import Finding, finding_fields
 from bench.results.pairing import windows_digest
 from bench.results.paradigm import paradigm_transfer_rate
-from bench.results.run import ModelResult, OrderScore, RunResult
+from bench.results.run import FoldRecord, ModelResult, OrderScore, RunResult
 from bench.results.score_findings import score_findings
 from bench.stats.cells import count_cells
 from bench.stats.measurement import Metric, obstacle
@@ -172,13 +175,35 @@ def _model_result(
             orders[order] = OrderScore(score=in_order.score, ci95=in_order.ci95)
     return ModelResult(
         **dict(scores),
+        method=_method(decoder),
         parameters=_parameters(entry, decoder),
+        searched=_searched(entry, decoder, first.folds),
         modalities=list(entry.layout),
         folds=first.folds,
         seconds=sum(fold.seconds for evaluation in by_seed.values() for fold in evaluation.folds),
         orders=orders,
         streamed=any(evaluation.streamed for evaluation in by_seed.values()),
     )
+
+
+def _method(decoder: Decoder) -> str:
+    """A user's model goes by its steps, and a `Decoder` by the first line of its docstring."""
+    if isinstance(decoder, Wrapper):
+        return f"{', then '.join(decoder.step_names())}."
+    docstring = type(decoder).__doc__ or type(decoder).__name__
+    return docstring.strip().partition("\n")[0].rstrip(".") + "."
+
+
+def _searched(entry: Entry, decoder: Decoder, folds: Sequence[FoldRecord]) -> dict[str, list[Any]]:
+    """From `--grid`, and from the decoder's own grid if the protocol searched that."""
+    settings = [variant.grid_setting for variant in entry.variants]
+    settings += to_jsonable_python(decoder.candidates(), fallback=repr)
+    searched: dict[str, list[Any]] = {name: [] for fold in folds for name in fold.selected}
+    for setting in settings:
+        for name, value in setting.items():
+            if name in searched and value not in searched[name]:
+                searched[name].append(value)
+    return searched
 
 
 def _parameters(entry: Entry, decoder: Decoder) -> dict[str, Any]:
@@ -197,7 +222,7 @@ def _parameters(entry: Entry, decoder: Decoder) -> dict[str, Any]:
 
 
 def _model_findings(entries: Sequence[Entry], models: Mapping[str, ModelResult]) -> list[Finding]:
-    tuned = [name for name, model in models.items() if any(fold.selected for fold in model.folds)]
+    tuned = [name for name, model in models.items() if model.searched]
     findings = []
     for entry in entries:
         name = entry.name
@@ -220,4 +245,12 @@ def _model_findings(entries: Sequence[Entry], models: Mapping[str, ModelResult])
                 "Unless it tunes itself, give it a --grid for a fair comparison."
             )
             findings.append(Finding("untuned", "note", sentence))
+    baselines = [entry for entry in entries if entry.built_in and entry.name in models.keys() - tuned]
+    untuned = [entry.name for entry in baselines if tuned and len(entry.build().candidates()) > 1]
+    if untuned:
+        sentence = (
+            f"Parameters were selected for {abridged(tuned)}, but not for {abridged(untuned)}. "
+            "For a fair comparison, --protocol nested tunes the built-in decoders too."
+        )
+        findings.append(Finding("untuned", "note", sentence))
     return findings

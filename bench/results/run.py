@@ -46,7 +46,9 @@ class OrderScore(BaseModel):
 
 class ModelResult(Scores):
     p_chance_holm: float = 1.0  # `p_chance`, corrected for the run's other models; RunResult sets it
+    method: str = ""  # what the decoder is, in a sentence
     parameters: dict[str, Any] = {}
+    searched: dict[str, list[Any]] = {}  # the values that were tried, of each parameter that folds selected
     modalities: list[str] = []
     folds: list[FoldRecord] = []
     seconds: float = 0.0  # fitting and predicting, summed over folds

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PrivateAttr
 
 from bench.data.windows import MODALITIES
-from bench.models.adapters.batching import QuickPredictor
+from bench.models.adapters.batching import QuickPredictor, pipeline_steps
 from bench.models.base import Decoder, Feature, Layout, Predictor
 from bench.models.features.signal import filled
 
@@ -40,6 +40,10 @@ class Wrapper(Decoder, frozen=True):
     def quick_predictor(self, predictor: Predictor) -> QuickPredictor | None:
         """A quicker way to the answers that the fitted model gives a stream, if there is one."""
         return None
+
+    def step_names(self) -> list[str]:
+        """The class of the model, or of each step of a pipeline."""
+        return [type(step).__name__ for step in pipeline_steps(self._make())]
 
     def described(self) -> dict[str, Any]:
         model = self._make()

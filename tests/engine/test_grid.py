@@ -60,7 +60,17 @@ def test_it_may_change_the_features_and_is_saved(protocol, run):
 def test_nested_searches_a_decoders_own_grid_too_and_names_an_untuned_model(run):
     result = run({"csp": "csp", "mine": of_power(LogisticRegression())}, "nested", grid="csp.low=6,8")
     assert result.models["csp"].folds[0].selected.keys() == {"low", "filters"}
+    assert result.models["csp"].searched == {"low": [6, 8], "filters": [4, 8, 12]}
     assert "not for mine" in result.findings[result.finding_codes.index("untuned")]
+
+
+def test_a_baseline_that_could_have_been_tuned_is_named(run):
+    models = {"mine": of_power(LogisticRegression()), "csp": "csp", "mdm": "mdm"}
+    with pytest.raises(bench.InputError, match="Did you mean 'logisticregression__C'"):
+        run(models, grid="mine.C=1,10")
+    result = run(models, grid="mine.logisticregression__C=1,10")
+    assert "for mine, but not for csp. " in result.findings[result.finding_codes.index("untuned")]
+    assert result.models["mine"].method.endswith(", then LogisticRegression.")
 
 
 def test_a_study_takes_a_grid_from_its_file_or_the_flag(tmp_path):
