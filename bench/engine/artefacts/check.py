@@ -16,8 +16,9 @@ from bench.engine.artefacts.muscle import muscle_control
 from bench.engine.artefacts.significance import is_above_chance
 from bench.engine.plan import Plan
 from bench.results.controls import Controls, ControlScore
+from bench.stats.blocks import person_blocks
 from bench.stats.cells import Cell, cell_mean, chance_level, count_cells
-from bench.stats.measurement import Metric, measure, obstacle
+from bench.stats.measurement import Metric, measure_seeds, obstacle
 
 CONTROLS: dict[str, Callable[[Windows, np.ndarray], Control]] = {
     "eyes": eye_control,
@@ -97,7 +98,8 @@ def _score(control: Control, windows: Windows, plan: Plan, metric: Metric) -> Co
     cells = count_cells(predictions)
     if obstacle(cells, metric):
         raise CannotTell("Too few subjects have windows of two classes for it.")
-    measurement = measure(cells, metric)
+    _, blocks = person_blocks(predictions)
+    measurement = measure_seeds([cells], metric, blocks)
     return ControlScore(
         signal=control.signal,
         score=measurement.value,
