@@ -34,7 +34,8 @@ def package(
     Args:
         model: Any one model.
         out: The ZIP to write.
-        holdout: Subjects to keep out of training.
+        holdout: Subjects to keep out of training, or sessions as "SUBJECT/SESSION". In the data of one
+            person, a session's name is enough.
 
     Returns:
         The ZIP's `path`, `sha256` and `manifest`, and `notes`.

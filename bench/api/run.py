@@ -40,7 +40,8 @@ def run(
 
     Args:
         model: Names, "file.py:name", an object, or a list or dict of them. By default, the paradigm's.
-        protocol: A name, "file.py:name", a function or a scikit-learn splitter. By default, "loso".
+        protocol: A name, "file.py:name", a function or a scikit-learn splitter. By default "loso", or
+            "cross-session" for one person's sessions.
         data: A source, as for `bench.load`, or a list of them. A study file also supplies what is left out.
         out: The folder to write. By default, a new one in reports/runs/.
         seed: The same seed gives the same result. By default, 0.

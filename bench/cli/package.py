@@ -5,6 +5,7 @@ import typer
 
 from bench.cli.options import Device, Jobs, Modality, Seed, Set
 from bench.cli.source_options import DataOption, with_source_options
+from bench.core.text import counted
 
 
 @with_source_options
@@ -14,7 +15,11 @@ def command(
     data: DataOption = "simulated",
     settings: Set = None,
     holdout: Annotated[
-        list[str] | None, typer.Option(metavar="SUBJECT,...", help="Keep these subjects out of training.")
+        list[str] | None,
+        typer.Option(
+            metavar="ID,...",
+            help="Keep these out of training: subjects, each SUBJECT/SESSION, or the only person's sessions.",
+        ),
     ] = None,
     modality: Modality = None,
     seed: Seed = 0,
@@ -41,9 +46,11 @@ def command(
         **options,
     )
     manifest = made.manifest
-    subjects = "simulated subjects" if manifest.simulated else "subjects"
+    subjects = counted(
+        len(manifest.training_subjects), "simulated subject" if manifest.simulated else "subject"
+    )
     held_out = f", without {', '.join(manifest.holdout_subjects)}" if manifest.holdout_subjects else ""
-    print_line(f"Trained {manifest.model} on {len(manifest.training_subjects)} {subjects}{held_out}.")
+    print_line(f"Trained {manifest.model} on {subjects}{held_out}.")
     for note in made.notes:
         print_line(note)
     print_line(f"SHA-256 {made.sha256}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from bench.core.errors import InputError
 from bench.core.output import output_folder
 from bench.core.threads import using_cores
+from bench.data.metadata import Metadata
 from bench.data.sources import load
 from bench.engine.entries import make_entries
 from bench.engine.evaluate import RunSettings
@@ -24,7 +25,7 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
         raise InputError("The list of data is empty. Give one source or more.")
     with using_cores(settings.jobs):
         windows = load(choices.data[0], **choices.options)
-    protocol = choices.protocol or USUAL_PROTOCOL
+    protocol = choices.protocol or _usual_protocol(windows.metadata)
     plans = {seed: plan_folds(windows, protocol, seed, settings.jobs, choices.shots) for seed in seeds}
     if choices.models is None:
         entries, left_out = usual_entries(windows, choices.parameters, choices.modality)
@@ -36,3 +37,10 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
         finished = run_models(evaluator, plans)
         write_run(finished, folder)
     return finished.result
+
+
+def _usual_protocol(metadata: Metadata) -> str:
+    """A new person, or else a later session. A split within a session flatters, so it must be asked for."""
+    if len(metadata.subjects) == 1 and len(set(metadata.session)) > 1:
+        return "cross-session"
+    return USUAL_PROTOCOL

@@ -90,7 +90,7 @@ def test_selection_gives_ties_to_the_smaller_c_and_spares_what_was_set(tmp_path)
         ({"set": ["mdm.low=3"]}, "model of this run"),
         ({"set": ["filters=3"]}, "MODEL.PARAM=VALUE"),
         ({"model": "epect", "set": ["epect.heads=7"]}, "multiple of heads"),
-        ({"data": "simulated:subjects=1"}, "at least 2 subjects"),
+        ({"data": "simulated:subjects=1,sessions=1"}, "at least 2 subjects.*--protocol within-subject"),
         ({"data": "simulated:channels=0"}, "csp needs eeg"),
         ({"modality": "fnirs"}, "csp needs eeg"),
         ({"data": "simulated:optodes=0", "modality": "both"}, "needs fnirs"),

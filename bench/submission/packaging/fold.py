@@ -1,52 +1,76 @@
 """Which windows a packaged decoder is trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from bench.core.errors import InputError, unknown_name
-from bench.data.metadata import Metadata
+from bench.core.text import abridged
+from bench.data.metadata import Metadata, natural_sorted
 from bench.data.windows import Windows
 from bench.engine.screen.purge import screen
-from bench.protocols.folds import Fold, fold_with_validation, rows_of
+from bench.protocols.folds import Fold, fold_with_validation, rows_of, subjects_of, union
 from bench.protocols.organiser import organiser
 from bench.results.finding import Finding
 
 
 def training_fold(windows: Windows, holdout: str | Sequence[str], seed: int) -> tuple[Fold, list[Finding]]:
-    """A fold that tests the `holdout` subjects, and whatever the source marks as test.
+    """A fold that tests the `holdout` subjects and sessions, and whatever the source marks as test.
 
     No copy of a test window is left among its other rows.
     """
     metadata = windows.metadata
-    fold = _fold_testing(metadata, _named_subjects(metadata, holdout), seed)
+    fold = _fold_testing(metadata, _named_parts(metadata, holdout), seed)
     findings: list[Finding] = []
     if len(fold.test):
         [fold], findings = screen(windows, [fold])
     _require_every_class(metadata, fold)
-    return fold, findings
+    return fold, [*_held_sessions_findings(metadata, fold), *findings]
 
 
-def _named_subjects(metadata: Metadata, holdout: str | Sequence[str]) -> list[str]:
+def _held_sessions_findings(metadata: Metadata, fold: Fold) -> list[Finding]:
+    """The sessions that are left out of people who are trained on."""
+    of_known_people = fold.test[np.isin(metadata.subject[fold.test], subjects_of(metadata, fold.development))]
+    rows = of_known_people[~np.isin(metadata.stream[of_known_people], metadata.stream[fold.development])]
+    if len(rows) == 0:
+        return []
+    ids = dict.fromkeys(zip(metadata.subject[rows], metadata.session[rows], strict=True))
+    sessions = [f"session {session} of subject {subject}" for subject, session in ids]
+    return [Finding("held-out-sessions", "note", f"It was trained without {abridged(sessions)}.")]
+
+
+def _named_parts(metadata: Metadata, holdout: str | Sequence[str]) -> dict[str, np.ndarray]:
+    """The rows of each subject, and of each SUBJECT/SESSION, under the name that a protocol's fold has."""
     given = holdout.split(",") if isinstance(holdout, str) else holdout
-    subjects = []
-    for entry in given:
-        name = str(entry).strip()
-        if not name or name in subjects:
-            continue
-        if name not in metadata.subjects:
-            raise unknown_name("subject", name, metadata.subjects)
-        subjects.append(name)
-    return subjects
+    names = [str(entry).strip() for entry in given]
+    return dict(_part(metadata, name) for name in names if name)
 
 
-def _fold_testing(metadata: Metadata, holdout: list[str], seed: int) -> Fold:
-    """The fold of `organiser` or `loso` that tests these subjects, if there is one, so that the ZIP holds
-    the very model that `bench run` scores."""
+def _part(metadata: Metadata, name: str) -> tuple[str, np.ndarray]:
+    subjects = metadata.subjects
+    has_only_sessions = len(subjects) == 1 and len(np.unique(metadata.stream)) > 1
+    if has_only_sessions:
+        subject = subjects[0]
+        session = name.removeprefix(f"{subject}/")
+    elif name in subjects:
+        return name, rows_of(metadata, name)
+    else:
+        subject, _, session = name.partition("/")
+    if subject not in subjects:
+        raise unknown_name("subject", subject, subjects)
+    rows = rows_of(metadata, subject)
+    if session not in metadata.session[rows]:
+        raise unknown_name("session", session, natural_sorted(metadata.session[rows]))
+    return f"{subject}/{session}", rows[metadata.session[rows] == session]
+
+
+def _fold_testing(metadata: Metadata, holdout: Mapping[str, np.ndarray], seed: int) -> Fold:
+    """The fold of a protocol that tests these rows, if there is one, so that the ZIP holds the very model
+    that `bench run` scores."""
     marked_as_test = np.flatnonzero(metadata.split == "test")
-    test = np.union1d(rows_of(metadata, holdout), marked_as_test)
+    test = union(marked_as_test, *holdout.values())
     if len(test) == len(metadata):
-        raise InputError("No window is left to train on. Hold fewer subjects out.")
+        raise InputError("No window is left to train on. Hold fewer out.")
 
     # Without a split, `organiser` draws its test subjects, and needs two others to train and validate on.
     may_be_drawn = not any(metadata.split) and len(holdout) > 1 and len(metadata.subjects) > 2
@@ -55,7 +79,7 @@ def _fold_testing(metadata: Metadata, holdout: list[str], seed: int) -> Fold:
         if np.array_equal(fold.test, test):
             return fold
 
-    name = "+".join(sorted(holdout))  # for one subject, that of its `loso` fold, whose seed follows from it
+    name = "+".join(sorted(holdout))  # for a single one, that of its fold in a run, which seeds it
     development = np.setdiff1d(np.arange(len(metadata)), test)
     return fold_with_validation(metadata, name, development, test, seed)
 

@@ -110,11 +110,10 @@ def _checks(
     checks = _class_checks(rows, listed, events)
     if any(row["subject"] and not row["session"] for row in rows):
         checks.append("Some paths name no session. Fill in the column `session`.")
-    if len({row["subject"] for row in rows}) == 1:
-        protocol = "cross-session" if len({row["session"] for row in rows}) > 1 else "within-subject"
-        checks.append(f"One person cannot be left out of training, so run with --protocol {protocol}.")
-    else:
+    if len({row["subject"] for row in rows}) > 1:
         checks.append("Check the column `subject`: one person under two ids would inflate every score.")
+    elif len({row["session"] for row in rows}) == 1:
+        checks.append("One person cannot be left out of training, so run with --protocol within-subject.")
     listed_paths = {file.path for file in listed}
     copies = [file.path.name for file in opened if file.path not in listed_paths]
     if copies:
