@@ -4,8 +4,9 @@ from pathlib import Path
 
 from bench.audits.gate import GateResult
 from bench.core.errors import InputError
-from bench.results.pairing import Side, measured_pair, read_run, require_same_windows, unlikenesses
+from bench.results.pairing import Side, measured_pair, read_run, require_same_windows
 from bench.results.run import RunResult
+from bench.results.setup_findings import setup_findings
 from bench.stats.intervals import ROUNDING
 from bench.stats.paired import difference_counting_error, measured_difference
 
@@ -19,7 +20,7 @@ def judge_against_baseline(result: Path, baseline: Path, margin: float | None = 
         raise InputError(f"The margin is {margin:g}, but must be at least 0 and under 1. Write 2% as 0.02.")
     files = [read_run(result), read_run(baseline)]
     new, old = (file.result for file in files)
-    findings = require_same_windows(files) + unlikenesses([new, old])
+    findings = require_same_windows(files) + setup_findings([new, old])
     reasons = [finding.sentence for finding in findings if finding.severity == "warning"]
     notes = [finding.sentence for finding in findings if finding.severity == "note"]
     if new.metric != old.metric:

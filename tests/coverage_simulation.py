@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special, stats
 
 from bench.stats.cells import Cell
-from bench.stats.intervals import estimate_score
+from bench.stats.measurement import measure
 
 FEATURES, WINDOWS = 8, 20  # per class and session
 
@@ -49,7 +49,7 @@ def simulate(subjects, effect, unequal, draws, seed=0):
             Cell(subject=str(who), session=str(n), context="", windows=[WINDOWS] * 2, correct=hits)
             for n, (who, hits) in enumerate(zip(subject, correct.tolist(), strict=True))
         ]
-        estimate = estimate_score(cells, refitted=True)
+        estimate = measure(cells).estimate(refitted=True)
         truths.append(_accuracy_on_new_people(direction, threshold, effect))
         intervals.append(estimate.interval())
         rejections.append(estimate.p_value(0.5) < 0.05)

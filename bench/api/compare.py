@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.core.errors import InputError
 from bench.core.output import output_folder
 from bench.report.files import write_result
 from bench.results.comparing import compare_runs
@@ -38,10 +39,17 @@ def compare(
     """
     files = []
     for item in runs:
-        for run in [item] if isinstance(item, RunLike) else item:
-            location = run.folder if isinstance(run, RunResult) else run
-            files.append(read_run(Path(str(location)).expanduser()))
+        several = [item] if isinstance(item, RunLike) else item
+        files += [read_run(_path_of(run)) for run in several]
     result = compare_runs(files, against, parse_metric(metric))
     with output_folder(out, "compare", reads=[file.path for file in files]) as folder:
         write_result(result, folder, "comparison.json")
     return result
+
+
+def _path_of(run: RunLike) -> Path:
+    if not isinstance(run, RunResult):
+        return Path(run).expanduser()
+    if run.folder is None:
+        raise InputError("This result does not know its folder. Give the path of its result.json.")
+    return run.folder

@@ -13,6 +13,7 @@ from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
 from bench.report.files import write_result
 from bench.results.explanation import Explanation
+from bench.studies.as_data import protocol_of, study_in
 
 _FEWEST_WINDOWS = 10
 
@@ -37,7 +38,8 @@ def explain(
 
     Args:
         model: Any one model.
-        protocol: One that holds subjects out. By default "loso" if fits are quick, and else "organiser".
+        protocol: One that holds subjects out. By default that of a study file given as `data`, if it does.
+            Otherwise "loso" if fits are quick, and else "organiser".
         max_windows: The most test windows to explain.
 
     Returns:
@@ -56,7 +58,7 @@ def explain(
     entry, *others = make_entries(model, set, windows, modality)
     if others:
         raise InputError("bench explain takes one --model. Run it once for each.")
-    plan = held_out_plan(windows, entry, protocol, seed)
+    plan = held_out_plan(windows, entry, protocol, seed, preferred=protocol_of(study_in(data)))
     with output_folder(out, "explain") as folder:
         result = explain_decoder(windows, entry, plan, max_windows, settings)
         write_result(result, folder, "explanation.json")

@@ -22,14 +22,19 @@ from bench.results.data_findings import data_findings
 from bench.results.explanation import Anova, Attribution, Explanation
 from bench.results.finding import Finding, finding_fields
 from bench.stats.cells import chance_level
-from bench.stats.intervals import estimate_score
+from bench.stats.measurement import measure
 
 _BATCH = 64
 _FEWEST_SUBJECTS_TO_SPLIT = 3  # `organiser` needs one each for training, validation and test
 
 
-def held_out_plan(windows: Windows, entry: Entry, protocol: ProtocolLike | None, seed: int) -> Plan:
-    """The folds of `protocol`, or else of the usual one. No fold may train on a subject that it tests."""
+def held_out_plan(
+    windows: Windows, entry: Entry, protocol: ProtocolLike | None, seed: int, preferred: str | None = None
+) -> Plan:
+    """The folds of `protocol`, in which no fold may train on a subject that it tests.
+
+    Without one, they are those of the `preferred` protocol if it keeps that rule, and else of the usual one.
+    """
     metadata = windows.metadata
     if len(metadata.subjects) < 2:
         raise InputError("bench explain works on held-out subjects, but the data has only one. Add subjects.")
@@ -40,6 +45,8 @@ def held_out_plan(windows: Windows, entry: Entry, protocol: ProtocolLike | None,
         choices = ["loso"]
     else:
         choices = ["organiser", "loso"]  # a source's own split may share its subjects
+    if protocol is None and preferred is not None:
+        choices.insert(0, preferred)
 
     for choice in choices:
         plan = plan_folds(windows, choice, seed)
@@ -52,6 +59,8 @@ def held_out_plan(windows: Windows, entry: Entry, protocol: ProtocolLike | None,
 
 
 def _tests_new_subjects(metadata: Metadata, fold: Fold) -> bool:
+    if fold.calibration:  # it is made of the test subject's trials
+        return False
     return not np.isin(metadata.subject[fold.test], metadata.subject[fold.development]).any()
 
 
@@ -92,7 +101,7 @@ def _explain(
         sentence = f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."
         findings.append(Finding("sampled", "note", sentence))
     cells = analyses.cells()
-    estimate = estimate_score(cells, plan.refitted)
+    estimate = measure(cells).estimate(plan.refitted)
     attribution = analyses.attribution()
     findings += _attribution_findings(attribution)
     if estimate.interval()[0] <= chance_level(cells):

@@ -24,6 +24,7 @@ COMMANDS = (
     "list",
     "cache",
 )
+_INTERRUPTED = 130  # the exit status after Ctrl-C
 
 app = typer.Typer(
     help="Leak-free benchmarks and submission audits for EEG and EEG+fNIRS decoders.",
@@ -41,7 +42,7 @@ def main() -> None:
     try:
         app(prog_name="bench")
     except SystemExit as ending:
-        if ending.code == 130:
+        if ending.code == _INTERRUPTED:
             print("Stopped. Finished folds are kept, as are finished audits under --out.", file=sys.stderr)
         raise
     except (InputError, OSError) as error:

@@ -1,5 +1,3 @@
-"""`bench data`."""
-
 from pathlib import Path
 from typing import Annotated, Any
 

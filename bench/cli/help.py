@@ -13,7 +13,7 @@ _GROUPS = {
     "Limits and running": "timeout long-run memory python trusted jobs scheduler resume",
 }
 
-EXAMPLES = {
+_EXAMPLES = {
     "run": "bench run --data manifest.csv --paradigm imagery --model csp,adaptive --out run",
     "audit": "bench audit pipeline.joblib --geometry 22x512@128 --out audit",
     "leakage": "bench leakage --data manifest.csv --out leakage",
@@ -53,4 +53,4 @@ class GroupedCommand(TyperCommand):
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         # Written as it is, since a wrapped command could not be pasted.
-        formatter.write(f"\nExample:\n  {EXAMPLES[str(self.name)]}\n")
+        formatter.write(f"\nExample:\n  {_EXAMPLES[str(self.name)]}\n")

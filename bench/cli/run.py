@@ -74,10 +74,24 @@ def command(
     from bench.studies.as_data import lists_models
 
     data = data or []
-    flags: dict[str, Any] = {"model": model or None, "protocol": protocol, "out": out}
-    flags |= {"seed": seed, "seeds": seeds, "shots": shots}
-    flags |= {"jobs": jobs, "set": settings, "grid": grid, "modality": modality, "metric": metric}
-    flags |= {"order": order, "device": device, "scheduler": scheduler, "resume": resume, **options}
+    flags = {
+        "model": model or None,
+        "protocol": protocol,
+        "out": out,
+        "seed": seed,
+        "seeds": seeds,
+        "shots": shots,
+        "jobs": jobs,
+        "set": settings,
+        "grid": grid,
+        "modality": modality,
+        "metric": metric,
+        "order": order,
+        "device": device,
+        "scheduler": scheduler,
+        "resume": resume,
+        **options,
+    }
     if study is None and not model and len(data) == 1 and lists_models(data[0]):
         study, data = data[0], []
     result = _result(study, data, flags)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from bench.cli.options import Metric, Out, Seed
+from bench.cli.options import Out, Seed
 
 
 def command(
@@ -20,7 +20,13 @@ def command(
         ),
     ] = None,
     seed: Seed = 0,
-    metric: Metric = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="A metric as for `bench run`.  [default: that of the file's run, else balanced-accuracy]",
+        ),
+    ] = None,
 ) -> None:
     """Give a run's statistics for predictions that any tool made."""
     from bench.api.score import score

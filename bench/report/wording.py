@@ -5,6 +5,7 @@ from collections.abc import Sequence
 SIMULATED = "simulated data"
 MODALITY_NAMES = {"eeg": "EEG", "fnirs": "fNIRS"}
 INTERVAL = ("95% low", "95% high")  # the heads of an interval's two columns
+READ_THE_FINDINGS = "Read the findings below before quoting these scores."
 _SMALLEST_P = 0.001
 
 
@@ -42,6 +43,10 @@ def interval_text(ends: Sequence[float] | None, signed: bool = False) -> str:
 
 def with_interval(value: float, ends: Sequence[float], signed: bool = False) -> str:
     return f"{number(value, signed)} (95% interval {interval_text(ends, signed)})"
+
+
+def effect_size_text(size: float | None) -> str:
+    return "" if size is None else f"{size:z.2f}"
 
 
 def p_text(p: float | None) -> str:

@@ -10,7 +10,7 @@ from bench.results.pairing import Side, can_be_paired, measured_pair, paired_dif
 from bench.results.run import RunResult
 from bench.stats.across import OverallDifference, overall_difference
 from bench.stats.cells import Cell
-from bench.stats.measurement import Metric
+from bench.stats.measurement import Metric, largest_difference
 from bench.stats.paired import Difference, corrected, err_in_step, estimate_difference, holm
 
 
@@ -81,7 +81,7 @@ def _overall(
             by_dataset[name] = estimate_difference(*measured, first.refitted or second.refitted)
         estimates.append(by_dataset)
         effect_sizes.append(_mean_or_none([differences[name].effect_size for name in group]))
-    largest = 2.0 if any(scores.metric == "kappa" for scores in datasets.values()) else 1.0
+    largest = max(largest_difference(scores.metric) for scores in datasets.values())
     overall = overall_difference(pair, estimates, largest)
     overall.effect_size = _mean_or_none(effect_sizes)
     return overall

@@ -15,10 +15,10 @@ from bench.results.pairing import (
     have_same_trials,
     require_same_subjects,
     require_same_windows,
-    unlikenesses,
     windows_mismatch,
 )
 from bench.results.preprocessing import preprocessing_differences, preprocessing_finding
+from bench.results.setup_findings import setup_findings
 from bench.stats.measurement import Metric, obstacle
 from bench.stats.summary import scores_by_seed
 
@@ -110,7 +110,7 @@ def _share_pairs(groups: Sequence[Sequence[RunFile]]) -> bool:
 def _dataset(files: Sequence[RunFile], labels: Mapping[RunFile, str], metric: Metric | None) -> _Dataset:
     runs = [file.result for file in files]
     preprocessing, findings = _check_pairing(files, labels)
-    findings += unlikenesses(runs)
+    findings += setup_findings(runs)
     findings += [finding for run in runs for finding in run.coded_findings if finding.severity == "warning"]
     metric = metric or _shared_metric(files)
 

@@ -1,9 +1,10 @@
 """What a reader must know of the windows themselves, whichever command used them."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from bench.core.text import abridged
-from bench.data.windows import Description
+from bench.data.windows import DataWarning, Description
 from bench.results.finding import Finding, Severity
 
 DROPPED_WINDOWS = "dropped-windows"  # a finding's code, as is the next
@@ -14,7 +15,7 @@ _NOTABLE_SHARE = 0.05  # of windows dropped; a few at the ends of recordings are
 
 def data_findings(data: Description) -> list[Finding]:
     findings = [*_lost_subjects(data), *_dropped_windows(data), *_rescalings(data)]
-    findings += [Finding(warning.code, "warning", warning.sentence) for warning in data.warnings]
+    findings += as_findings(data.warnings)
     if data.non_finite_windows:
         sentence = f"{data.non_finite_windows} of {data.windows} windows hold NaN or infinite samples"
         findings.append(Finding("non-finite", "warning", f"{sentence}; they are kept."))
@@ -28,6 +29,10 @@ def data_findings(data: Description) -> list[Finding]:
         )
         findings.append(Finding("paradigm", "note", sentence))
     return findings
+
+
+def as_findings(warnings: Iterable[DataWarning]) -> list[Finding]:
+    return [Finding(warning.code, "warning", warning.sentence) for warning in warnings]
 
 
 def _lost_subjects(data: Description) -> list[Finding]:

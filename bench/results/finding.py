@@ -10,7 +10,7 @@ from pydantic import BaseModel, model_validator
 Severity = Literal["warning", "note"]
 
 # The code of a finding in a file that was written before findings had codes.
-UNCODED = "uncoded"
+_UNCODED = "uncoded"
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class HasFindings(BaseModel):
     def _fill_missing_codes(self) -> Self:
         count = len(self.findings)
         if len(self.finding_codes) != count:
-            self.finding_codes = [UNCODED] * count
+            self.finding_codes = [_UNCODED] * count
         if len(self.finding_severities) != count:
             self.finding_severities = ["warning"] * count
         return self

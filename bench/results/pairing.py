@@ -1,13 +1,13 @@
 """The pairing of runs, for `compare`, the gate, `score` and studies alike.
 
 Runs on the same signals must have the same test windows. Runs whose preprocessing differs are paired by
-subject alone. Paired runs may still be unlike in other ways, which a comparison reports and the gate refuses.
+subject alone.
 """
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from bench.core.errors import InputError
 from bench.core.text import abridged, first_fault
 from bench.results.finding import Finding
 from bench.results.predictions_file import read_predictions
-from bench.results.run import UNKNOWN_PROTOCOL, RunResult
+from bench.results.run import RunResult
 from bench.stats.cells import Cell, count_cells, outline
 from bench.stats.measurement import Measurement, Metric, measure_seeds
 from bench.stats.paired import Difference, corrected, measured_difference
@@ -194,17 +194,18 @@ def require_same_subjects(files: Sequence[RunFile]) -> None:
 def require_same_windows(files: Sequence[RunFile], hint: str = "") -> list[Finding]:
     """Refuse runs whose test windows differ. The findings say what could not be checked."""
     runs = [_with_windows_digest(file) for file in files]
-    for index, run in enumerate(runs):
-        for other in range(index + 1):  # itself too, since its models must agree
-            cause = windows_mismatch(runs[other], run)
-            if cause is not None and runs[other].shots[-1:] != run.shots[-1:]:
-                hint = "Few-shot tests what follows its largest budget, so give both the same --shots."
-            if cause is not None:
-                raise InputError(
-                    f"{files[other].path} and {files[index].path} have different test windows: {cause}. "
-                    "A paired comparison needs the same ones, so run both on the same data, under protocols "
-                    f"that test the same subjects. {hint}".rstrip()
-                )
+    # Each run meets itself too, since its models must agree.
+    for first, second in combinations_with_replacement(range(len(runs)), 2):
+        cause = windows_mismatch(runs[first], runs[second])
+        if cause is None:
+            continue
+        if runs[first].shots[-1:] != runs[second].shots[-1:]:
+            hint = "Few-shot tests what follows its largest budget, so give both the same --shots."
+        raise InputError(
+            f"{files[first].path} and {files[second].path} have different test windows: {cause}. "
+            "A paired comparison needs the same ones, so run both on the same data, under protocols "
+            f"that test the same subjects. {hint}".rstrip()
+        )
     if len(runs) == 1 or all(run.test_windows_sha256 for run in runs):
         return []
     sentence = "Some runs do not list their rows, so windows were matched by their counts in each cell."
@@ -254,54 +255,3 @@ def _windows(table: Predictions, numbered: bool) -> list[tuple[object, ...]]:
     if numbered:
         columns.append(table.row)
     return sorted(zip(*(column.tolist() for column in columns), strict=True))
-
-
-def unlikenesses(runs: Sequence[RunResult]) -> list[Finding]:
-    """The ways in which runs on the same test windows were made differently, apart from their models."""
-    findings = []
-    known = [run for run in runs if run.protocol != UNKNOWN_PROTOCOL]
-    protocols = list(dict.fromkeys(run.protocol for run in known))
-    if len(protocols) > 1:
-        sentence = f"The runs differ in protocol ({', '.join(protocols)}), so in what they trained on."
-        findings.append(Finding("protocols-differ", "warning", sentence))
-    elif any(_folds_differ(first, second) for first, second in combinations(known, 2)):
-        sentence = (
-            f"The runs share the protocol {protocols[0]}, but their folds trained on different windows."
-        )
-        findings.append(Finding("folds-differ", "warning", sentence))
-    if known and len(known) < len(runs):
-        sentence = (
-            "Some predictions come from a file that does not say how they were made, so nothing shows that "
-            f"they followed {', '.join(protocols)}."
-        )
-        findings.append(Finding("protocol-unknown", "note", sentence))
-
-    budgets = sorted({run.shots[-1] for run in runs if run.shots})
-    if len(budgets) > 1:
-        sentence = f"The runs differ in their calibration trials per class ({', '.join(map(str, budgets))})."
-        findings.append(Finding("shots-differ", "warning", sentence))
-
-    orders = list(dict.fromkeys(run.order for run in known))
-    if len(orders) > 1:
-        sentence = f"The runs differ in the order in which test windows were delivered ({', '.join(orders)})."
-        findings.append(Finding("orders-differ", "warning", sentence))
-    return findings
-
-
-def _folds_differ(first: RunResult, second: RunResult) -> bool:
-    """A seed may move windows between training and validation, or change which fold tests whom."""
-    if not first.folds or not second.folds:
-        return False
-    if len(first.folds) != len(second.folds):
-        return True
-    same_start = first.seed == second.seed and first.data_sha256 == second.data_sha256
-    return same_start and _fold_outlines(first) != _fold_outlines(second)
-
-
-def _fold_outlines(run: RunResult) -> list[tuple[list[str], list[str], int]]:
-    """For each fold: its test subjects, and the subjects and the number of windows that it was fitted on."""
-    outlines = []
-    for fold in run.folds:
-        fitted_subjects = sorted({*fold.train, *fold.validation})
-        outlines.append((fold.test, fitted_subjects, fold.windows["train"] + fold.windows["validation"]))
-    return sorted(outlines)

@@ -5,6 +5,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from bench.core.errors import InputError
+from bench.results.data_findings import as_findings
 from bench.results.finding import Finding, finding_fields
 from bench.results.pairing import made_predictions, read_run, require_same_rows, windows_digest
 from bench.results.paradigm import paradigm_transfer_rate
@@ -47,10 +48,7 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
     models = {}
     for name, tables in file.by_seed.items():
         by_seed = _with_seed(tables, seed)
-        for table in by_seed.values():
-            cause = obstacle(count_cells(table), metric)
-            if cause is not None:
-                raise InputError(f"{path}: {name} {cause}.")
+        _require_metric(path, name, by_seed, metric)
         scores = summarise_seeds(by_seed, refitted, metric)
         rate = paradigm_transfer_rate(data, scores.cells_by_seed)
         shots = _shots(path, file, name, refitted, metric)
@@ -70,6 +68,13 @@ def score_file(path: Path, refitted: bool | None, seed: int, metric: Metric | No
         differences=all_differences(measured, refitted),
         **finding_fields(_findings(file, models, refitted, origin) + findings),
     )
+
+
+def _require_metric(path: Path, model: str, by_seed: Mapping[int, Predictions], metric: Metric) -> None:
+    for table in by_seed.values():
+        cause = obstacle(count_cells(table), metric)
+        if cause is not None:
+            raise InputError(f"{path}: {model} {cause}.")
 
 
 def _with_seed(tables: Mapping[int | None, Predictions], seed: int) -> dict[int, Predictions]:
@@ -95,7 +100,7 @@ def _findings(
     file: PredictionsFile, models: dict[str, ModelResult], refitted: bool, origin: RunResult | None
 ) -> list[Finding]:
     findings = score_findings(models, refitted)
-    findings += [Finding(warning.code, "warning", warning.sentence) for warning in file.warnings]
+    findings += as_findings(file.warnings)
     tested = next(iter(models.values())).recall
     for name in file.classes:
         if name not in tested:

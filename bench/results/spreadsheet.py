@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench.core.files import write_text
 from bench.data.metadata import ID_COLUMNS
@@ -14,6 +14,14 @@ from bench.stats.shots import CurvePredictions
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+class _Part(NamedTuple):
+    """Consecutive rows of predictions.csv."""
+
+    model: str
+    table: Predictions
+    last_columns: dict[str, int]  # by its head, the value that all these rows have
 
 
 def guard(text: str) -> str:
@@ -35,42 +43,44 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def write_predictions(path: Path, classes: Sequence[str], models: Mapping[str, Predictions]) -> None:
-    rows = [row for model, table in models.items() for row in _rows(model, table, classes)]
-    write_text(path, csv_text([_header(classes), *rows]))
+    _write(path, classes, [_Part(model, table, {}) for model, table in models.items()])
 
 
 def write_predictions_by_seed(
     path: Path, classes: Sequence[str], models: Mapping[str, Mapping[int, Predictions]]
 ) -> None:
-    """With several seeds, a last column tells them apart."""
-    if all(len(by_seed) == 1 for by_seed in models.values()):
-        only = {model: table for model, by_seed in models.items() for table in by_seed.values()}
-        write_predictions(path, classes, only)
-        return
-    rows: list[Sequence[Any]] = [[*_header(classes), "seed"]]
+    parts = []
     for model, by_seed in models.items():
-        for seed, table in by_seed.items():
-            rows += [(*row, seed) for row in _rows(model, table, classes)]
-    write_text(path, csv_text(rows))
+        parts += [_Part(model, table, {"seed": seed}) for seed, table in by_seed.items()]
+    _write(path, classes, parts)
 
 
 def write_curve_predictions(
     path: Path, classes: Sequence[str], models: Mapping[str, CurvePredictions]
 ) -> None:
     """Every budget's answers. `alone` is 1 where the model was trained on the calibration trials only."""
-    several_seeds = any(len(by_seed) > 1 for curve in models.values() for by_seed in curve.values())
-    columns = ["shots", "alone", "seed"] if several_seeds else ["shots", "alone"]
-    rows: list[Sequence[Any]] = [[*_header(classes), *columns]]
+    parts = []
     for model, curve in models.items():
         for budget, by_seed in curve.items():
             for seed, table in by_seed.items():
-                values = (budget.shots, int(budget.alone), seed)[: len(columns)]
-                rows += [(*row, *values) for row in _rows(model, table, classes)]
+                last_columns = {"shots": budget.shots, "alone": int(budget.alone), "seed": seed}
+                parts.append(_Part(model, table, last_columns))
+    _write(path, classes, parts)
+
+
+def _write(path: Path, classes: Sequence[str], parts: Sequence[_Part]) -> None:
+    """The column `seed` is left out unless there are several."""
+    last_heads = list(dict.fromkeys(head for part in parts for head in part.last_columns))
+    if "seed" in last_heads and len({part.last_columns["seed"] for part in parts}) == 1:
+        last_heads.remove("seed")
+    probabilities = [f"p_{name}" for name in classes]
+    rows: list[Sequence[Any]] = [
+        ["model", "row", *ID_COLUMNS, "label", "predicted", *probabilities, *last_heads]
+    ]
+    for part in parts:
+        last_cells = [part.last_columns[head] for head in last_heads]
+        rows += [(*row, *last_cells) for row in _rows(part.model, part.table, classes)]
     write_text(path, csv_text(rows))
-
-
-def _header(classes: Sequence[str]) -> list[str]:
-    return ["model", "row", *ID_COLUMNS, "label", "predicted", *(f"p_{name}" for name in classes)]
 
 
 def _rows(model: str, table: Predictions, classes: Sequence[str]) -> Iterable[tuple[Any, ...]]:

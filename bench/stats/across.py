@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel
 
-from bench.stats.intervals import Estimate, Uncertain
+from bench.stats.intervals import ALPHA, Estimate, Uncertain
 from bench.stats.paired import Difference, mirrored
 
 
@@ -18,6 +18,10 @@ class OnNewDataset(BaseModel):
     ci95: tuple[float, float]
     p: float
     p_holm: float
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm < ALPHA
 
 
 class OverallDifference(Difference):

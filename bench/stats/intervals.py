@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
-from bench.stats.cells import Cell, cell_mean, counting_error, subject_scores, without_each_subject
+from bench.stats.cells import Cell, cell_mean
 
 ALPHA = 0.05  # the level of every test; intervals hold 1 - ALPHA
 ROUNDING = 1e-12  # scores that differ by less are equal
@@ -78,11 +78,11 @@ class Estimate(Uncertain):
 
 
 def jackknife(
-    value: float, left_out: np.ndarray, refitted: bool, floor: float, alone: ArrayLike = ()
+    value: float, left_out: np.ndarray, refitted: bool, floor: float, of_each: ArrayLike = ()
 ) -> Estimate:
-    """`value` with its error, from its (S,) values without each subject and, if refitted, for each `alone`.
+    """`value` with its error, from its (S,) values with each subject `left_out`.
 
-    `floor` is its error of counting.
+    `floor` is its error of counting. If `refitted`, the value `of_each` subject is needed too.
     """
     subjects = len(left_out)
     if subjects < 2:
@@ -91,14 +91,8 @@ def jackknife(
     if refitted:
         # Nadeau and Bengio (2003) add var / (S - 1) for folds that share training data. With var / S the
         # interval is sqrt(2) times as wide for any S, which covers as well (docs/statistics.md).
-        variance += np.var(np.asarray(alone), ddof=1) / subjects
+        variance += np.var(np.asarray(of_each), ddof=1) / subjects
     return Estimate(value, float(np.sqrt(variance)), subjects, floor)
-
-
-def estimate_score(cells: Sequence[Cell], refitted: bool) -> Estimate:
-    """Of the usual score. `refitted`: each subject's model was trained on the other test subjects."""
-    alone = list(subject_scores(cells).values())
-    return jackknife(cell_mean(cells), without_each_subject(cells), refitted, counting_error(cells), alone)
 
 
 def cell_bootstrap(scores: Sequence[float], seed: int = 0, resamples: int = 2000) -> tuple[float, float]:
@@ -106,3 +100,8 @@ def cell_bootstrap(scores: Sequence[float], seed: int = 0, resamples: int = 2000
     drawn = np.random.default_rng(seed).choice(scores, (resamples, len(scores)))
     low, high = np.quantile(drawn.mean(axis=1), [ALPHA / 2, 1 - ALPHA / 2])
     return float(low), float(high)
+
+
+def interval_over_cells(cells: Sequence[Cell], seed: int) -> tuple[float, float]:
+    """Of their balanced accuracies."""
+    return cell_bootstrap([cell_mean([cell]) for cell in cells], seed)

@@ -52,6 +52,14 @@ def parse_metric(typed: str | None) -> Metric | None:
     raise unknown_name("metric", str(typed), METRICS)
 
 
+def lowest_score(metric: Metric) -> float:
+    return -1.0 if metric == "kappa" else 0.0
+
+
+def largest_difference(metric: Metric) -> float:
+    return 1 - lowest_score(metric)
+
+
 @dataclass(frozen=True, eq=False)
 class Measurement:
     metric: Metric
@@ -65,22 +73,18 @@ class Measurement:
     seed_values: np.ndarray = field(default_factory=lambda: np.zeros(1))  # only their spread matters
     blocks: "Measurement | None" = None  # for a single subject: the same, over that person's runs or blocks
 
-    @property
-    def lowest(self) -> float:
-        return -1.0 if self.metric == "kappa" else 0.0
-
     def estimate(self, refitted: bool) -> Estimate:
         units = self
         if self.blocks is not None:
             units = self.blocks
             refitted = True  # one person's blocks are mostly scored by models that trained on the others
-        alone = list(units.subjects.values())
-        estimate = jackknife(self.value, units.left_out, refitted, self.counting_error, alone)
+        of_each = list(units.subjects.values())
+        estimate = jackknife(self.value, units.left_out, refitted, self.counting_error, of_each)
         estimate = widened_for_low_auc(estimate, refitted, self)
         return replace(estimate, seed_error=mean_error(self.seed_values), seeds=len(self.seed_values))
 
     def interval(self, refitted: bool) -> tuple[float, float]:
-        return self.estimate(refitted).interval(self.lowest)
+        return self.estimate(refitted).interval(lowest_score(self.metric))
 
     def p_chance(self, refitted: bool) -> float:
         # In these two, guessers score anything up to chance, so a lower score is no sign of anything.
@@ -245,7 +249,7 @@ def _counting_error(metric: Metric, value: float, windows: np.ndarray) -> float:
         subject, code = np.nonzero(windows)
         weight_of_class = 1 / (subjects * np.count_nonzero(windows, axis=1)[subject])
         effective_windows = 1 / np.sum(weight_of_class**2 / windows[subject, code])
-        # A placement spreads evenly from 0 to 1, so it has a third of the variance of a toss.
+        # A placement spreads evenly from 0 to 1, so it has a third of the variance of a hit or miss.
         return stretch * binomial_error(value, effective_windows) / 3**0.5
 
     effective_windows = subjects**2 / np.sum(1 / windows.sum(axis=1))

@@ -10,11 +10,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from bench.stats.cells import Cell, outline
-from bench.stats.intervals import ROUNDING, Estimate, jackknife
+from bench.stats.intervals import ALPHA, ROUNDING, Estimate, jackknife
 from bench.stats.measurement import (
     USUAL_METRIC,
     Measurement,
     Metric,
+    largest_difference,
     mean_error,
     measure,
     widened_for_low_auc,
@@ -40,6 +41,10 @@ class Difference(BaseModel):
     p_t: float | None = None
     p_wilcoxon: float | None = None
     dataset: str | None = None  # in a result that has several
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm < ALPHA
 
     def swapped(self) -> Self:
         """The same difference, as the second minus the first."""
@@ -75,8 +80,8 @@ def estimate_difference(first: Measurement, second: Measurement, refitted: bool)
     if first.blocks and second.blocks and first.blocks.subjects.keys() == second.blocks.subjects.keys():
         first, second = first.blocks, second.blocks
         refitted = True  # as for one person's score
-    alone = list(_subject_gaps(first, second).values())
-    estimate = jackknife(value, first.left_out - second.left_out, refitted, floor, alone)
+    of_each = list(_subject_gaps(first, second).values())
+    estimate = jackknife(value, first.left_out - second.left_out, refitted, floor, of_each)
     estimate = widened_for_low_auc(estimate, refitted, first, second)
     return replace(estimate, seed_error=seed_error, seeds=seeds)
 
@@ -96,7 +101,7 @@ def measured_difference(
     subjects = _subject_gaps(first, second)
     gaps = np.array(list(subjects.values()))
     p = estimate.p_value(0)
-    largest = 1 - first.lowest
+    largest = largest_difference(first.metric)
     return Difference(
         first=names[0],
         second=names[1],
@@ -150,16 +155,20 @@ def _share_of_independent_error(first: Sequence[Cell], second: Sequence[Cell], m
 
     disputed = sum((one ^ other).bit_count() for one, other in zip(first_masks, second_masks, strict=True))
     windows = np.array([cell.windows for cell in first])  # (cells, classes)
-    per_class = windows.sum(axis=0)
-    first_recall, second_recall = (
-        np.reshape([mask.bit_count() for mask in masks], windows.shape).sum(axis=0) / np.maximum(per_class, 1)
-        for masks in (first_masks, second_masks)
-    )
-    expected = per_class @ (first_recall * (1 - second_recall) + second_recall * (1 - first_recall))
+    first_recall = _recalls(first_masks, windows)
+    second_recall = _recalls(second_masks, windows)
+    only_one_is_right = first_recall * (1 - second_recall) + second_recall * (1 - first_recall)
+    expected = windows.sum(axis=0) @ only_one_is_right
     # The models differ, so they dispute at least one window. A count is whole, so its error gains a half.
     error_of_count = np.sqrt(max(disputed, 1)) + 0.5
     error_if_independent = np.sqrt(max(expected, 1))
     return float(error_of_count / error_if_independent)
+
+
+def _recalls(masks: Sequence[int], windows: np.ndarray) -> np.ndarray:
+    """(classes,) shares of successes, pooled over cells. `windows` is (cells, classes)."""
+    successes = np.reshape([mask.bit_count() for mask in masks], windows.shape)
+    return successes.sum(axis=0) / np.maximum(windows.sum(axis=0), 1)
 
 
 def err_in_step(first: Sequence[Cell], second: Sequence[Cell]) -> bool:

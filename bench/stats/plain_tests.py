@@ -1,4 +1,4 @@
-"""The paired tests that papers usually report. They take subjects to be independent, so are often too bold.
+"""The paired tests that papers usually report. They ignore shared training data, so p is often too small.
 
 They are SciPy's `ttest_rel` and `wilcoxon`, whose import would slow a repeated run by half.
 """

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from bench.stats.blocks import person_blocks
 from bench.stats.cells import count_cells
 from bench.stats.intervals import ALPHA, Estimate
-from bench.stats.measurement import Measurement, Metric, measure_seeds, obstacle
+from bench.stats.measurement import Measurement, Metric, largest_difference, measure_seeds, obstacle
 from bench.stats.paired import estimate_difference, holm
 from bench.stats.predictions import Predictions, distinct_over_seeds
 
@@ -83,7 +83,7 @@ def _gains(calibrated: Mapping[int, Measurement], refitted: bool) -> dict[int, G
     if 0 not in calibrated:
         return {}
     zero = calibrated[0]
-    largest = 1 - zero.lowest
+    largest = largest_difference(zero.metric)
     common_error = zero.estimate(refitted).standard_error if refitted else 0.0
     estimates = {
         shots: estimate_difference(measured, zero, refitted)
@@ -101,10 +101,10 @@ def _gains(calibrated: Mapping[int, Measurement], refitted: bool) -> dict[int, G
 def _interval_end(gain: Estimate, common_error: float, limit: float) -> float:
     """The farthest true gain, on the side of `limit`, that a test would not reject.
 
-    How far calibration moves a model depends on how firm its fit to the other subjects happens to be. All
-    folds share that luck, so no spread between subjects shows it. It is taken as a share of the true gain,
-    up to `common_error`, which is the standard error of the score with no calibration. It vanishes at a gain
-    of zero, so the interval agrees with the usual paired test.
+    How far calibration moves a model depends on which other subjects it was fitted to. All folds share
+    those, so no spread between subjects shows this error. It is taken as a share of the true gain, up to
+    `common_error`, which is the standard error of the score with no calibration. It vanishes at a gain of
+    zero, so the interval agrees with the usual paired test.
     """
 
     def is_rejected(truth: float) -> bool:

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from bench.stats.blocks import Unit, person_blocks
 from bench.stats.calibration import Calibration, calibration
-from bench.stats.cells import Cell, cell_mean, count_cells, sum_over_seeds
-from bench.stats.intervals import cell_bootstrap
+from bench.stats.cells import Cell, count_cells, sum_over_seeds
+from bench.stats.intervals import interval_over_cells
 from bench.stats.measurement import METRICS, USUAL_METRIC, Measurement, Metric, measure_seeds, obstacle
 from bench.stats.metrics import confusion_matrix, one_vs_rest_auc, pooled_metrics
 from bench.stats.predictions import Predictions, distinct_over_seeds
@@ -77,7 +77,7 @@ def _summarise(
     return Scores(
         score=measured.value,
         ci95=measured.interval(refitted),
-        ci95_cells=cell_bootstrap([cell_mean([cell]) for cell in sum_over_seeds(cells_by_seed)], seed),
+        ci95_cells=interval_over_cells(sum_over_seeds(cells_by_seed), seed),
         chance=measured.chance,
         p_chance=measured.p_chance(refitted),
         windows=len(first.label),

@@ -34,11 +34,13 @@ def load_datasets(study: Study, replacements: Sequence[Any], options: Mapping[st
         return [_listed_dataset(study, name, table, options) for name, table in tables.items()]
     datasets = [_replacement(study, data, options) for data in replacements]
     names = [dataset.name for dataset in datasets]
-    for place, data in enumerate(replacements):
-        if names.count(names[place]) > 1 and isinstance(data, str | Path):
-            raise InputError(f"Two datasets are called {names[place]}. Name each, as in --data NAME=SOURCE.")
-        if names.count(names[place]) > 1:  # windows that were loaded in Python have no name to give
-            datasets[place] = replace(datasets[place], name=f"{names[place]}-{place + 1}")
+    for place, (name, data) in enumerate(zip(names, replacements, strict=True)):
+        if names.count(name) == 1:
+            continue
+        if isinstance(data, str | Path):
+            raise InputError(f"Two datasets are called {name}. Name each, as in --data NAME=SOURCE.")
+        # Windows that were loaded in Python have no name to give.
+        datasets[place] = replace(datasets[place], name=f"{name}-{place + 1}")
     return datasets
 
 

@@ -80,9 +80,9 @@ def _run_folder(plan: StudyPlan, condition: Condition, seed: int) -> str:
     return f"{plan.folder_of(condition.dataset)}/{name}"
 
 
-def _run(evaluator: SeededEvaluator, study: StudyPlan, protocol: str, seed: int, out: Path) -> RunResult:
-    plan = plan_folds(evaluator.windows, protocol, seed, evaluator.settings.jobs, study.shots)
+def _run(evaluator: SeededEvaluator, plan: StudyPlan, protocol: str, seed: int, out: Path) -> RunResult:
+    folds = plan_folds(evaluator.windows, protocol, seed, evaluator.settings.jobs, plan.shots)
     with output_folder(out, "run") as folder:
-        finished = run_models(evaluator, {seed: plan})
+        finished = run_models(evaluator, {seed: folds})
         write_run(finished, folder)
     return finished.result

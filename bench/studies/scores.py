@@ -7,7 +7,7 @@ import numpy as np
 from bench.results.pairing import Side, can_be_paired, paired_differences
 from bench.results.study import Measured
 from bench.stats.cells import cell_mean, sum_over_seeds
-from bench.stats.intervals import cell_bootstrap
+from bench.stats.intervals import interval_over_cells
 from bench.stats.measurement import Metric
 
 
@@ -22,7 +22,7 @@ def fill_scores(row: Measured, side: Side, metric: Metric) -> None:
 
     cells = sum_over_seeds(measured.cells_by_seed)
     row.score = cell_mean(cells)
-    row.ci95_cells = cell_bootstrap([cell_mean([cell]) for cell in cells], side.runs[0].seed)
+    row.ci95_cells = interval_over_cells(cells, side.runs[0].seed)
     correct = np.sum([cell.correct for cell in cells], axis=0).tolist()
     windows = np.sum([cell.windows for cell in cells], axis=0).tolist()
     classes = side.runs[0].classes

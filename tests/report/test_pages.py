@@ -101,6 +101,17 @@ def test_a_streamed_a_failed_and_a_within_subject_run_say_so(tmp_path):
         assert phrase in text
 
 
+def test_methods_name_the_metric_of_a_grid_and_the_units_of_one_person(tmp_path):
+    flags = {"protocol": "within-subject", "subjects": "S01", "metric": "auc", "jobs": 1}
+    made = study(data=SMALL, model="csp,chance", grid={"csp.filters": [2, 4]}, out=tmp_path / "a", **flags)
+    run = tmp_path / "a" / made.runs[0].folder
+    bench.compare(run, out=tmp_path / "b")
+    assert "csp had filters selected by AUC" in Report(run).text
+    assert "selected by the score's metric" in Report(tmp_path / "a").text
+    assert "that person's runs or blocks" in Report(tmp_path / "a").text
+    assert "Standard errors were widened" in Report(tmp_path / "b").text
+
+
 def test_a_guesser_is_not_said_to_beat_chance(tmp_path):
     bench.run("chance", data=SMALL, out=tmp_path, jobs=1)
     assert "not shown to be above chance" in Report(tmp_path).text

@@ -64,6 +64,19 @@ def test_the_leakage_audit_is_of_the_files_protocol(file, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("in_file", "used"), [("organiser", "organiser"), ("cross-session", "loso"), ("few-shot", "loso")]
+)
+def test_an_explanation_follows_the_files_protocol_if_it_holds_subjects_out(
+    file, tmp_path, monkeypatch, in_file, used
+):
+    # Only the plan matters here.
+    monkeypatch.setattr("bench.api.explain.explain_decoder", lambda windows, entry, plan, *_: plan)
+    monkeypatch.setattr("bench.api.explain.write_result", lambda *_: None)
+    plan = bench.explain("csp", file(f'protocol = "{in_file}"'), out=tmp_path / "out", jobs=1)
+    assert plan.protocol == used
+
+
+@pytest.mark.parametrize(
     ("keys", "written"), [('paradigm = "imagery"', "result.json"), ('models = ["csp"]', "study.json")]
 )
 def test_without_a_model_only_a_file_that_lists_models_is_run_as_a_study(file, tmp_path, keys, written):

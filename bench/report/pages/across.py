@@ -9,9 +9,17 @@ from bench.report.page import Block, Excerpt, Figure, ReportTable, Section, file
 from bench.report.pages.differences import beats_all, better_first, differences_table, pairs_with
 from bench.report.render.forest import ForestRow, forest
 from bench.report.render.svg import INK
-from bench.report.wording import interval_text, listed, marked, number, p_text, sentences, with_interval
+from bench.report.wording import (
+    effect_size_text,
+    interval_text,
+    listed,
+    marked,
+    number,
+    p_text,
+    sentences,
+    with_interval,
+)
 from bench.stats.across import OverallDifference
-from bench.stats.intervals import ALPHA
 from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.paired import Difference
 
@@ -63,7 +71,7 @@ def verdict(across: Across) -> str:
     if met_all_everywhere and beats_all(leader, pairs):
         others = pairs[0].second if len(its_pairs) == 1 else "every other decoder"
         return f"{averaged}, {leader} is better than {others}"
-    significant = sum(pair.p_holm < ALPHA for pair in pairs)
+    significant = sum(pair.significant for pair in pairs)
     if not significant:
         return f"{averaged}, no decoder is shown to be better than another"
     differ = "differs" if significant == 1 else "differ"
@@ -84,7 +92,7 @@ def _on_these_datasets(pairs: Sequence[OverallDifference]) -> str:
     shown = [
         f"{pair.first} over {pair.second} ({number(pair.difference, signed=True)})"
         for pair in pairs
-        if pair.p_holm < ALPHA
+        if pair.significant
     ]
     if shown:
         return f"On these datasets, tests favour {listed(shown)}."
@@ -99,7 +107,7 @@ def _on_new_dataset(pairs: Sequence[OverallDifference]) -> str:
     shown = [
         f"{pair.first} over {pair.second}"
         for pair in pairs
-        if pair.new_dataset and pair.new_dataset.p_holm < ALPHA
+        if pair.new_dataset and pair.new_dataset.significant
     ]
     if shown:
         return f"For a new dataset like these, tests favour {listed(shown)}."
@@ -154,7 +162,7 @@ def _on_these_table(pairs: Sequence[OverallDifference], in_terminal: int) -> Rep
             str(len(pair.datasets)),
             number(pair.difference, signed=True),
             interval_text(pair.ci95, signed=True),
-            "" if pair.effect_size is None else f"{pair.effect_size:z.2f}",
+            effect_size_text(pair.effect_size),
             p_text(pair.p),
             p_text(pair.p_holm),
         ]
@@ -189,14 +197,10 @@ def _forest(across: Across, pair: OverallDifference, place: int) -> Figure:
     for each in pairs_with(pair.second, pairs_with(pair.first, across.differences)):
         oriented = each if each.first == pair.first else each.swapped()
         name = across.title(str(each.dataset))
-        rows.append(
-            ForestRow(name, oriented.difference, oriented.ci95, oriented.subjects, each.p_holm < ALPHA)
-        )
-    rows.append(
-        ForestRow("On these datasets", pair.difference, pair.ci95, {}, pair.p_holm < ALPHA, colour=INK)
-    )
+        rows.append(ForestRow(name, oriented.difference, oriented.ci95, oriented.subjects, each.significant))
+    rows.append(ForestRow("On these datasets", pair.difference, pair.ci95, {}, pair.significant, colour=INK))
     if pair.new_dataset:
-        significant = pair.new_dataset.p_holm < ALPHA
+        significant = pair.new_dataset.significant
         rows.append(
             ForestRow("On a new dataset", pair.difference, pair.new_dataset.ci95, {}, significant, colour=INK)
         )

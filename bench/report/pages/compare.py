@@ -7,7 +7,6 @@ from bench.report.pages.blocks import finding_cards, scores_figure, subjects_tab
 from bench.report.render.forest import ForestRow
 from bench.report.wording import INTERVAL, ended, number, numbers, p_phrase, sentences, with_interval
 from bench.results.comparison import Comparison
-from bench.stats.intervals import ALPHA
 from bench.stats.measurement import METRIC_NAMES
 
 
@@ -74,15 +73,17 @@ def _page_across_datasets(result: Comparison) -> Page:
 def _methods(result: Comparison) -> str:
     models = list(result.models.values())
     metrics = [dataset.metric for dataset in result.datasets.values()] or [result.metric]
-    units = "each dataset's test subjects"
-    if len(result.datasets) <= 1:
+    over_blocks = any(model.ci95_over != "subjects" for model in models)
+    if len(result.datasets) > 1:
+        units = methods.datasets_units_text(over_blocks)
+    elif over_blocks:
+        units = f"one person's {models[0].ci95_over}"
+    else:
         units = counted(len(models[0].subjects), "test subject")
-        if models[0].ci95_over != "subjects":
-            units = f"one person's {models[0].ci95_over}"
     first_dataset = result.differences[0].dataset
     comparisons = sum(pair.dataset == first_dataset for pair in result.differences)
     return sentences(
-        methods.statistics_methods(metrics, units, result.refitted),
+        methods.statistics_methods(metrics, units, widened=result.refitted or over_blocks),
         methods.seeds_methods(max((list(model.seeds) for model in models), key=len)),
         methods.comparison_methods(comparisons),
     )
@@ -101,7 +102,7 @@ def _preprocessing(result: Comparison) -> list[Block]:
 
 def _verdict(result: Comparison) -> str:
     pairs = result.differences
-    significant = sum(pair.p_holm < ALPHA for pair in pairs)
+    significant = sum(pair.significant for pair in pairs)
     if len(pairs) == 1:
         pair = differences.better_first(pairs[0])
         relation = "is better than" if significant else "cannot be told apart from"
@@ -122,7 +123,7 @@ def _size(result: Comparison) -> str:
 
 def _power(result: Comparison) -> str:
     """How large a difference could be hiding in the pairs that show none."""
-    sizes = [pair.detectable for pair in result.differences if pair.p_holm >= ALPHA and pair.detectable > 0]
+    sizes = [pair.detectable for pair in result.differences if not pair.significant and pair.detectable > 0]
     if not sizes:
         return ""
     least, most = number(min(sizes)), number(max(sizes))

@@ -5,8 +5,7 @@ from functools import partial
 
 from bench.report.page import Excerpt, Figure, ReportTable
 from bench.report.render.forest import ForestRow, forest
-from bench.report.wording import INTERVAL, listed, marked, number, numbers, p_text
-from bench.stats.intervals import ALPHA
+from bench.report.wording import INTERVAL, effect_size_text, listed, marked, number, numbers, p_text
 from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.paired import AnyDifference, Difference
 
@@ -33,7 +32,7 @@ def pairs_with(name: str, pairs: Sequence[AnyDifference]) -> list[AnyDifference]
 def beats_all(name: str, pairs: Sequence[Difference]) -> bool:
     """Whether tests show it to be better than each decoder that it was paired with."""
     its_pairs = [better_first(pair) for pair in pairs_with(name, pairs)]
-    return bool(its_pairs) and all(pair.first == name and pair.p_holm < ALPHA for pair in its_pairs)
+    return bool(its_pairs) and all(pair.first == name and pair.significant for pair in its_pairs)
 
 
 def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
@@ -42,7 +41,7 @@ def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
     level: list[str] = []
     for pair in pairs_with(best, pairs):
         other = pair.second if pair.first == best else pair.first
-        if pair.p_holm < ALPHA:
+        if pair.significant:
             beaten.append(other)
         else:
             level.append(other)
@@ -63,7 +62,7 @@ def differences_table(pairs: Sequence[Difference], best: str | None, in_terminal
             pair.first,
             pair.second,
             *numbers(pair.difference, *pair.ci95, signed=True),
-            "" if pair.effect_size is None else f"{pair.effect_size:z.2f}",
+            effect_size_text(pair.effect_size),
             p_text(pair.p),
             p_text(pair.p_holm),
             number(pair.detectable),
@@ -102,7 +101,7 @@ def differences_figure(pairs: Sequence[Difference], metric: Metric, simulated: b
             pair.difference,
             pair.ci95,
             pair.subjects,
-            significant=pair.p_holm < ALPHA,
+            significant=pair.significant,
         )
         for pair in pairs
     ]

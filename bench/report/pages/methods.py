@@ -11,7 +11,7 @@ from bench.report.wording import MODALITY_NAMES, listed, sentences
 from bench.results.controls import CONTROL_TITLES
 from bench.results.paradigm import GAZE_SHIFT_SECONDS, USUAL_MODELS, paradigm_metric
 from bench.results.run import ModelResult, RunResult
-from bench.stats.measurement import Metric
+from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.summary import Scores
 
 _PROTOCOLS = {
@@ -135,7 +135,7 @@ def _models_methods(result: RunResult) -> str:
     """Models that were treated alike share a sentence."""
     names_by_treatment: dict[str, list[str]] = defaultdict(list)
     for name, model in result.models.items():
-        treatment = _treatment(model)
+        treatment = _treatment(model, result.metric)
         if treatment:
             names_by_treatment[treatment].append(name)
     return " ".join(
@@ -143,11 +143,11 @@ def _models_methods(result: RunResult) -> str:
     )
 
 
-def _treatment(model: ModelResult) -> str:
+def _treatment(model: ModelResult, metric: Metric) -> str:
     clauses = []
     selected = sorted({name for fold in model.folds for name in fold.selected})
     if selected:
-        clauses.append(f"had {listed(selected)} selected without the test windows")
+        clauses.append(f"had {listed(selected)} selected by {METRIC_NAMES[metric]}, without the test windows")
     epochs = [len(fold.curve["train"]) for fold in model.folds if fold.curve.get("train")]
     if epochs:
         training = f"trained for {_range_text(epochs)} epochs"
@@ -207,6 +207,12 @@ def units_text(scores: Scores) -> str:
     if scores.blocks:
         return f"one person's {len(scores.blocks)} {scores.ci95_over}"
     return counted(len(scores.subjects), "test subject")
+
+
+def datasets_units_text(one_has_one_subject: bool) -> str:
+    """What the intervals of several datasets are over."""
+    units = "each dataset's test subjects"
+    return f"{units} (with only one, that person's runs or blocks)" if one_has_one_subject else units
 
 
 def statistics_methods(metrics: Sequence[Metric], units: str, widened: bool) -> str:

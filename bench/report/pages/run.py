@@ -10,6 +10,7 @@ from bench.report.render.forest import ForestRow, forest
 from bench.report.wording import (
     INTERVAL,
     MODALITY_NAMES,
+    READ_THE_FINDINGS,
     ended,
     listed,
     marked,
@@ -103,7 +104,7 @@ def _support(result: RunResult, models: Ranked) -> list[str]:
     if result.failed:
         support.append(f"There is no score for {listed(list(result.failed))}.")
     if "warning" in result.finding_severities:
-        support.append("Read the findings below before quoting these scores.")
+        support.append(READ_THE_FINDINGS)
     return support
 
 

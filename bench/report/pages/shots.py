@@ -23,10 +23,8 @@ from bench.stats.intervals import ALPHA
 from bench.stats.measurement import METRIC_NAMES
 from bench.stats.shots import ShotsScore
 
-_HEADER = [
-    *("Decoder", "Shots", "Score", *INTERVAL),
-    *("Gain", "Gain interval", "p (Holm)", "Alone", "Alone interval"),
-]
+_IN_TERMINAL = ["Decoder", "Shots", "Score", *INTERVAL, "Gain", "Gain interval", "p (Holm)", "Alone"]
+_HEADER = [*_IN_TERMINAL, "Alone interval"]
 _LEGEND = (
     "Shots are calibration trials of each class. Gain is over 0 shots, paired by subject. "
     "Alone is the same model trained on those trials only."
@@ -45,7 +43,7 @@ def blocks(result: RunResult, models: Mapping[str, ModelResult]) -> list[Block]:
         _inflation(result),
     )
     legend = sentences(_LEGEND, _inflation(result))
-    table = ReportTable("shots", _HEADER, rows, caption=caption, excerpt=Excerpt(_HEADER[:-1], legend=legend))
+    table = ReportTable("shots", _HEADER, rows, caption=caption, excerpt=Excerpt(_IN_TERMINAL, legend=legend))
     return [_gallery(result, curves), table]
 
 
@@ -62,18 +60,22 @@ def _row(name: str, shots: int, point: ShotsScore) -> list[str]:
 
 def _gallery(result: RunResult, curves: Mapping[str, Mapping[int, ShotsScore]]) -> Gallery:
     every_point = [point for curve in curves.values() for point in curve.values()]
-    span = [end for point in every_point for score in (point, point.alone) if score for end in score.ci95]
+    span = [end for point in every_point for end in point.ci95]
+    span += [end for point in every_point if point.alone for end in point.alone.ci95]
     figures = []
     for place, (name, curve) in enumerate(curves.items(), 1):
+        title = f"{name} (inflated)" if _inflation(result) else name
+        calibrated = {}
+        alone = {}
+        for shots, point in curve.items():
+            calibrated[shots] = Point(point.score, point.ci95)
+            if point.alone is not None:
+                alone[shots] = Point(point.alone.score, point.alone.ci95)
         draw = partial(
             shots_curve,
-            f"{name} (inflated)" if _inflation(result) else name,
-            {shots: Point(point.score, point.ci95) for shots, point in curve.items()},
-            {
-                shots: Point(point.alone.score, point.alone.ci95)
-                for shots, point in curve.items()
-                if point.alone
-            },
+            title,
+            calibrated,
+            alone,
             result.models[name].chance,
             span,
             METRIC_NAMES[result.metric],

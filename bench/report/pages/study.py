@@ -1,6 +1,6 @@
 """The page of a study: its verdict, its tables and its runs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from bench.core.text import counted, plain_value
@@ -8,13 +8,14 @@ from bench.report.page import Block, Card, Page, Paragraph, ReportTable, Section
 from bench.report.pages import across, differences, methods
 from bench.report.pages.blocks import failure_cards, finding_cards
 from bench.report.pages.study_tables import table_blocks
-from bench.report.wording import SIMULATED, listed, number, sentences, with_interval
+from bench.report.wording import READ_THE_FINDINGS, SIMULATED, listed, number, sentences, with_interval
 from bench.results.controls import CONTROL_TITLES
 from bench.results.finding import Finding
 from bench.results.study import ClaimStanding, Measured, StudyResult, StudyRun
 from bench.stats.measurement import USUAL_METRIC
 
 _MOST_MODELS_NAMED = 20
+_GRID_METHODS = "In each fold, a grid's values were selected by the score's metric, without the test windows."
 
 
 def page(result: StudyResult) -> Page:
@@ -64,15 +65,19 @@ def _seeds(result: StudyResult) -> list[int]:
 
 
 def _scored_rows(result: StudyResult, dataset: str) -> list[Measured]:
-    """Those of the last table, which holds every model. The best comes first."""
-    rows = [row for row in result.tables[-1].rows if row.dataset == dataset and row.value is not None]
-    return sorted(rows, key=lambda row: -(row.value or 0))
+    """Those of the last table, which holds every model."""
+    return [row for row in result.tables[-1].rows if row.dataset == dataset and row.value is not None]
+
+
+def _ranked_rows(result: StudyResult, dataset: str) -> list[Measured]:
+    """The best comes first."""
+    return sorted(_scored_rows(result, dataset), key=lambda row: -(row.value or 0))
 
 
 def _scores_by_dataset(result: StudyResult) -> across.Across:
     datasets = {}
     for name, data in result.datasets.items():
-        rows = [row for row in result.tables[-1].rows if row.dataset == name and row.value is not None]
+        rows = _scored_rows(result, name)
         if rows:
             datasets[name] = across.DatasetRow(
                 rows[0].metric or USUAL_METRIC,
@@ -88,7 +93,7 @@ def _differences(result: StudyResult, simulated: bool) -> list[Block]:
     """Those of a study with one dataset."""
     if not result.differences:
         return []
-    rows = [row for dataset in result.datasets for row in _scored_rows(result, dataset)]
+    rows = [row for dataset in result.datasets for row in _ranked_rows(result, dataset)]
     best = rows[0]
     pairs = differences.ranked_pairs(result.differences, [row.label for row in rows])
     drawn = differences.pairs_with(best.label, pairs) or pairs
@@ -98,7 +103,7 @@ def _differences(result: StudyResult, simulated: bool) -> list[Block]:
     ]
 
 
-def _standings(result: StudyResult) -> list[ClaimStanding]:
+def _claim_standings(result: StudyResult) -> list[ClaimStanding]:
     """How each claimed score stands. One that several tables repeat counts once."""
     standings = {}
     for table in result.tables:
@@ -109,18 +114,18 @@ def _standings(result: StudyResult) -> list[ClaimStanding]:
 
 
 def _verdict(result: StudyResult, scores: across.Across) -> str:
-    tested = [standing for standing in _standings(result) if standing != "other data"]
+    tested = [standing for standing in _claim_standings(result) if standing != "other data"]
     if tested:
         reached = len(tested) - tested.count("not reached")
         return f"The measured intervals reach {reached} of {counted(len(tested), 'claimed figure')}"
     if not scores.datasets:
         return "No model finished"
     if len(scores.decoders) == 1:
-        rows = [row for dataset in scores.datasets for row in _scored_rows(result, dataset)]
+        rows = [row for dataset in scores.datasets for row in _ranked_rows(result, dataset)]
         return f"{rows[0].label} scores {listed([f'{number(row.value)} on {row.dataset}' for row in rows])}"
     if len(scores.datasets) > 1:
         return across.verdict(scores)
-    best, *others = _scored_rows(result, next(iter(scores.datasets)))
+    best, *others = _ranked_rows(result, next(iter(scores.datasets)))
     met_all = len(differences.pairs_with(best.label, result.differences)) == len(others)
     if met_all and differences.beats_all(best.label, result.differences):
         return f"{best.label} is better than {others[0].label if len(others) == 1 else 'every other decoder'}"
@@ -129,11 +134,12 @@ def _verdict(result: StudyResult, scores: across.Across) -> str:
 
 def _with_artefacts(result: StudyResult) -> dict[str, list[str]]:
     """By dataset, the artefacts that rival a decoder there."""
-    found: dict[str, list[str]] = {}
+    found: dict[str, list[str]] = defaultdict(list)
     for run in result.runs:
-        for code in run.finding_codes:
-            if code in CONTROL_TITLES and CONTROL_TITLES[code] not in found.get(run.dataset, []):
-                found.setdefault(run.dataset, []).append(CONTROL_TITLES[code])
+        artefacts = [CONTROL_TITLES[code] for code in run.finding_codes if code in CONTROL_TITLES]
+        for artefact in artefacts:
+            if artefact not in found[run.dataset]:
+                found[run.dataset].append(artefact)
     return found
 
 
@@ -142,12 +148,12 @@ def _support(result: StudyResult, scores: across.Across) -> list[str]:
     if len(scores.datasets) > 1:
         support += across.support(scores)
     elif scores.datasets:
-        best = _scored_rows(result, next(iter(scores.datasets)))[0]
+        best = _ranked_rows(result, next(iter(scores.datasets)))[0]
         score = f"{best.label} scores {with_interval(best.value or 0.0, best.ci95 or (0, 1))}."
         support.append(sentences(score, differences.lead_sentence(best.label, result.differences)))
     for dataset, artefacts in _with_artefacts(result).items():
         support.append(f"On {dataset}, much of the score can be had from {listed(artefacts)} alone.")
-    if set(_standings(result)) == {"other data"}:
+    if set(_claim_standings(result)) == {"other data"}:
         support.append(
             "The claims are about other data or another protocol, so these figures do not test them."
         )
@@ -157,7 +163,7 @@ def _support(result: StudyResult, scores: across.Across) -> list[str]:
     if result.changes:
         support.append(f"Changed from the study file: {'; '.join(result.changes)}.")
     if any("warning" in each.finding_severities for each in (result, *result.runs)):
-        support.append("Read the findings below before quoting these scores.")
+        support.append(READ_THE_FINDINGS)
     if result.failed:
         support.append(f"{counted(len(result.failed), 'model run')} gave no score.")
     return support
@@ -188,12 +194,15 @@ def _methods(result: StudyResult, scores: across.Across) -> list[Block]:
         return blocks
     protocols = dict.fromkeys(run.protocol for run in result.runs)
     pairs_in_a_dataset = Counter(pair.dataset for pair in result.differences)
+    one_person = any(row.subjects == 1 for row in scores.datasets.values())
+    has_grid = any("grid" in parameters for parameters in result.parameters.values())
     statistics = sentences(
         *(f"{methods.protocol_text(protocol)}." for protocol in protocols),
+        _GRID_METHODS if has_grid else "",
         methods.statistics_methods(
             [row.metric for row in scores.datasets.values()],
-            "each dataset's test subjects",
-            widened=any(run.refitted for run in result.runs),
+            methods.datasets_units_text(one_person),
+            widened=one_person or any(run.refitted for run in result.runs),
         ),
         methods.seeds_methods(_seeds(result)),
         methods.comparison_methods(max(pairs_in_a_dataset.values(), default=0)),

@@ -14,13 +14,6 @@ from bench.stats.measurement import METRIC_NAMES, USUAL_METRIC, Metric
 
 Cells = dict[str, str]  # one row's, by the head of their column
 
-_MEANINGS = {
-    "score": "{value} is balanced accuracy, averaged over cells; its interval is over subjects.",
-    "accuracy": "{value} is plain accuracy, averaged over subjects.",
-    "recall": "The share of each class found, pooled over windows.",
-    "cost": f"Measured is training time over the reference's, with its interval over {COST_REPEATS} repeats. "
-    f"An epoch includes setting the network up; a batch is {COST_BATCH} windows.",
-}
 _COST_STANDINGS = {"not reached": "costs less", "exceeded": "costs more"}
 
 
@@ -45,9 +38,7 @@ def table_blocks(result: StudyResult, table: StudyTable, name: str) -> list[Bloc
 def _main_table(result: StudyResult, table: StudyTable, name: str, rows: list[Measured]) -> ReportTable:
     rows = rows + table.averages
     cells = [_cells(table, row) for row in rows]
-    caption = sentences(table.note, _meaning(table).format(value=_value_head(table)))
-    if table.measure == "recall":
-        caption += " Score is balanced accuracy."
+    caption = sentences(table.note, _meaning(table))
     if any(row.standing == "other data" for row in rows):
         caption += " For other data, Claimed is the mean over the study's own datasets."
     shown = _report_table(result, name, rows, cells, caption)
@@ -68,11 +59,22 @@ def _metrics(table: StudyTable) -> list[Metric]:
 
 
 def _meaning(table: StudyTable) -> str:
+    """What its figures are, for its caption."""
+    head = _value_head(table)
+    if table.measure == "recall":
+        return "The share of each class found, pooled over windows. Score is balanced accuracy."
+    if table.measure == "cost":
+        return (
+            f"{head} is training time over the reference's, with its interval over {COST_REPEATS} repeats. "
+            f"An epoch includes setting the network up; a batch is {COST_BATCH} windows."
+        )
+    if table.measure == "accuracy":
+        return f"{head} is plain accuracy, averaged over subjects."
     metrics = _metrics(table)
-    if table.measure != "score" or metrics in ([], [USUAL_METRIC]):
-        return _MEANINGS[table.measure]
+    if metrics in ([], [USUAL_METRIC]):
+        return f"{head} is balanced accuracy, averaged over cells; its interval is over subjects."
     names = " or ".join(METRIC_NAMES[metric] for metric in metrics)
-    return f"{{value}} is {names} by subject; its interval is over subjects."
+    return f"{head} is {names} by subject; its interval is over subjects."
 
 
 def _cells(table: StudyTable, row: Measured) -> Cells:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bench.report.page import WIDE
 from bench.report.render.svg import BLUE, GREY, INK, MUTED, ORANGE, Canvas, Scale, label_width, value_axis
+from bench.report.wording import number
 
 # All lengths are in pixels.
 _TOP = 22  # above the rows, for the name of the reference
@@ -70,8 +71,7 @@ def forest(
 
 
 def _number(value: float, signed: bool) -> str:
-    text = f"{value:+.3f}" if signed else f"{value:.3f}"
-    return text.replace("-", "−")
+    return number(value, signed).replace("-", "−")
 
 
 def _draw_reference(canvas: Canvas, name: str, x: float, bottom: float) -> None:

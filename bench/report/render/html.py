@@ -16,7 +16,7 @@ from bench.report.render.exports import as_csv, as_latex, as_markdown
 from bench.report.render.pdf import as_pdf, at_print_size
 from bench.report.wording import sentences
 
-EXPORTS = "exports"
+_EXPORTS = "exports"
 _HEAD_BYTES = 1024  # of a page, which hold its title
 _MEDIA_TYPES = {
     ".csv": "text/csv;charset=utf-8",
@@ -35,7 +35,7 @@ def write_report(result: BaseModel, folder: Path) -> Path:
 
     target = folder / "report.html"
     for name, content in exports.items():
-        with atomic(folder / EXPORTS / name) as draft:
+        with atomic(folder / _EXPORTS / name) as draft:
             draft.write_bytes(content)
     write_text(target, html)
     return target

@@ -3,14 +3,15 @@
 import shutil
 import textwrap
 from collections.abc import Mapping
-from typing import Any
+
+from bench.results.listing import Listing, ModelListing
 
 _INDENT = 21  # columns before a summary
 _PIPE_WIDTH = 120  # columns, where there is no terminal
 _LEAST_WIDTH = 60
 
 
-def listing_text(listing: Any) -> str:
+def listing_text(listing: Listing) -> str:
     models = {name: _model_paragraphs(model) for name, model in listing.models.items()}
     title = "Models, with (modalities), parameter=default and [the grid that selection searches]"
     sections = [_section(title, models)]
@@ -25,7 +26,7 @@ def listing_text(listing: Any) -> str:
     return "\n\n".join(sections)
 
 
-def _model_paragraphs(model: Any) -> list[str]:
+def _model_paragraphs(model: ModelListing) -> list[str]:
     if not model.modalities:  # a plug-in, which is listed without being imported
         return [model.summary]
     settings = []

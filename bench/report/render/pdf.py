@@ -19,8 +19,8 @@ import numpy as np
 from bench.report.page import NARROW
 from bench.report.render.svg import FONT_SIZE, INK
 
-COLUMN_MILLIMETRES = 85  # one column of most journals; the narrow layout fills it, with type of 8.5 points
-_MILLIMETRES_PER_PIXEL = COLUMN_MILLIMETRES / NARROW
+_COLUMN_MILLIMETRES = 85  # one column of most journals; the narrow layout fills it, with type of 8.5 points
+_MILLIMETRES_PER_PIXEL = _COLUMN_MILLIMETRES / NARROW
 _POINTS_PER_PIXEL = _MILLIMETRES_PER_PIXEL * 72 / 25.4
 _FONTS = {False: "Helvetica", True: "Helvetica-Bold"}  # by whether it is bold; every PDF reader has them
 _ENCODING = "cp1252"  # PDF's WinAnsiEncoding

@@ -22,7 +22,7 @@ _FACTS_WIDTH = 110  # short facts share a line up to this length
 
 def print_report(result: BaseModel) -> None:
     """Show a result, and say where its files are."""
-    print_page(page_of(result))
+    _print_page(page_of(result))
     folder = getattr(result, "folder", None)
     if folder is not None:
         print_line("")
@@ -34,7 +34,7 @@ def print_line(text: str, status: str = "", stderr: bool = False) -> None:
     Console(stderr=stderr).print(_plain(text, _STYLES.get(status, "")), soft_wrap=True)
 
 
-def print_page(page: Page) -> None:
+def _print_page(page: Page) -> None:
     console = Console()
     if not console.is_terminal:
         console = Console(width=_PIPE_WIDTH)
