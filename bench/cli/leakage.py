@@ -1,11 +1,9 @@
-"""`bench leakage`."""
-
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from bench.audits import defaults
+from bench.cli.options import Out
 from bench.cli.source_options import DataOption, with_source_options
 
 
@@ -16,7 +14,7 @@ def command(
         str | None,
         typer.Option(metavar="P", help="The split to audit.  [default: the source's own, else loso]"),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write the audit's files.")] = None,
+    out: Out = None,
     model: Annotated[
         str | None,
         typer.Option(metavar="M", help="The decoder that the checks fit.  [default: a quick linear one]"),
