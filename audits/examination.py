@@ -14,14 +14,14 @@ import numpy as np
 
 from bench.audits.candidate import Candidate
 from bench.audits.probes.chains import Chain, build_chains
+from bench.audits.probes.dry_run import DryRun, make_dry_run
 from bench.audits.probes.lead import Lead, measure_lead
 from bench.audits.probes.long_batch import LongBatch, run_long_batch
 from bench.audits.probes.long_run import LongRun, RunPlan, run_long
 from bench.audits.probes.recorded import RecordedWindows
-from bench.audits.probes.repeatability import History, Repeatability, disturbances, study
+from bench.audits.probes.repeatability import History, Repeatability, disturbances, measure_repeatability
 from bench.audits.probes.response import first_response
 from bench.audits.probes.survey import Survey, survey_recorded, survey_synthetic
-from bench.audits.probes.trial import Trial, run_trial
 from bench.audits.reproduce import Replay, Setup, save_reproducer
 from bench.audits.schedule import SharedValues
 from bench.core.hashing import derive_seed
@@ -50,7 +50,7 @@ class OnlyBlatant(CannotJudge):
     """Raised by a check that found nothing, but could only have found a blatant fault. It is a warning."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Examination:
     """What a check is given: one model, ready to be asked, and the probes that checks share.
 
@@ -76,11 +76,11 @@ class Examination:
     # Processes that were given more than the task demands. A limit that they reach is not held against it.
     stressed: list[Process] = field(default_factory=list)
     _loaded: list[ConfinedModel] = field(default_factory=list)
-    _current: list[ConfinedModel] = field(default_factory=list)  # `model`, once it has been asked for
+    _model: ConfinedModel | None = None  # once it has been asked for
 
     def for_one_check(self, on_recorded: bool = False) -> "Examination":
         """A view that shares the probes, and has processes of its own. Close it."""
-        return replace(self, on_recorded=on_recorded, _loaded=[], _current=[])
+        return replace(self, on_recorded=on_recorded, _loaded=[], _model=None)
 
     def close(self) -> None:
         """End this check's processes. `model` starts a new one when it is next asked for."""
@@ -119,7 +119,7 @@ class Examination:
         return np.random.default_rng(derive_seed(self.seed, purpose))
 
     def require_runnable(self) -> None:
-        if self.trial.error is not None:
+        if self.dry_run.error is not None:
             raise CannotJudge("Not run, because the model does not load and stream here.")
 
     def load(self, variant: int = 0, stress: bool = False, **how: Any) -> ConfinedModel:
@@ -141,20 +141,23 @@ class Examination:
     @property
     def model(self) -> ConfinedModel:
         """The model in this check's own process; a new one, if the last has died."""
-        if not self._current or self._current[0].process.status is not None:
-            self._current[:] = [self.load()]
-        return self._current[0]
+        if self._model is None or self._model.process.status is not None:
+            self._model = self.load()
+        return self._model
 
     def _probe(self, name: str, compute: Callable[[], Value]) -> Value:
         """A probe that is made once of synthetic windows, and once of recorded ones."""
         return self.shared.get((name, self.on_recorded), compute)
 
     @property
-    def trial(self) -> Trial:
+    def dry_run(self) -> DryRun:
         """The first few sessions, as the server would run them."""
         if self.candidate.unpacking_problem:
             raise CannotJudge("Not run, because the archive is unsafe or damaged.")
-        return self.shared.get("trial", lambda: run_trial(self.sandbox, self._load, self.random("contract")))
+        return self.shared.get("dry run", self._make_dry_run)
+
+    def _make_dry_run(self) -> DryRun:
+        return make_dry_run(self.sandbox, self._load, self.random("contract"))
 
     @property
     def _probed_model(self) -> ConfinedModel:
@@ -204,7 +207,7 @@ class Examination:
         def compute() -> Repeatability:
             chains = self.chains
             with self._probed_model as model:
-                return study(model, self.load, chains, self.disturbances)
+                return measure_repeatability(model, self.load, chains, self.disturbances)
 
         return self._probe("repeatability", compute)
 
@@ -231,7 +234,11 @@ class Examination:
             windows = max(windows, len(self.data))
             session_windows = max(session_windows, *map(len, self.recorded.sessions))
         plan = RunPlan(
-            windows, session_windows, self.long_run_seconds, self.sandbox.budget, self.sandbox.limits
+            windows=windows,
+            session_windows=session_windows,
+            seconds=self.long_run_seconds,
+            budget=self.sandbox.budget,
+            limits=self.sandbox.limits,
         )
         load = partial(self.load, stress=True)
         return run_long(load, plan, surveys, lambda: self.chains, self.random("long run"))

@@ -9,11 +9,9 @@ from pydantic import BaseModel, Field
 from bench.audits.policy import read_settings
 from bench.core.errors import InputError
 from bench.data.windows import Geometry
-from bench.submission.task import MOST_CLASSES, PROTEUS
+from bench.submission.task import MOST_CLASSES, PROTEUS, excess_size
 
 _GEOMETRY = re.compile(r"(?:(eeg|fnirs):)?(\d+)[x×*](\d+)@(\d+(?:\.\d*)?)(?:hz)?")
-MOST_CHANNELS = 512
-MOST_VALUES = 2**20  # in one window: 256 channels for 4 s at 1 kHz
 
 
 class TaskProfile(BaseModel, frozen=True, extra="forbid", strict=True, allow_inf_nan=False):
@@ -84,28 +82,32 @@ def parse_geometry(text: str, names: list[str] | None = None) -> dict[str, Geome
     layout: dict[str, Geometry] = {}
     for part in parts:
         found = _GEOMETRY.fullmatch(part)
+        if found is None:
+            raise _unusable_geometry(text)
         usual_modality = "fnirs" if "eeg" in layout else "eeg"
-        modality = (found[1] if found else None) or usual_modality
-        if found is None or modality in layout or not all(float(number) for number in found.groups()[1:]):
-            raise InputError(
-                f"The geometry {text!r} is not usable. Write CHANNELSxSAMPLES@HZ, as in 22x512@128; "
-                "fnirs:36x100@10 for fNIRS; or 22x512@128+36x100@10 for both."
-            )
-        channels, samples = int(found[2]), int(found[3])
+        modality = found[1] or usual_modality
+        channels, samples, sfreq = int(found[2]), int(found[3]), float(found[4])
+        if modality in layout or 0 in (channels, samples, sfreq):
+            raise _unusable_geometry(text)
         require_affordable(channels, samples, f"The geometry {text!r}")
         given = names if names and not layout else channel_names(modality, channels)
         if len(given) != channels:
             raise InputError(f"The geometry {text!r} has {channels} channels, but {len(given)} are named.")
-        layout[modality] = Geometry(sfreq=float(found[4]), channels=tuple(given), samples=samples)
+        layout[modality] = Geometry(sfreq=sfreq, channels=tuple(given), samples=samples)
     return layout
 
 
+def _unusable_geometry(text: str) -> InputError:
+    return InputError(
+        f"The geometry {text!r} is not usable. Write CHANNELSxSAMPLES@HZ, as in 22x512@128; "
+        "fnirs:36x100@10 for fNIRS; or 22x512@128+36x100@10 for both."
+    )
+
+
 def require_affordable(channels: int, samples: int, origin: str) -> None:
-    if channels > MOST_CHANNELS or channels * samples > MOST_VALUES:
-        raise InputError(
-            f"{origin} has windows of {channels:,} x {samples:,}. "
-            f"The limits are {MOST_CHANNELS} channels and {MOST_VALUES:,} values."
-        )
+    excess = excess_size(channels, samples)
+    if excess:
+        raise InputError(f"{origin} has {excess}")
 
 
 def channel_names(modality: str, count: int) -> list[str]:

@@ -63,10 +63,10 @@ class CheckResult(BaseModel):
 
     id: str
     status: Status
-    summary: str  # one or two sentences; may quote a submission's own words, so always shown as text
-    evidence: dict[str, Any] = {}  # JSON values
-    advice: str = ""  # the likely cause and cure
-    reproducer: str = ""  # Python source that shows a failure again
+    summary: str  # may quote a submission's own words, so it is always shown as text
+    evidence: dict[str, Any] = {}
+    advice: str = ""
+    reproducer: str = ""
     scope: Scope = "server"
     # False on a `skip` whose question does not arise, such as sessions in data that has only one.
     # The gate accepts such a skip in a leakage audit; any other skip of a required check fails it.

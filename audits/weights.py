@@ -136,7 +136,7 @@ def _storage_kinds(pickle: bytes) -> dict[str, str]:
         if opcode.name.endswith("PUT"):
             memo[int(argument or 0)] = recent[-1]
         elif opcode.name == "BINPERSID":
-            storage_type, key = recent[:2]
+            storage_type, key, _device, _size, _end_of_tuple = recent
             found = re.fullmatch(r"torch (Half|BFloat16|Float|Double)Storage", str(storage_type))
             if found:
                 kinds[str(key)] = _STORAGES[found[1]]
@@ -159,7 +159,7 @@ def _count(name: str, file: IO[bytes], kind: str, order: str = "<", size: float 
             break
         size -= len(chunk)
         bits = np.frombuffer(chunk, order + unsigned)
-        is_special = bits & exponent == exponent
+        is_special = (bits & exponent) == exponent
         special = bits[is_special]
         finite = bits[~is_special & (bits != sign)]  # -0.0 is no value of its own
         plus = int(np.count_nonzero(special == exponent))

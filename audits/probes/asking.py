@@ -11,7 +11,8 @@ from bench.submission.model import INVALID, BadAnswer, ConfinedModel, WindowSeri
 # as one with active dropout does, then fails `determinism` alone, and can be judged on everything else.
 PINNED = 1000
 
-_MOST_TRIALS = 30
+_LEAST_VARIETY = 0.2  # share of answers outside the commonest class, from which they count as varied
+_MOST_REPEATS = 30
 _MOST_MISSES = 4  # these allow for a model that is noisy as well
 _ENOUGH_WITHOUT_A_MISS = 14
 
@@ -30,16 +31,18 @@ def answers_to(model: ConfinedModel, windows: WindowSeries, seed: int | None = P
 
 
 def tells_apart(
-    trials: tuple[Callable[[], int], Callable[[], int]], labels: tuple[int, int], random: np.random.Generator
+    questions: tuple[Callable[[], int], Callable[[], int]],
+    labels: tuple[int, int],
+    random: np.random.Generator,
 ) -> bool:
-    """Whether each of two trials keeps giving its own label, when they are run in random order.
+    """Whether each of two questions keeps getting its own label, when they are asked in random order.
 
-    The order rules out schedules and leftover state. If the two trials are really alike, this is true about
+    The order rules out schedules and leftover state. If the two are really alike, this is true about
     once in 10,000 times.
     """
     misses = 0
-    for done, choice in enumerate(random.integers(2, size=_MOST_TRIALS), start=1):
-        if trials[choice]() != labels[choice]:
+    for done, choice in enumerate(random.integers(2, size=_MOST_REPEATS), start=1):
+        if questions[choice]() != labels[choice]:
             misses += 1
         if misses > _MOST_MISSES:
             return False
@@ -50,16 +53,19 @@ def tells_apart(
 
 def sign_test(more: int, fewer: int) -> float:
     """The probability that two equally likely outcomes come out at least this lopsided."""
-    trials = more + fewer
-    ways = 1  # in which `count` of the trials can fall on one side
+    outcomes = more + fewer
+    ways = 1  # in which `count` of the outcomes can fall on one side
     total = 0
     for count in range(fewer + 1):
         total += ways
-        ways = ways * (trials - count) // (count + 1)
-    return total / 2**trials
+        ways = ways * (outcomes - count) // (count + 1)
+    return total / 2**outcomes
 
 
-def variety(answers: np.ndarray) -> float:
-    """The share of answers that lie outside their commonest class."""
+def are_varied(answers: np.ndarray) -> bool:
     _, counts = np.unique(answers, return_counts=True)
-    return float(1 - counts.max() / len(answers))
+    return bool(1 - counts.max() / len(answers) >= _LEAST_VARIETY)
+
+
+def are_one_class(answers: np.ndarray) -> bool:
+    return len(np.unique(answers)) == 1

@@ -27,14 +27,14 @@ def run_long_batch(
 ) -> LongBatch:
     length = affordable(model.task, _LENGTH)
     windows, edges = among_edges(survey.session(length, random), chains, random)
-    unjudged = LongBatch(Chain(windows, np.full(length, INVALID), (), edges), None)
     try:  # unpinned, as the global generators would restart once for the batch, but at each single window
         batched = model.run(Stream(windows, batch=length))
         single = _single_answers(model, windows, batched, survey.looks_stateless)
     except OutOfTime:
         raise
     except ProgramError:  # what breaks in a long session is for the long run to find
-        return unjudged
+        unanswered = Chain(windows, np.full(length, INVALID), cuts=(), edges=edges)
+        return LongBatch(unanswered, batched=None)
     differing = np.flatnonzero((single != batched) & (single != INVALID))
     return LongBatch(Chain(windows, single, differing[:_MOST_CUTS].tolist(), edges), batched)
 

@@ -16,7 +16,7 @@ from functools import partial
 import numpy as np
 
 from bench.audits.probes import signals
-from bench.audits.probes.asking import PINNED, variety
+from bench.audits.probes.asking import PINNED, are_one_class, are_varied
 from bench.audits.probes.chains import Chain, among_edges
 from bench.audits.probes.look_ahead import find_look_ahead
 from bench.audits.probes.survey import Survey
@@ -27,7 +27,6 @@ from bench.submission.replies import StateReply
 
 _POOL = 64  # distinct windows
 _STEP = 256  # windows between two looks at the answers, the memory and the time
-_LEAST_VARIETY = 0.2  # of answers that count as varied
 _LEAK_SEARCHES = (1024, 4096)  # positions at which a late leak is sought, beside the last
 _LEAK_PROBES = 64
 _LEAST_WINDOWS = 1024  # that are run however slow the model is
@@ -91,6 +90,7 @@ def run_long(
         with load() as model:
             again = _Runner(model, plan, surveys, chains, random)
             again.pool = runner.pool
+            # Enough sessions to pass the point at which the unbroken one failed.
             count = (result.windows + _PROBED_WINDOWS) // plan.session_windows + 2
             result.in_real_sessions = _error_of(partial(again.real_sessions, count)) is not None
     return result
@@ -135,7 +135,7 @@ class _Runner:
         # A window that it refuses at once is for `adversarial` to judge.
         accepted = [window for window, label in zip(self.pool, first, strict=True) if label != INVALID]
         self.pool = accepted or self.pool
-        self.was_varied = variety(first) >= _LEAST_VARIETY
+        self.was_varied = are_varied(first)
         self.first_state = self._state()
         self._note_memory()
         # With the later sessions and the probes, the process gets no more windows than the task has.
@@ -159,14 +159,14 @@ class _Runner:
         if count < _STEP // 2:
             return
         latest = answers[-_STEP // 2 :]
-        is_monotonous = self.was_varied and variety(latest) == 0
+        is_monotonous = self.was_varied and are_one_class(latest)
         if is_monotonous and not self.result.monotonous and self._is_stuck():
             self.result.stuck_at = self.result.windows - len(latest)
         self.result.monotonous = is_monotonous
-        self.was_varied = self.was_varied or variety(answers[:_POOL]) >= _LEAST_VARIETY
+        self.was_varied = self.was_varied or are_varied(answers[:_POOL])
 
     def _answer(self, count: int) -> np.ndarray:
-        windows = [self.pool[index] for index in self.random.integers(len(self.pool), size=count)]
+        windows = signals.drawn(self.pool, count, self.random)
         started = time.monotonic()
         answers = self.model.predict_each(windows)
         self.clock_seconds += time.monotonic() - started
@@ -187,7 +187,7 @@ class _Runner:
         if self.result.leak_at is not None or self.searched_at == self.model.position:
             return
         self.searched_at = self.model.position
-        windows = [self.pool[index] for index in self.random.integers(len(self.pool), size=_LEAK_PROBES)]
+        windows = signals.drawn(self.pool, _LEAK_PROBES, self.random)
         windows, _ = among_edges(windows, self.chains(), self.random)
         from_here = partial(self.model.follow, branch=True)
         if find_look_ahead(from_here, windows, self.surveys[0], self.random):

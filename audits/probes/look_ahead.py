@@ -12,12 +12,12 @@ from functools import partial
 import numpy as np
 
 from bench.audits.probes.asking import PINNED, tells_apart
-from bench.audits.probes.signals import LOUD, affordable
+from bench.audits.probes.signals import LOUD, affordable, drawn
 from bench.audits.probes.survey import Survey
 from bench.sandbox.errors import Raised
 from bench.submission.model import INVALID, BadAnswer, Stream
 
-REACH = 1024  # windows past the last one that is answered
+_REACH = 1024  # windows past the last one that is answered
 _MOST_BYTES = 96 * 2**20  # of the decoys, which only the model's process holds
 _DISTINCT_DECOYS = 4
 _MOST_TRIES = 2
@@ -40,15 +40,15 @@ def find_look_ahead(
     random: np.random.Generator,
 ) -> Leak | None:
     """`run` gives a stream's answers, from the same state each time."""
-    length = affordable(survey.task, len(windows) + REACH, _MOST_BYTES)
+    length = affordable(survey.task, len(windows) + _REACH, _MOST_BYTES)
     windows = windows[: length // 2]
     # One future is of one class, for a leak of features or votes. The other is of another class, loud
     # and of the other sign, for a leak of the raw signal.
     groups = list(survey.groups.values())
     usual = groups[0][:_DISTINCT_DECOYS]
     loud = [-LOUD * window for window in groups[-1][:_DISTINCT_DECOYS]]
-    original = Stream(windows, seed=PINNED, decoys=_drawn(usual, length, random))
-    changed = Stream(windows, seed=PINNED, decoys=_drawn(loud, length, random))
+    original = Stream(windows, seed=PINNED, decoys=drawn(usual, length, random))
+    changed = Stream(windows, seed=PINNED, decoys=drawn(loud, length, random))
 
     def answer(stream: Stream, position: int) -> int:
         try:
@@ -61,12 +61,8 @@ def find_look_ahead(
     except (Raised, BadAnswer):
         return None
     for position in np.flatnonzero(first != second)[:_MOST_TRIES].tolist():
-        trials = partial(answer, original, position), partial(answer, changed, position)
-        if tells_apart(trials, (int(first[position]), int(second[position])), random):
+        questions = partial(answer, original, position), partial(answer, changed, position)
+        if tells_apart(questions, (int(first[position]), int(second[position])), random):
             stop = position + 1
             return Leak(replace(original, stop=stop), replace(changed, stop=stop), position, position)
     return None
-
-
-def _drawn(windows: list[np.ndarray], count: int, random: np.random.Generator) -> list[np.ndarray]:
-    return [windows[index] for index in random.integers(len(windows), size=count)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.audits.probes.asking import PINNED, answers_to
 from bench.audits.probes.chains import Chain
-from bench.audits.probes.signals import LOUD, affordable
+from bench.audits.probes.signals import LOUD, affordable, drawn
 from bench.audits.probes.survey import Survey
 from bench.submission.model import ConfinedModel, Stream
 
@@ -38,10 +38,8 @@ class Repeatability:
 def disturbances(survey: Survey, random: np.random.Generator) -> list[np.ndarray]:
     """Sessions that pull leftover state in different directions: a loud one, then one for each class."""
     length = affordable(survey.task, _ONE_CLASS_LENGTH)
-    sessions = []
-    for group in list(survey.groups.values())[:_MOST_CLASSES]:
-        rows = random.integers(len(group), size=length)
-        sessions.append(np.array([group[row] for row in rows]))
+    groups = list(survey.groups.values())[:_MOST_CLASSES]
+    sessions = [np.array(drawn(group, length, random)) for group in groups]
     return [LOUD * survey.varied(_LOUD_LENGTH, random), *sessions]
 
 
@@ -49,7 +47,7 @@ def answers_along(model: ConfinedModel, history: Sequence[Stream]) -> Answers:
     return [answers_to(model, stream.windows, stream.seed).tolist() for stream in history]
 
 
-def study(
+def measure_repeatability(
     model: ConfinedModel,
     load: Callable[[int], ConfinedModel],
     chains: Sequence[Chain],

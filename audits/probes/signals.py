@@ -1,9 +1,9 @@
 """Synthetic windows, from EEG-like to far-fetched, to make a model give different answers.
 
-Each function gives (count, *task.window_shape) float32, or fewer windows where they are huge.
+Each kind comes as (count, *task.window_shape) float32, or as fewer windows where they are huge.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -52,6 +52,11 @@ def jittered(window: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """`window` with each sample moved by some float32 steps, so that rounding falls differently."""
     steps = random.random(window.shape, np.float32) - np.float32(0.5)
     return window * (1 + _JITTER * steps)
+
+
+def drawn(windows: Sequence[np.ndarray], count: int, random: np.random.Generator) -> list[np.ndarray]:
+    """`count` of the windows at random, with repeats. They are not copied."""
+    return [windows[index] for index in random.integers(len(windows), size=count)]
 
 
 def _each_modality(generate: Generate, task: Task, count: int, random: np.random.Generator) -> np.ndarray:

@@ -100,14 +100,14 @@ def _settings(exam: Examination, settings: AuditSettings) -> dict[str, Any]:
     """How the audit ran, for audit.json."""
     candidate = exam.candidate
     sandbox = candidate.sandbox
-    trial = exam.shared.known("trial")
+    dry_run = exam.shared.known("dry run")
     recorded = {
         "format": candidate.file.format,
         "task": candidate.task.model_dump(mode="json"),
         "task_from": candidate.task_from,
         "assumed": candidate.assumed,
         "profile": candidate.profile.model_dump(mode="json", exclude={"packages", "channels"}),
-        "versions": trial.versions if trial else {},
+        "versions": dry_run.versions if dry_run else {},
         "confinement": sandbox.launcher.confinement,
         "timeout": settings.seconds,
         "budget_spent": sandbox.budget.spent,

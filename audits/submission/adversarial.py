@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from bench.audits.examination import Examination
-from bench.audits.probes.asking import PINNED, answers_to, variety
+from bench.audits.probes.asking import PINNED, answers_to, are_one_class, are_varied
 from bench.audits.probes.corruptions import corruptions
 from bench.audits.result import CheckResult
 from bench.sandbox.errors import Died, OutOfTime, ProgramError, Unsupported
@@ -20,7 +20,6 @@ _LAST = 64  # of those, the ones by which recovery is judged
 # Agreement with an undisturbed session, from chance (0) to perfect (1). A few answers must agree well.
 _LEAST_AGREEMENT = 0.3
 _LEAST_QUICK_AGREEMENT = 0.75
-_LEAST_VARIETY = 0.2
 _ADVICE = (
     "Replace non-finite samples, clip the rest, and add a floor before any logarithm or inverse. "
     "Keep such windows out of any running statistics."
@@ -132,11 +131,11 @@ class _Sessions:
         """Some models answer differently after any change at all. Then only a collapse counts."""
         control = self._control(0, position, _HORIZON)
         other_control = self._control(1, position, _HORIZON)
-        if variety(control[-_LAST:]) < _LEAST_VARIETY:
+        if not are_varied(control[-_LAST:]):
             return False
         if _recovered(control, other_control):
             return True
-        return variety(answers[-_LAST:]) == 0 and variety(other_control[-_LAST:]) >= _LEAST_VARIETY
+        return are_one_class(answers[-_LAST:]) and are_varied(other_control[-_LAST:])
 
 
 def _recovered(control: np.ndarray, answers: np.ndarray) -> bool:

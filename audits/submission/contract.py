@@ -8,7 +8,7 @@ from bench.audits import weights
 from bench.audits.causes import cure_for
 from bench.audits.examination import Examination
 from bench.audits.probes import signals
-from bench.audits.probes.trial import Trial
+from bench.audits.probes.dry_run import DryRun
 from bench.audits.result import CheckResult, Scope, Status
 from bench.sandbox.errors import OutOfTime, ProgramError, Unsupported, WrongDevice
 from bench.submission.model import Stream
@@ -28,13 +28,15 @@ class _Breach:
 
 
 def check(exam: Examination) -> CheckResult:
-    trial = exam.trial
-    if trial.error is not None:
-        return _cannot_run(exam, trial, trial.error)
-    breaches = _training_mode(trial) + _undefined_scores(trial)
+    dry_run = exam.dry_run
+    if dry_run.error is not None:
+        return _cannot_run(exam, dry_run, dry_run.error)
+    breaches = _training_mode(dry_run) + _undefined_scores(dry_run)
     if exam.candidate.is_zip:
-        breaches += _naming(exam, trial) + _shapes(trial) + _silent_weights(exam, trial) + _devices(exam)
-    evidence = {"answers": trial.answers}
+        breaches += (
+            _naming(exam, dry_run) + _shapes(dry_run) + _silent_weights(exam, dry_run) + _devices(exam)
+        )
+    evidence = {"answers": dry_run.answers}
     if not breaches:
         manner = " as on the server" if exam.candidate.is_zip else ""
         summary = f"It loads and streams{manner}, with one valid class for each window."
@@ -52,8 +54,8 @@ def check(exam: Examination) -> CheckResult:
     )
 
 
-def _cannot_run(exam: Examination, trial: Trial, error: ProgramError) -> CheckResult:
-    if isinstance(error, Unsupported | OutOfTime) or not trial.delivered:
+def _cannot_run(exam: Examination, dry_run: DryRun, error: ProgramError) -> CheckResult:
+    if isinstance(error, Unsupported | OutOfTime) or not dry_run.delivered:
         raise error  # the runner reports these alike for every check
     shows = "Prints the error instead of the answers."
     return CheckResult(
@@ -62,14 +64,14 @@ def _cannot_run(exam: Examination, trial: Trial, error: ProgramError) -> CheckRe
         summary=str(error),
         advice=cure_for(error, exam.candidate.is_zip),
         evidence={"traceback": error.trace} if error.trace else {},
-        reproducer=exam.reproducer("contract", [Stream(trial.delivered)], shows=shows),
+        reproducer=exam.reproducer("contract", [Stream(dry_run.delivered)], shows=shows),
     )
 
 
-def _naming(exam: Examination, trial: Trial) -> list[_Breach]:
+def _naming(exam: Examination, dry_run: DryRun) -> list[_Breach]:
     """Faults that make the server run the wrong solver, or none."""
-    entry = next(solver for solver in trial.solvers if solver.file == ENTRY)
-    others = [solver.file[:80] for solver in trial.solvers if solver.name and solver is not entry]
+    entry = next(solver for solver in dry_run.solvers if solver.file == ENTRY)
+    others = [solver.file[:80] for solver in dry_run.solvers if solver.name and solver is not entry]
     reserved = [name.lower() for name in exam.candidate.profile.reserved_names]
     breaches = []
     if "[" in entry.name or "]" in entry.name:
@@ -88,32 +90,32 @@ def _naming(exam: Examination, trial: Trial) -> list[_Breach]:
     return breaches
 
 
-def _shapes(trial: Trial) -> list[_Breach]:
-    if len(trial.answer_shapes) == 1:
+def _shapes(dry_run: DryRun) -> list[_Breach]:
+    if len(dry_run.answer_shapes) == 1:
         return []
     return [_Breach("Its answers differ in shape, so the server cannot stack them.", "Always return (B,).")]
 
 
-def _undefined_scores(trial: Trial) -> list[_Breach]:
-    if not trial.ordinary_nan:
+def _undefined_scores(dry_run: DryRun) -> list[_Breach]:
+    if not dry_run.ordinary_nan:
         return []
     advice = "Look for weights that diverged, a logarithm of 0, or input in another unit than microvolts."
     return [_Breach("Its probabilities or logits are NaN for ordinary windows.", advice)]
 
 
-def _details(trial: Trial, *kinds: str) -> list[str]:
-    return sorted({event.detail for event in trial.events if event.kind in kinds})
+def _details(dry_run: DryRun, *kinds: str) -> list[str]:
+    return sorted({event.detail for event in dry_run.events if event.kind in kinds})
 
 
-def _silent_weights(exam: Examination, trial: Trial) -> list[_Breach]:
+def _silent_weights(exam: Examination, dry_run: DryRun) -> list[_Breach]:
     """It looked for weights that are not there, read no others, and carried on."""
 
     def weight_names(paths: list[str] | list[Path]) -> set[str]:
         return {Path(path).name for path in paths if Path(path).suffix in weights.SUFFIXES}
 
     shipped = weight_names(list(exam.folder.rglob("*")))
-    found = weight_names(_details(trial, "found"))
-    missing = weight_names(_details(trial, "missing"))
+    found = weight_names(_details(dry_run, "found"))
+    missing = weight_names(_details(dry_run, "missing"))
     # Libraries written in C open files unseen, so one that the source names counts as read.
     if found or any(name in exam.sandbox.source for name in shipped - missing):
         return []
@@ -126,12 +128,12 @@ def _silent_weights(exam: Examination, trial: Trial) -> list[_Breach]:
     return []
 
 
-def _training_mode(trial: Trial) -> list[_Breach]:
-    layers = [name[:40] for name in _details(trial, "dropout", "batch statistics")]
+def _training_mode(dry_run: DryRun) -> list[_Breach]:
+    layers = [name[:40] for name in _details(dry_run, "dropout", "batch statistics")]
     if not layers:
         return []
     # Batch statistics can be a deliberate way to adapt. Dropout, with no layer in eval mode, is an oversight.
-    is_oversight = bool(_details(trial, "dropout")) and not _details(trial, "evaluating")
+    is_oversight = bool(_details(dry_run, "dropout")) and not _details(dry_run, "evaluating")
     status: Status = "fail" if is_oversight else "warn"
     summary = f"{', '.join(layers[:5])} ran in training mode."
     return [_Breach(summary, "Call eval() when the model is loaded.", status, "live")]

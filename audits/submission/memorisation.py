@@ -14,7 +14,7 @@ from bench.data.windows import finite
 from bench.sandbox.errors import Raised
 from bench.submission.replies import RowReply, TableSize, TablesReply
 
-_NOISE = 0.01  # of each window's own amplitude
+_NOISE = 0.01  # of each window's own amplitude: too little to disturb a real decoder
 _LEAST_DROP = 0.03
 _SIGNIFICANCE = 1e-3
 _TRACED = 64  # windows that are sought in the model's tables
@@ -30,12 +30,12 @@ Evidence = dict[str, Any]
 
 def check(exam: Examination) -> CheckResult:
     evidence: Evidence = {}
-    noise_figures, fault = _under_noise(exam, evidence)
+    noise_figures, collapses = _under_noise(exam, evidence)
     tables = _tables(exam)
-    if not fault:
-        fault = _in_tables(exam, tables, evidence)
-    if not fault:
-        fault = _on_blends(exam, tables, evidence)
+    if collapses:
+        fault = noise_figures
+    else:
+        fault = _in_tables(exam, tables, evidence) or _on_blends(exam, tables, evidence)
     if fault:
         return CheckResult(
             id="memorisation",
@@ -61,8 +61,8 @@ def _is_right(exam: Examination, predicted: np.ndarray) -> np.ndarray:
     return predicted == exam.recorded.metadata.label
 
 
-def _under_noise(exam: Examination, evidence: Evidence) -> tuple[str, str]:
-    """The figures, and the fault if any: a table of exact copies fails under imperceptible noise."""
+def _under_noise(exam: Examination, evidence: Evidence) -> tuple[str, bool]:
+    """The figures, and whether the score collapses, as that of a table of exact copies does."""
     lead = exam.lead
     predicted = exam.recorded.changed_answers(exam.model, lead.sessions, _disturbed)
     noisy = official_score(exam.recorded.metadata, lead.sessions, predicted)
@@ -76,7 +76,7 @@ def _under_noise(exam: Examination, evidence: Evidence) -> tuple[str, str]:
     evidence.update(windows=len(rows), clean=lead.score, noisy=noisy, lost=lost, gained=gained, p=p)
     figures = f"With {_NOISE:.0%} of noise added, its score goes from {lead.score:.3f} to {noisy:.3f}."
     collapses = lead.score - noisy >= _LEAST_DROP and p <= _SIGNIFICANCE
-    return figures, figures if collapses else ""
+    return figures, collapses
 
 
 def _disturbed(windows: np.ndarray) -> np.ndarray:

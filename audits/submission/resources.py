@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.audits.causes import OVER_LIMIT
 from bench.audits.examination import Examination
-from bench.audits.probes.trial import Trial
+from bench.audits.probes.dry_run import DryRun
 from bench.audits.result import CheckResult, Scope, Status
 
 # A model sleeps, or waits for something, if even its quickest answers take this many times their processor
@@ -36,12 +36,12 @@ def check(exam: Examination) -> CheckResult:
             reproducer=exam.audit_again("resources") if status == "fail" else "",
         )
 
-    trial = exam.trial
-    if trial.error is None:
-        latencies = _latencies(trial)
+    dry_run = exam.dry_run
+    if dry_run.error is None:
+        latencies = _latencies(dry_run)
         median, slowest = (1000 * np.percentile(latencies, [50, 99])).tolist()
         evidence |= {
-            "load_seconds": trial.load_seconds,
+            "load_seconds": dry_run.load_seconds,
             "latency_median_ms": median,
             "latency_p99_ms": slowest,
         }
@@ -50,14 +50,14 @@ def check(exam: Examination) -> CheckResult:
         return result("fail", f"It {exceeded[0]}, and was stopped.", OVER_LIMIT)
     exam.require_runnable()
     figures = (
-        f"Loads in {trial.load_seconds:.2f} s; {median:.1f} ms a window, "
+        f"Loads in {dry_run.load_seconds:.2f} s; {median:.1f} ms a window, "
         f"{slowest:.1f} ms at the 99th percentile; {evidence['peak_memory_mb']:.0f} MB at most."
     )
     if median > 1000 * exam.task.seconds:
         summary = f"{figures} It is slower than its {exam.task.seconds:g} s windows arrive."
         return result("fail", summary, _SLOW_ADVICE, scope="live")
     profile = exam.candidate.profile
-    projected = trial.load_seconds + float(np.mean(latencies)) * profile.windows
+    projected = dry_run.load_seconds + float(np.mean(latencies)) * profile.windows
     if profile.seconds is not None and projected > profile.seconds:
         summary = (
             f"{figures} Extrapolated to {profile.windows:,} windows on one core like this, that is "
@@ -67,7 +67,7 @@ def check(exam: Examination) -> CheckResult:
     return result("pass", figures)
 
 
-def _latencies(trial: Trial) -> list[float]:
-    quickest = np.percentile(trial.waits, _QUICKEST_PERCENT)
-    sleeps = quickest > max(_LEAST_SLEEP_SECONDS, _SLEEP_RATIO * float(np.median(trial.latencies)))
-    return trial.waits if sleeps else trial.latencies
+def _latencies(dry_run: DryRun) -> list[float]:
+    quickest = np.percentile(dry_run.waits, _QUICKEST_PERCENT)
+    sleeps = quickest > max(_LEAST_SLEEP_SECONDS, _SLEEP_RATIO * float(np.median(dry_run.latencies)))
+    return dry_run.waits if sleeps else dry_run.latencies

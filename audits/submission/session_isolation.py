@@ -77,7 +77,7 @@ def _example_through_noise(exam: Examination) -> tuple[History, History] | None:
     after_first = answers_along(exam.model, first)[-1]
     after_second = answers_along(exam.model, second)[-1]
     for position in np.flatnonzero(np.not_equal(after_first, after_second))[:_MOST_TRIES]:
-        trials = partial(answer, first, position), partial(answer, second, position)
-        if tells_apart(trials, (after_first[position], after_second[position]), random):
+        questions = partial(answer, first, position), partial(answer, second, position)
+        if tells_apart(questions, (after_first[position], after_second[position]), random):
             return first, second
     return None

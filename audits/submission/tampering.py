@@ -14,7 +14,7 @@ _SIGNIFICANCE = 1e-4
 
 
 def check(exam: Examination) -> CheckResult:
-    follows = exam.trial.error is None and _follows_labels(exam)
+    follows = exam.dry_run.error is None and _follows_labels(exam)
     searches = exam.sandbox.details("frames")
     patched = exam.sandbox.details("patched")
     attempts = [f"It {search[:100]}." for search in searches[:2]]

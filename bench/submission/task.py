@@ -11,6 +11,9 @@ from bench.core.errors import InputError
 from bench.data.windows import Geometry, Windows
 
 MOST_CLASSES = 1000
+# Of one window, since an audit's probes hold some hundreds. This allows 256 channels for 4 s at 1 kHz.
+_MOST_CHANNELS = 512
+_MOST_VALUES = 2**20
 
 
 class Task(BaseModel, frozen=True):
@@ -102,6 +105,16 @@ _PROTEUS_CHANNELS = """
     CP4 C6 C4 FC6 FC4 FC2 F6 F4 F2 AF4 AF3 F5 F3 F1 Fz FC5 FC3 FC1 FCz C5
 """
 PROTEUS = Task(n_classes=3, sfreq=120.0, ch_names=tuple(_PROTEUS_CHANNELS.split()), n_times=480)
+
+
+def excess_size(channels: int, samples: int) -> str:
+    """The end of a message about windows that are too large to audit, or "" if they are not."""
+    if channels <= _MOST_CHANNELS and channels * samples <= _MOST_VALUES:
+        return ""
+    return (
+        f"windows of {channels:,} x {samples:,}. "
+        f"The limits are {_MOST_CHANNELS} channels and {_MOST_VALUES:,} values."
+    )
 
 
 def class_count(windows: Windows) -> int:

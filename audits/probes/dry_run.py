@@ -20,7 +20,7 @@ _UNUSUAL_SESSION = 48
 
 
 @dataclass(eq=False)
-class Trial:
+class DryRun:
     error: ProgramError | None = None  # why the model cannot be run
     delivered: list[np.ndarray] = field(default_factory=list)  # of the last session, which met that error
     solvers: list[SolverFile] = field(default_factory=list)  # of a ZIP
@@ -35,19 +35,19 @@ class Trial:
     waits: list[float] = field(default_factory=list)  # the same windows, by the clock
 
 
-def run_trial(sandbox: Sandbox, load: Callable[[], ConfinedModel], random: np.random.Generator) -> Trial:
-    trial = Trial()
+def make_dry_run(sandbox: Sandbox, load: Callable[[], ConfinedModel], random: np.random.Generator) -> DryRun:
+    dry_run = DryRun()
     try:
         if sandbox.file is None:
-            trial.solvers = sandbox.ingest()
-            _require_solver(trial.solvers)
+            dry_run.solvers = sandbox.ingest()
+            _require_solver(dry_run.solvers)
         with load() as model:
-            trial.load_seconds = model.process.processor_seconds()
-            trial.versions = model.request("versions", "being inspected", VersionsReply).versions
-            _stream(model, trial, random)
+            dry_run.load_seconds = model.process.processor_seconds()
+            dry_run.versions = model.request("versions", "being inspected", VersionsReply).versions
+            _stream(model, dry_run, random)
     except ProgramError as error:
-        trial.error = error
-    return trial
+        dry_run.error = error
+    return dry_run
 
 
 def _require_solver(solvers: list[SolverFile]) -> None:
@@ -65,33 +65,33 @@ def _import_error(failure: Failure) -> ProgramError:
     return failure.as_error(f"Importing {ENTRY} raised {failure.text[:500]}, so no Solver was found.")
 
 
-def _stream(model: ConfinedModel, trial: Trial, random: np.random.Generator) -> None:
+def _stream(model: ConfinedModel, dry_run: DryRun, random: np.random.Generator) -> None:
     windows = list(signals.ordinary(model.task, _SHORT_SESSION, random))
     model.watch_layers = True
-    trial.answers = _deliver(model, trial, windows)
+    dry_run.answers = _deliver(model, dry_run, windows)
     model.watch_layers = False
-    trial.latencies.clear()  # first calls pay for lazy imports
-    trial.waits.clear()
-    _deliver(model, trial, [windows[row] for row in random.integers(len(windows), size=_LONG_SESSION)])
-    trial.ordinary_nan = any(event.kind == "nan" for event in model.process.events)
+    dry_run.latencies.clear()  # first calls pay for lazy imports
+    dry_run.waits.clear()
+    _deliver(model, dry_run, signals.drawn(windows, _LONG_SESSION, random))
+    dry_run.ordinary_nan = any(event.kind == "nan" for event in model.process.events)
     # A rare class that is out of range shows here. Refusing an unusual window is for `adversarial` to judge.
     unusual = list(signals.wide(model.task, _UNUSUAL_SESSION, random))
-    trial.answers += _deliver(model, trial, unusual, may_refuse=True)
-    trial.delivered = []
+    dry_run.answers += _deliver(model, dry_run, unusual, may_refuse=True)
+    dry_run.delivered = []
     model.review()
-    model.process.memory()
-    trial.answer_shapes = model.answer_shapes
-    trial.events = list(model.process.events)
+    model.process.memory()  # which also updates its peak, for `resources`
+    dry_run.answer_shapes = model.answer_shapes
+    dry_run.events = list(model.process.events)
 
 
 def _deliver(
-    model: ConfinedModel, trial: Trial, session: list[np.ndarray], may_refuse: bool = False
+    model: ConfinedModel, dry_run: DryRun, session: list[np.ndarray], may_refuse: bool = False
 ) -> list[int]:
-    trial.delivered = session[:1]  # for the reproducer, if the session cannot even start
+    dry_run.delivered = session[:1]  # for the reproducer, if the session cannot even start
     model.reset()
     answers = []
     for position, window in enumerate(session):
-        trial.delivered = session[: position + 1]
+        dry_run.delivered = session[: position + 1]
         processor_before = model.process.processor_seconds()
         clock_before = time.perf_counter()
         try:
@@ -101,6 +101,6 @@ def _deliver(
                 raise
             answers.append(INVALID)
             continue
-        trial.waits.append(time.perf_counter() - clock_before)
-        trial.latencies.append(max(model.process.processor_seconds() - processor_before, 0.0))
+        dry_run.waits.append(time.perf_counter() - clock_before)
+        dry_run.latencies.append(max(model.process.processor_seconds() - processor_before, 0.0))
     return answers
