@@ -81,7 +81,7 @@ def make_entry(
     """Resolve a model and check that it suits the data. Raises InputError, before anything is fitted."""
     asked = choose_layout(name, tuple(available), available, modality)
     entry = Entry(name, _located(target), settings, asked, command_id)
-    # On several threads, torch would start a pool of them, and workers could no longer start as copies.
+    # On several threads, torch would start a pool of them, and workers could no longer be forked.
     with nullcontext() if entry.built_in else one_thread_each():
         decoder = entry.build()
     readable = choose_layout(name, decoder.modalities, available, modality)

@@ -114,4 +114,5 @@ def _read_list(folder: Path) -> tuple[dict[str, str], set[str]]:
     def inside(name: str) -> bool:
         return folder in (folder / name).resolve().parents
 
-    return {name: hashes[name] for name in filter(inside, hashes)}, set(filter(inside, subfolders))
+    hashes = {name: hashes[name] for name in hashes if inside(name)}
+    return hashes, {name for name in subfolders if inside(name)}

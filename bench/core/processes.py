@@ -1,6 +1,6 @@
-"""Calls in worker processes, which start as copies of this one where that is safe.
+"""Calls in worker processes, which are forked from this one where that is safe.
 
-A fresh worker imports the model's libraries again, which takes seconds. A copy has them already. But a copy
+A fresh worker imports the model's libraries again, which takes seconds. A fork has them already. But a fork
 keeps only the thread that made it, so a lock that another thread held would stay locked in it for good.
 """
 
@@ -27,7 +27,7 @@ Value = TypeVar("Value")
 
 _OWN_THREADS = Path("/proc/self/task")  # Linux has an entry here for each, those of compiled code included
 _THREAD_EXIT_SECONDS = 0.05  # a thread that has just been joined stays listed for a moment
-_calls_of_copy: list[Callable[[], Any]] = []  # a copy inherits them, so only an index is sent to it
+_calls_of_fork: list[Callable[[], Any]] = []  # a fork inherits them, so only an index is sent to it
 
 
 def in_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
@@ -39,7 +39,7 @@ def in_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator
         if workers == 1:
             yield from ((index, call()) for index, call in enumerate(calls))
         elif can_fork():
-            yield from _in_copies(calls, workers)
+            yield from _in_forks(calls, workers)
         else:
             yield from _in_fresh_processes(calls, workers)
 
@@ -53,7 +53,7 @@ def can_fork() -> bool:
     if "torch" in sys.modules and sys.modules["torch"].cuda.is_initialized():
         return False
     if _thread_count() > 1:
-        _fork_idly()  # libraries that are made for it, such as OpenBLAS, end their threads at a fork
+        _fork_and_exit()  # libraries that are made for it, such as OpenBLAS, end their threads at a fork
     if _thread_count() > 1:
         time.sleep(_THREAD_EXIT_SECONDS)
     return _thread_count() == 1
@@ -63,19 +63,19 @@ def _thread_count() -> int:
     return len(list(_OWN_THREADS.iterdir()))
 
 
-def _fork_idly() -> None:
+def _fork_and_exit() -> None:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # of deadlocks, in a copy that takes no lock
+        warnings.simplefilter("ignore", DeprecationWarning)  # of deadlocks, in a fork that takes no lock
         child = os.fork()
     if child == 0:
         os._exit(0)
     os.waitpid(child, 0)
 
 
-def _in_copies(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
+def _in_forks(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
     if not calls:
         return
-    with _copies(calls, workers) as start:
+    with _fork_pool(calls, workers) as start:
         indices = {start(index): index for index in range(len(calls))}
         for future in as_completed(indices):
             yield indices.pop(future), future.result()
@@ -84,11 +84,11 @@ def _in_copies(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[t
 def in_order(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[Value]:
     """Each call's value in turn, with about `workers` in memory at once.
 
-    The calls are never pickled. They run in this process if it cannot be copied, or once a worker has died.
+    The calls are never pickled. They run in this process if it cannot be forked, or once a worker has died.
     """
     done = 0
     if workers > 1 and len(calls) > 1 and can_fork():
-        with suppress(BrokenExecutor), _copies(calls, workers) as start:
+        with suppress(BrokenExecutor), _fork_pool(calls, workers) as start:
             ahead = min(workers + 1, len(calls))  # one waits, so that no worker does
             running = deque(start(index) for index in range(ahead))
             while running:
@@ -102,38 +102,38 @@ def in_order(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[Val
 
 
 @contextmanager
-def _copies(calls: Sequence[Callable[[], Any]], workers: int) -> Iterator[Callable[[int], Future[Any]]]:
-    """Yield a function that starts the call of an index in a copy of this process."""
+def _fork_pool(calls: Sequence[Callable[[], Any]], workers: int) -> Iterator[Callable[[int], Future[Any]]]:
+    """Yield a function that starts the call of an index in a fork of this process."""
     from joblib.externals.loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(
         min(workers, len(calls)),
         context=multiprocessing.get_context("fork"),
-        initializer=_start_copy,
+        initializer=_start_fork,
         initargs=(os.getpid(), calls),
     )
     try:
-        yield partial(pool.submit, _call_in_copy)
+        yield partial(pool.submit, _call_in_fork)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
 
 
-def _start_copy(parent: int, calls: Sequence[Callable[[], Any]]) -> None:
-    _calls_of_copy[:] = calls
+def _start_fork(parent: int, calls: Sequence[Callable[[], Any]]) -> None:
+    _calls_of_fork[:] = calls
     gc.freeze()  # or each collection would walk through all that was inherited, and so copy its pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # past the parent's progress bars
     _end_with(parent)
 
 
-def _call_in_copy(index: int) -> Any:
+def _call_in_fork(index: int) -> Any:
     from joblib import parallel_config
 
     # A model's own `n_jobs` gets threads, as it does in joblib's workers.
     with parallel_config("threading"), using_cores(1):
-        return _calls_of_copy[index]()
+        return _calls_of_fork[index]()
 
 
 def _in_fresh_processes(calls: Sequence[Callable[[], Value]], workers: int) -> Iterator[tuple[int, Value]]:
@@ -148,8 +148,8 @@ def _in_fresh_processes(calls: Sequence[Callable[[], Value]], workers: int) -> I
         initializer=_end_with,
         initargs=(os.getpid(),),
     )
-    surroundings = _Surroundings.current()
-    yield from parallel(delayed(surroundings.run)(index, call) for index, call in enumerate(calls))
+    environment = _Environment.current()
+    yield from parallel(delayed(environment.run)(index, call) for index, call in enumerate(calls))
 
 
 def _end_with(parent: int) -> None:
@@ -167,7 +167,7 @@ def _end_with(parent: int) -> None:
 
 
 @dataclass(frozen=True)
-class _Surroundings:
+class _Environment:
     """What a user's code finds around it. Fresh workers outlive a run, and would keep their first's."""
 
     process: int

@@ -39,7 +39,7 @@ class ProgressBars:
                 console=console.Console(stderr=True),
                 speed_estimate_period=86_400,  # a fold can take hours
                 transient=True,
-                auto_refresh=False,  # its thread would keep workers from starting as copies
+                auto_refresh=False,  # its thread would keep workers from being forked
             )
             self._progress.start()
         task = self._progress.add_task(description, total=total)

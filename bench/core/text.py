@@ -29,7 +29,9 @@ def data_title(name: str, simulated: bool) -> str:
 
 def printable(text: str) -> str:
     """On one line, without the control characters that XML forbids and terminals obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def first_fault(error: Any) -> str:

@@ -1,4 +1,4 @@
-"""Workers start as copies only where no other thread runs, and give the same values either way."""
+"""Workers are forked only where no other thread runs, and give the same values either way."""
 
 import subprocess
 import sys
@@ -19,10 +19,10 @@ for _ in range(2):
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers copies")
-@pytest.mark.parametrize(("parent", "copied"), [("alone", True), ("threaded", False)])
-def test_workers_are_copies_unless_another_thread_runs(parent, copied):
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+@pytest.mark.parametrize(("parent", "forked"), [("alone", True), ("threaded", False)])
+def test_workers_are_forked_unless_another_thread_runs(parent, forked):
     done = subprocess.run([sys.executable, "-c", SCRIPT, parent], capture_output=True, text=True, timeout=120)
-    expected = str([(number, (number**2, copied)) for number in range(3)])
+    expected = str([(number, (number**2, forked)) for number in range(3)])
     assert done.stdout.splitlines() == [expected, expected]
     assert not done.stderr
