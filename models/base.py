@@ -32,11 +32,11 @@ class TaskFacts(BaseModel, frozen=True):
         13.0
     """
 
-    classes: tuple[str, ...] = ()  # names, in the order of the labels
+    classes: tuple[str, ...] = ()
     paradigm: str | None = None
-    window_start: float | None = None  # seconds from the event to a window's first sample
-    frequencies: dict[str, float] = {}  # Hz, of each class that flickers
-    positions: dict[str, tuple[float, float, float]] = {}  # of EEG channels, in metres, in MNE's head frame
+    window_start: float | None = None
+    frequencies: dict[str, float] = {}
+    positions: dict[str, tuple[float, float, float]] = {}
 
 
 class Layout(dict[str, Geometry]):
@@ -82,7 +82,7 @@ class Feature:
 
     function: Callable[..., np.ndarray]
     modality: str
-    options: dict[str, Any] = field(default_factory=dict)  # JSON values
+    options: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         return self.function(windows, **self.options)
@@ -156,6 +156,10 @@ class Rows:
         """A copy of one feature for the rows at `index`."""
         return self._features[name][self._rows[index]]
 
+    def shape(self, name: str) -> tuple[int, ...]:
+        """The shape of one window's feature."""
+        return self.get(name, slice(1)).shape[1:]
+
     def take(self, index: np.ndarray | slice) -> dict[str, np.ndarray]:
         """A copy of every feature for the rows at `index`."""
         return {name: self.get(name, index) for name in self.names}
@@ -219,7 +223,8 @@ class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     Attributes:
         modalities: Those that it can read. It is given the ones that the data has.
-        grid: Values of its parameters to select among, the simplest first.
+        grid: Values of its parameters to select among. Put the simplest first, as ties go to it. They must
+            not change the features.
         stops_early: Whether `fit` wants validation rows apart from its training rows.
 
     Examples:
@@ -230,10 +235,9 @@ class Decoder(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         [{'alpha': 10.0}, {'alpha': 1.0}]
     """
 
-    modalities: ClassVar[tuple[str, ...]] = ("eeg",)  # it uses those of these that the data has
-    # Values to select among, the simplest first, as ties go to it. They must not change the features.
+    modalities: ClassVar[tuple[str, ...]] = ("eeg",)
     grid: ClassVar[Mapping[str, Sequence[Any]]] = {}
-    stops_early: ClassVar[bool] = False  # keep the fold's validation rows out of `train`
+    stops_early: ClassVar[bool] = False
     # Its work is in NumPy and uses no global state, so folds can be threads, which start at no cost.
     threaded: ClassVar[bool] = False
     most_training_windows: ClassVar[int | None] = None  # for a method whose cost grows with their square

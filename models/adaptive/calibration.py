@@ -18,12 +18,13 @@ import numpy as np
 from bench.data.metadata import Metadata, natural_codes, split_by
 from bench.models.adaptive.personal import CalibratedScorer, PersonalClassifiers, fit_personal, real_columns
 from bench.models.adaptive.session_offset import OffsetModel, fit_offset_model, less_session_means
-from bench.models.adaptive.stacking import CENTRING_OF_BLEND, class_targets
+from bench.models.adaptive.stacking import CENTRING_OF_BLEND, class_targets, nonnegative_least_squares
 from bench.models.adaptive.views.view import Scorer, View
 from bench.models.base import Rows, balanced_weights
 
 Item = TypeVar("Item")
 
+_SHARED, _OFFSET, _FIRST_CLASSIFIER = 0, 1, 2  # places among the V candidates
 _STAND_INS = 12
 _MOST_TURNS = 3  # where there are few subjects, each stands in again with other trials
 _MOST_CALIBRATION_SHARE = 0.7  # of a stand-in's windows of a class; the rest must judge
@@ -61,7 +62,8 @@ class _Candidates:
 
     def scores(self, later: ScoredRows) -> np.ndarray:
         """(N, K, V)"""
-        parts = [np.stack(np.broadcast_arrays(later.shared, -self.offset), axis=-1)]
+        correction = np.broadcast_to(-self.offset, later.shared.shape)
+        parts = [np.stack([later.shared, correction], axis=-1)]
         for name, of_view in self.classifiers.items():
             x = real_columns(later.rows.get(name))
             parts += [classifiers.scores(x) for classifiers in of_view]
@@ -88,17 +90,17 @@ def personal_blend(
     scores = np.concatenate(by_stand_in)
     rows = np.concatenate([judging for _, judging in stand_ins])
     label = train.rows.label[rows]
-    stand_in = np.repeat(np.arange(len(stand_ins)), list(map(len, by_stand_in)))
-    sessions = split_by(np.arange(len(rows)), stand_in * len(train.rows) + train.rows.metadata.stream[rows])
+    sessions = _judging_sessions(train.rows.metadata, stand_ins)
 
-    shares = _blend_weights(scores, label, sessions, independent=len(np.unique(rows)))
+    shares = _candidate_shares(scores, label, sessions, independent=len(np.unique(rows)))
     if shares is None:
         return None
     offset, noise = fit_offset_model(scores @ shares, label, sessions)
     shares /= noise
     candidates = _fit_candidates(views, trials, scale)
     blended = _blended_scorers(candidates, shares, scorers, trials.rows)
-    return PersonalBlend(blended, shares[0] * bias - shares[1] * candidates.offset, offset)
+    blended_bias = shares[_SHARED] * bias - shares[_OFFSET] * candidates.offset
+    return PersonalBlend(blended, blended_bias, offset)
 
 
 def _stand_ins(metadata: Metadata, counts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -136,6 +138,17 @@ def _divided(
     return calibration, np.array(sorted(judging), dtype=int)
 
 
+def _judging_sessions(metadata: Metadata, stand_ins: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+    """The places of each stand-in's sessions, among the judging rows of all stand-ins end to end."""
+    sessions = []
+    first = 0
+    for _, judging in stand_ins:
+        places = first + np.arange(len(judging))
+        sessions += split_by(places, metadata.stream[judging])
+        first += len(judging)
+    return sessions
+
+
 def _evenly_chosen(items: list[Item], most: int) -> list[Item]:
     count = min(most, len(items))
     return [items[place * len(items) // count] for place in range(count)]
@@ -161,15 +174,13 @@ def _fit_candidates(views: Mapping[str, View], trials: ScoredRows, scale: float)
     return _Candidates(np.average(trials.shared, axis=0, weights=balanced_weights(label)), classifiers)
 
 
-def _blend_weights(
+def _candidate_shares(
     scores: np.ndarray, label: np.ndarray, sessions: list[np.ndarray], independent: int
 ) -> np.ndarray | None:
     """(V,) weights, none negative, for (N, K, V) scores. None if they hardly improve on the first alone.
 
     `independent` counts the different windows among the N.
     """
-    from scipy.optimize import nnls
-
     count, classes, candidates = scores.shape
     weight = balanced_weights(label)
     root_weight = np.sqrt(weight / (count * classes))[:, None]
@@ -180,14 +191,14 @@ def _blend_weights(
     length = np.linalg.norm(design, axis=0) + 1e-30
     design /= length
 
-    # An elastic net that leaves the shared scores free, as least squares on a square root of its Gram matrix.
+    # An elastic net that leaves the shared scores free.
     moment = design.T @ goal
-    shared_error = max(goal @ goal - max(moment[0], 0) ** 2, 0)
+    shared_error = max(goal @ goal - max(moment[_SHARED], 0) ** 2, 0)
     standard_error = np.sqrt(shared_error / (independent * (classes - 1)))
-    is_personal = np.arange(candidates) > 0
-    root = np.linalg.cholesky(design.T @ design + np.diag(np.where(is_personal, _PULL, 1e-9)))
+    is_personal = np.arange(candidates) != _SHARED
+    penalty = np.where(is_personal, _PULL, 1e-9)
     moment[is_personal] -= _LEAST_EVIDENCE * standard_error
-    shares, _ = nnls(root.T, np.linalg.solve(root, moment))
+    shares = nonnegative_least_squares(design.T @ design + np.diag(penalty), moment)
 
     error = np.sum((goal - design @ shares) ** 2)
     if error >= (1 - _LEAST_IMPROVEMENT) * shared_error:
@@ -201,7 +212,7 @@ def _blended_scorers(
     """Of the views that count. `shares` weighs the candidates."""
     classes = len(candidates.offset)
     scorers: dict[str, Scorer] = {}
-    first = 2  # after the shared scores and their offset
+    first = _FIRST_CLASSIFIER
     for name in dict.fromkeys([*candidates.classifiers, *shared]):
         width = real_columns(trials.get(name, slice(1))).shape[1]
         weights, bias = np.zeros((width, classes)), np.zeros(classes)
@@ -212,5 +223,5 @@ def _blended_scorers(
             bias -= classifiers.centre @ blended
             first = end
         if name in shared or weights.any():
-            scorers[name] = CalibratedScorer(shared.get(name), float(shares[0]), weights, bias)
+            scorers[name] = CalibratedScorer(shared.get(name), float(shares[_SHARED]), weights, bias)
     return scorers

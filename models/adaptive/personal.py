@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.models.adaptive.ridge import low_rank
+from bench.models.adaptive.ridge import artefacts_lowered, low_rank
 from bench.models.adaptive.stacking import class_targets
 from bench.models.adaptive.views.view import Regression, Scorer, has_signal
 from bench.models.base import balanced_weights
 
 _PENALTY = 1.0  # times a window's squared length
-_LONGEST_WINDOW = 4.0  # times the median squared length; a longer one is an artefact, and weighs less
+_LEAST_WEIGHT = 1e-9  # of a window with no signal, since the penalty is divided by each weight
 
 
 def real_columns(x: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ def fit_personal(
 
     `shared` holds the (N, K) scores that the other subjects' model gives, on the scale of the class targets.
     """
-    weight = balanced_weights(label) * has_signal(x) + 1e-9
+    weight = np.where(has_signal(x), balanced_weights(label), 0) + _LEAST_WEIGHT
     x = x[:, regression.columns]
     centre = (weight @ x / weight.sum()).astype(np.float32)
     x, to_original_weights = regression.scaling(x - centre, regression.grid.shape[1])
@@ -69,7 +69,7 @@ def fit_personal(
     kernel = (x @ x.T).astype(float)
     length = kernel.diagonal()
     typical = np.median(length) + 1e-3 * length.mean() + 1e-12
-    weight /= np.maximum(length / (_LONGEST_WINDOW * typical), 1)
+    weight = artefacts_lowered(weight, length, typical)
     targets = class_targets(label, shared.shape[1])
     goals = np.hstack([targets, targets - shared])
     goals -= weight @ goals / weight.sum()

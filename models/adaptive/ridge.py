@@ -33,7 +33,7 @@ def fit_ridge(x: np.ndarray, grid: np.ndarray, targets: Targets) -> list[RidgeFi
     length = np.einsum("nd,nd->n", x, x, dtype=np.float64)
     typical = max(np.median(length), 1e-3 * length.mean(), 1e-12)
     x /= np.float32(np.sqrt(typical))
-    row_weight = targets.weight / np.maximum(length / (_LONGEST_WINDOW * typical), 1)
+    row_weight = artefacts_lowered(targets.weight, length, typical)
 
     plain, plain_bias = _weighted_ridge(x, row_weight, targets)
     plain_scores = np.tensordot(x, plain, 1) + plain_bias
@@ -54,15 +54,21 @@ def fit_ridge(x: np.ndarray, grid: np.ndarray, targets: Targets) -> list[RidgeFi
     ]
 
 
+def artefacts_lowered(weight: np.ndarray, length: np.ndarray, typical: float) -> np.ndarray:
+    """(N,) weights, lowered for windows whose squared `length` is far above the typical one."""
+    excess = length / (_LONGEST_WINDOW * typical)
+    return weight / np.maximum(excess, 1)
+
+
 def _weighted_ridge(x: np.ndarray, row_weight: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
     """(D, F + 1, K) weights and (F + 1, K) biases."""
     root_weight = np.sqrt(row_weight)[:, None].astype(np.float32)
     with_intercept = np.pad(x, [(0, 0), (0, 1)], constant_values=_INTERCEPT)
-    design = (
-        less_session_means(with_intercept, targets.sessions, _CENTRING_OF_VIEWS, targets.weight) * root_weight
-    )
+    design = less_session_means(with_intercept, targets.sessions, _CENTRING_OF_VIEWS, targets.weight)
+    design *= root_weight
     indicators = targets.values.astype(np.float32)
-    goal = less_session_means(indicators, targets.sessions, _CENTRING_OF_VIEWS, targets.weight) * root_weight
+    goal = less_session_means(indicators, targets.sessions, _CENTRING_OF_VIEWS, targets.weight)
+    goal *= root_weight
     solve = _dual_solutions if len(design) < design.shape[1] else _primal_solutions
     solutions = np.stack(solve(design, goal, targets.folds), axis=1)
     return solutions[:-1], _INTERCEPT * solutions[-1]

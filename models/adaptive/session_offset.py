@@ -33,8 +33,10 @@ _KIND_SEPARATION, _KIND_NOISE, _KIND_PRIOR = _SESSION_KINDS.T[:, :, None, None]
 _OFFSET_FREEDOM = 4  # of Student's t: a new cap or a dead channel moves scores further than training showed
 # Scores are neither independent nor Gaussian, so their shape never counts for more than this many windows.
 _MOST_EVIDENCE = 24
-# Windows after which an even mix is as likely as all others together. A short stretch is often one block.
-_EVEN_AFTER = 16
+# Windows after which training's mix is as likely as all others together. A short stretch is often one block.
+_USUAL_AFTER = 16
+_TWO_CLASS_MIXES = 16
+_DRAWN_MIXES = 24  # roughly, for more classes; each is also mirrored
 _REDUNDANCY = (2.0, 8.0)  # bounds on the number of windows that are worth one independent window
 _LEAST_SEPARATION = 0.1  # so that a classifier that did worse than chance is not turned round
 _MOST_SEPARATION = 10.0  # more would tell nothing new, and densities would underflow
@@ -51,7 +53,7 @@ class OffsetModel:
     separation: float
     offset_scale: float  # squared, of the t distribution of sessions' offsets
     redundancy: float  # neighbouring windows share noise, so their mean is this many times as variable
-    mixes: np.ndarray  # (H, K) class proportions; the first is even
+    mixes: np.ndarray  # (H, K) class proportions; the first is that of the training data
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """(K,) for the last of a session's (N, K) scores."""
@@ -68,7 +70,7 @@ class OffsetModel:
         log_posterior += np.log(_KIND_PRIOR[:, 0])
         surprise = np.log1p(squared_offset / (_OFFSET_FREEDOM * (self.offset_scale + 1 / count)))
         log_posterior -= (_OFFSET_FREEDOM + classes - 1) / 2 * surprise
-        log_posterior[:, 0] += np.log(count / _EVEN_AFTER * (len(self.mixes) - 1))
+        log_posterior[:, 0] += np.log(count / _USUAL_AFTER * (len(self.mixes) - 1))
 
         # The mean of a few windows is noisy, so the offset is shrunk toward zero.
         variance = (_OFFSET_FREEDOM * self.offset_scale + squared_offset) / (_OFFSET_FREEDOM + classes - 1)
@@ -115,13 +117,15 @@ def _summed_logarithms(density: np.ndarray) -> np.ndarray:
 
 
 def class_mixes(usual: np.ndarray) -> np.ndarray:
-    """(H, K) proportions from even to nearly pure, which favour no class."""
+    """(H, K) proportions: the `usual` ones, then others from even to nearly pure, which favour no class."""
     classes = len(usual)
     if classes == 2:  # quantiles of Jeffreys's prior
-        first = np.sin(np.pi / 2 * (np.arange(16) + 0.5) / 16) ** 2
+        quantiles = (np.arange(_TWO_CLASS_MIXES) + 0.5) / _TWO_CLASS_MIXES
+        first = np.sin(np.pi / 2 * quantiles) ** 2
         uneven = np.column_stack([first, 1 - first])
     else:
-        draws = np.random.default_rng(0).dirichlet(np.full(classes, 0.5), max(24 // classes, 1))
+        count = max(_DRAWN_MIXES // classes, 1)  # each draw serves once for every rotation of the classes
+        draws = np.random.default_rng(0).dirichlet(np.full(classes, 0.5), count)
         draws = np.vstack([draws, draws[:, ::-1]])
         uneven = np.vstack([np.roll(draws, shift, axis=1) for shift in range(classes)])
     pure = np.tile(np.eye(classes), (len(uneven) // classes // 2, 1))  # a third of the prior

@@ -63,7 +63,11 @@ def stacking_targets(metadata: Metadata, classes: int, memory: int, seed: int) -
 
 
 def inner_folds(metadata: Metadata) -> list[np.ndarray]:
-    """Whole subjects, or else whole sessions, or else contiguous stretches of each class."""
+    """Whole subjects, or else whole sessions, or else contiguous stretches of each class.
+
+    Unlike a grid's inner splits, they drop no row that overlaps a held-out one. So a sum without one fold is
+    the total less that fold's, which makes the fits quick.
+    """
     rows = np.arange(len(metadata))
     for unit in (natural_codes(metadata.subject), metadata.stream):
         folds = split_by(rows, unit % _INNER_FOLDS)
@@ -108,8 +112,6 @@ def regression_scale(scores: np.ndarray, targets: Targets) -> tuple[float, np.nd
 
 def blend_weights(held_out: np.ndarray, targets: Targets) -> np.ndarray:
     """(V,) positive weights for the (N, K, V) held-out scores of V classifiers."""
-    from scipy.optimize import nnls
-
     count, classes, classifiers = held_out.shape
     design = less_session_means(held_out, targets.sessions, CENTRING_OF_BLEND, targets.weight)
     goal = less_session_means(targets.values, targets.sessions, CENTRING_OF_BLEND, targets.weight)
@@ -121,7 +123,13 @@ def blend_weights(held_out: np.ndarray, targets: Targets) -> np.ndarray:
         weighted = scores.T * np.repeat(targets.weight[rows] / classes, classes)
         gram += weighted @ scores
         moment += weighted @ goal[rows].ravel()
-    # The same least squares, on a square root of the Gram matrix.
-    root = np.linalg.cholesky(gram)
+    return nonnegative_least_squares(gram, moment) + _LEAST_TOTAL_WEIGHT / classifiers
+
+
+def nonnegative_least_squares(gram: np.ndarray, moment: np.ndarray) -> np.ndarray:
+    """The weights, none negative, that best predict y from X, given `gram` = XᵀX and `moment` = Xᵀy."""
+    from scipy.optimize import nnls
+
+    root = np.linalg.cholesky(gram)  # it stands for Xᵀ, since the errors then differ by a constant
     weights, _ = nnls(root.T, np.linalg.solve(root, moment))
-    return weights + _LEAST_TOTAL_WEIGHT / classifiers
+    return weights

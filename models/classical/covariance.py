@@ -1,9 +1,8 @@
 """What the decoders of one band's covariance have in common."""
 
-import numpy as np
 from pydantic import Field
 
-from bench.models.base import Decoder, Feature, Layout, Rows
+from bench.models.base import Decoder, Feature, Layout
 from bench.models.features.signal import band_covariance, usable_band
 
 
@@ -17,11 +16,3 @@ class CovarianceDecoder(Decoder, frozen=True):
         eeg = layout["eeg"]
         options = {"sfreq": eeg.sfreq, "band": usable_band(eeg, self.low, self.high)}
         return {"covariance": Feature(band_covariance, "eeg", options)}
-
-
-def class_means(rows: Rows, name: str, classes: int) -> np.ndarray:
-    """(classes, ...) arithmetic means of a feature."""
-    counts = np.bincount(rows.label, minlength=classes)
-    share = np.eye(classes)[rows.label].T / counts[:, None]  # (classes, N)
-    partial_sums = (np.tensordot(share[:, block], rows.get(name, block), 1) for block in rows.blocks())
-    return np.asarray(sum(partial_sums))

@@ -7,10 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from bench.models.base import Predictor, Training
-from bench.models.classical.covariance import CovarianceDecoder, class_means
+from bench.models.classical.covariance import CovarianceDecoder
 from bench.models.solvers.alignment import RunningAlignment, training_whiteners
-from bench.models.solvers.linear import LinearPredictor, fit_lda
-from bench.models.solvers.spatial_filters import filtered_power, ranked_filters
+from bench.models.solvers.lda import fit_lda
+from bench.models.solvers.linear import LinearPredictor
+from bench.models.solvers.spatial_filters import class_means, filtered_power, ranked_filters
 
 
 @dataclass(eq=False)

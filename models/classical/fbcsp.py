@@ -7,10 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from bench.models.base import Decoder, Feature, Layout, Predictor, Rows, Training, balanced_weights
-from bench.models.classical.covariance import class_means
 from bench.models.features.signal import bandpass, centred, oas_covariance, usable_band
 from bench.models.solvers.linear import softmax
-from bench.models.solvers.spatial_filters import filtered_power, two_class_filters
+from bench.models.solvers.spatial_filters import class_means, filtered_power, two_class_filters
 
 _BAND_STARTS = range(4, 40, 4)  # Hz
 BAND_WIDTH, TRANSITION_WIDTH = 4, 2  # Hz; each stop edge lies one transition outside the pass band
@@ -52,9 +51,8 @@ class ParzenPredictor(Predictor):
         x = log_power_shares(covariances, self.filters[contrast])
         grids, evidence = self.grids[contrast], self.evidence[contrast]
         columns = np.flatnonzero(self.chosen[contrast])
-        return np.sum(
-            [np.interp(x[:, column], grids[column], evidence[column]) for column in columns], axis=0
-        )
+        by_feature = [np.interp(x[:, column], grids[column], evidence[column]) for column in columns]
+        return np.sum(by_feature, axis=0)
 
 
 def _parzen_evidence(

@@ -102,7 +102,6 @@ class CCA(Decoder, frozen=True):
             return StrongestFrequencyPredictor()
         train = training.train
         x = np.sqrt(frequency_scores(train.get("correlations")))
-        [(weights, bias)] = logistic_path(
-            x, train.label, training.classes, [_REST_STRENGTH], standardise=True
-        )
+        path = logistic_path(x, train.label, training.classes, [_REST_STRENGTH], standardise=True)
+        weights, bias = next(path)
         return FrequencyOrRestPredictor(weights, bias)

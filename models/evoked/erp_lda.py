@@ -6,8 +6,8 @@ from pydantic import Field
 from bench.core.errors import InputError
 from bench.models.base import Decoder, Feature, Layout, Predictor, Training
 from bench.models.features.signal import centred
+from bench.models.solvers.lda import fit_shrinkage_lda
 from bench.models.solvers.linear import LinearPredictor
-from bench.models.solvers.shrinkage_lda import fit_shrinkage_lda
 
 
 def bin_amplitudes(x: np.ndarray, bins: int) -> np.ndarray:

@@ -82,7 +82,7 @@ def _fit_class(rows: Rows, starts: list[int]) -> tuple[np.ndarray, np.ndarray]:
     The covariance between different trials is that of their sum less that of each with itself. So relative to
     the latter, it has the same eigenvectors as the covariance of the mean.
     """
-    _, channels, cosines = rows.get("cosines", slice(1)).shape
+    channels, cosines = rows.shape("cosines")
     template = np.zeros((channels, cosines))
     within = np.zeros((len(starts), channels, channels))
     for block in rows.blocks():

@@ -9,12 +9,11 @@ from pydantic import Field
 
 from bench.core.errors import InputError
 from bench.models.base import Decoder, Feature, Layout, Predictor, Rows, Training
-from bench.models.classical.covariance import class_means
 from bench.models.features.signal import centred, oas_shrunk
 from bench.models.features.spd import tangent_vectors
 from bench.models.solvers.linear import LinearPredictor, logistic_path
 from bench.models.solvers.riemannian_mean import riemannian_centre
-from bench.models.solvers.spatial_filters import strongest_filters
+from bench.models.solvers.spatial_filters import class_means, strongest_filters
 
 # Of all classes together, unless there are more classes. Tangent vectors grow with the square of it.
 _MOST_FILTERS = 16
@@ -86,10 +85,11 @@ class Xdawn(Decoder, frozen=True):
 
 def _filters_and_prototypes(train: Rows, classes: int, per_class: int) -> tuple[np.ndarray, np.ndarray]:
     """For each class, the filters in whose output its mean response has the largest share of the power."""
-    total = np.zeros(())
+    channels, _ = train.shape("window")
+    total = np.zeros((channels, channels))
     for block in train.blocks():
         x = train.get("window", block).astype(np.float64)
-        total = total + (x @ x.mT).sum(axis=0)
+        total += (x @ x.mT).sum(axis=0)
     filters, prototypes = [], []
     for response in class_means(train, "window", classes):
         best = strongest_filters(response @ response.T, total)[:per_class]

@@ -6,6 +6,7 @@ Fourier transform it sees no jump between a window's ends, so drift stays out of
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +28,17 @@ def cosine_transform(x: np.ndarray) -> np.ndarray:
 def cosine_band(x: np.ndarray, first: int, end: int) -> np.ndarray:
     """(B, C, end - first) float32 coefficients."""
     return cosine_transform(centred(x))[..., first:end].astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def _slow_cosines(samples: int, count: int) -> np.ndarray:
+    phase = np.pi * (np.arange(samples) + 0.5) / samples
+    return np.cos(np.outer(phase, np.arange(1, count + 1))) / samples
+
+
+def cosine_coefficients(x: np.ndarray, count: int) -> np.ndarray:
+    """(..., T) to (..., count): amplitudes of the slowest cosines, from half a cycle a window upward."""
+    return x @ _slow_cosines(x.shape[-1], count)
 
 
 def sinusoid_coefficients(hertz: Sequence[float] | np.ndarray, samples: int, sfreq: float) -> np.ndarray:

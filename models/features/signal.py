@@ -1,5 +1,6 @@
 """Cleaning, filtering and covariance, all within a window."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -58,6 +59,13 @@ def without_mains(x: np.ndarray, sfreq: float, stimuli: Sequence[float] = ()) ->
         return x
     basis = _mains_basis(x.shape[-1], sfreq, tuple(mains))
     return x - x @ basis @ basis.T
+
+
+def bins_between(samples: int, sfreq: float, band: Sequence[float]) -> slice:
+    """The bins of a real FFT from the band's lower edge up to, but without, its upper."""
+    bins = samples // 2 + 1
+    first, end = (math.ceil(edge * samples / sfreq - 1e-9) for edge in band)
+    return slice(min(first, bins), min(end, bins))
 
 
 def usable_band(geometry: Geometry, low: float, high: float) -> list[float]:

@@ -1,4 +1,4 @@
-"""Linear classifiers that weigh classes equally."""
+"""The predictor of every linear classifier, and logistic regression that weighs classes equally."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,17 +34,6 @@ def spread(x: np.ndarray) -> np.ndarray:
     """Each column's standard deviation, or 1 where it is constant up to rounding."""
     deviation = x.std(axis=0, dtype=np.float64)
     return np.where(deviation > 1e-7 * np.abs(x.mean(axis=0, dtype=np.float64)), deviation, 1.0)
-
-
-def fit_lda(x: np.ndarray, label: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and bias of linear discriminant analysis with equal priors."""
-    means = np.array([x[label == code].mean(axis=0) for code in range(classes)])
-    residual = x - means[label]
-    within = residual.T @ (residual * balanced_weights(label)[:, None]) / len(x)
-    centre = means.mean(axis=0)
-    weights = np.linalg.pinv(within, hermitian=True, rtol=1e-10) @ (means - centre).T
-    bias = -np.sum((means + centre).T * weights, axis=0) / 2
-    return weights, bias
 
 
 def logistic_path(

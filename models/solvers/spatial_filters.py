@@ -2,11 +2,20 @@
 
 import numpy as np
 
+from bench.models.base import Rows
 from bench.models.features.spd import inverse_root
 
 _LEAST_POWER_SHARE = 1e-10  # of the strongest direction; below it lies the rounding of float32 samples
 _MOST_HALVINGS = 12  # of a step that does not improve the filters
 _LEAST_DETERMINANT = 1e-4  # of a block of the Hessian, which is singular for two sources that are alike
+
+
+def class_means(rows: Rows, name: str, classes: int) -> np.ndarray:
+    """(classes, ...) arithmetic means of a feature."""
+    counts = np.bincount(rows.label, minlength=classes)
+    share = np.eye(classes)[rows.label].T / counts[:, None]  # (classes, N)
+    partial_sums = (np.tensordot(share[:, block], rows.get(name, block), 1) for block in rows.blocks())
+    return np.asarray(sum(partial_sums))
 
 
 def filtered_power(covariances: np.ndarray, filters: np.ndarray) -> np.ndarray:

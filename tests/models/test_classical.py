@@ -20,7 +20,8 @@ import bench
 from bench.models.base import Rows
 from bench.models.features.signal import oas_covariance
 from bench.models.solvers.alignment import RunningAlignment
-from bench.models.solvers.linear import fit_lda, logistic_path, softmax
+from bench.models.solvers.lda import fit_lda
+from bench.models.solvers.linear import logistic_path, softmax
 from bench.models.solvers.polynomial_log import polynomial_log
 from bench.models.solvers.riemannian_mean import riemannian_centre
 from bench.models.solvers.spatial_filters import joint_diagonaliser

@@ -16,8 +16,8 @@ from bench.models.evoked.erp_lda import ErpLDA, bin_amplitudes
 from bench.models.evoked.trca import TRCA
 from bench.models.evoked.xdawn import Xdawn
 from bench.models.features.cosines import cosine_band
+from bench.models.solvers.lda import fit_shrinkage_lda
 from bench.models.solvers.linear import softmax
-from bench.models.solvers.shrinkage_lda import fit_shrinkage_lda
 
 
 def inverse_cosine_transform(coefficients, first, samples):

@@ -39,7 +39,7 @@ def test_it_follows_what_is_used_and_nothing_else(tmp_path):
     x = namespace["np"].arange(6.0).reshape(3, 2) ** 2
     assert namespace["feature"](x) == feature(x)
     assert "# Doubles it." in source
-    assert not [word for word in ("bench", "socket", "fit_lda") if word in source]
+    assert not [word for word in ("bench", "socket", "logistic_path") if word in source]
 
 
 def test_base_classes_come_first():

@@ -56,9 +56,10 @@ class HarmonicDetector:
     def primed(self, x: np.ndarray, label: np.ndarray) -> "HarmonicDetector":
         """With a person's labelled windows added to the pattern that each session starts from."""
         attended = np.eye(len(self.flickers))[label][:, self.flickers]
-        weights = (attended - attended.mean(axis=1, keepdims=True))[..., None] * self.signal_share
-        own = weighted_scatter(harmonic_amplitudes(x, self.references), weights)
-        return replace(self, scatter=self.scatter + own / _PRIOR_WINDOWS)
+        contrast = attended - attended.mean(axis=1, keepdims=True)
+        weights = contrast[..., None] * self.signal_share
+        scatter = weighted_scatter(harmonic_amplitudes(x, self.references), weights)
+        return replace(self, scatter=self.scatter + scatter / _PRIOR_WINDOWS)
 
     @property
     def signal_share(self) -> np.ndarray:
@@ -91,7 +92,7 @@ def fit_harmonics(
     # Each window's own frequency, less the mean of what the other classes show there.
     attended = train.label[:, None] == np.flatnonzero(flickers)
     contrast = np.where(attended, 1, -1 / (len(hertz) - 1)) * targets.weight[:, None]
-    channels = train.get(name, slice(1)).shape[1]
+    channels, _ = train.shape(name)
     scatters = np.zeros((len(targets.folds), HARMONICS, channels, channels))
     for number, fold in enumerate(targets.folds):
         for rows in in_blocks(fold):

@@ -9,6 +9,7 @@ from bench.models.adaptive.flicker.whitening import smoothed
 from bench.models.adaptive.stacking import Targets, complements, in_blocks
 from bench.models.base import Rows
 
+FEWEST_TEMPLATE_CLASSES = 3  # all that two classes differ by, the view of evoked potentials reads
 _LEAST_MATCH = 5.0  # standard errors by which held-out windows must match; noise stays below about 4
 _LEAST_GAIN = 0.05  # of the Wiener filter, so that no template vanishes
 # Few sessions show little of how people differ. So the prior always lets the pattern change its size and
@@ -23,8 +24,8 @@ class _Response:
 
 
 def fit_templates(train: Rows, name: str, targets: Targets, edges: list[int]) -> list[TemplateDetector]:
-    """A detector without each inner fold in turn, then one of all rows. None, if no time course repeats."""
-    if targets.classes < 3:  # all that two classes differ by, the view of evoked potentials reads
+    """A detector without each inner fold in turn, then one of all rows. Empty if no time course repeats."""
+    if targets.classes < FEWEST_TEMPLATE_CLASSES:
         return []
     by_fold = [_class_sums(train, name, targets, fold) for fold in targets.folds]
     sums, counts = (np.array(part) for part in zip(*by_fold, strict=True))
@@ -56,7 +57,7 @@ def fit_templates(train: Rows, name: str, targets: Targets, edges: list[int]) ->
 def _class_sums(train: Rows, name: str, targets: Targets, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (K, C, bins) sums of the rows' spectra, and the (K,) counts."""
     indicators = np.eye(targets.classes, dtype=np.float32)
-    sums = np.zeros((targets.classes, *train.get(name, slice(1)).shape[1:]), dtype=complex)
+    sums = np.zeros((targets.classes, *train.shape(name)), dtype=complex)
     for block in in_blocks(rows):
         parts = train.get(name, block).view(np.float32)  # real and imaginary parts in turn
         sums += np.tensordot(indicators[train.label[block]].T, parts, 1).view(np.complex64)

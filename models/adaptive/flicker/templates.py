@@ -49,9 +49,14 @@ class TemplateDetector:
         """With the pattern's posterior after a person's labelled windows as the prior of each session."""
         match = self._matches(x)[np.arange(len(x)), label].sum(axis=0)
         energy = octave_energy(self.templates, self.edges)[label].sum(axis=0)[:, None]
+        mean, variance = self._posterior(match, energy)
+        return replace(self, mean=mean, variance=variance + _BETWEEN_SESSIONS * self.variance)
+
+    def _posterior(self, match: np.ndarray, energy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pattern's mean and variance, after windows with this summed match and template energy."""
         variance = self.variance / (1 + energy * self.variance)
         mean = variance * (self.mean / self.variance + match)
-        return replace(self, mean=mean, variance=variance + _BETWEEN_SESSIONS * self.variance)
+        return mean, variance
 
     def _matches(self, x: np.ndarray) -> np.ndarray:
         """(B, K, octaves, C) products of the windows with the templates, along the prior's axes."""
@@ -62,8 +67,7 @@ class TemplateDetector:
 
     def _adapted_scores(self, match: np.ndarray, guide: np.ndarray) -> np.ndarray:
         """(K,) for one window, which then updates the session's pattern."""
-        variance = self.variance / (1 + self.session_energy * self.variance)
-        mean = variance * (self.mean / self.variance + self.session_match)
+        mean, variance = self._posterior(self.session_match, self.session_energy)
         log_likelihoods = self._log_likelihoods(match, mean, variance)
         posterior = softmax(log_likelihoods + _GUIDE_WEIGHT * guide)
         self.session_match = self.retention * (self.session_match + np.tensordot(posterior, match, 1))

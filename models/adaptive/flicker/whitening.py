@@ -6,8 +6,7 @@ import math
 import numpy as np
 
 from bench.data.windows import Geometry
-from bench.models.adaptive.views.preparation import bins_between
-from bench.models.features.signal import centred, shrunk, without_mains
+from bench.models.features.signal import bins_between, centred, shrunk, without_mains
 from bench.models.features.spd import inverse_root
 
 _WHITENED_BAND = (2, 90)  # Hz

@@ -8,14 +8,13 @@ from bench.models.adaptive.views.linear import linear_view
 from bench.models.adaptive.views.preparation import (
     LEAST_POWER,
     TRACE_SHRINKAGE,
-    bins_between,
     rereferenced,
     resolved_bands,
     unit_spectrum,
 )
 from bench.models.adaptive.views.view import View, zero_if_silent
 from bench.models.base import Feature, TaskFacts
-from bench.models.features.signal import shrunk
+from bench.models.features.signal import bins_between, shrunk
 from bench.models.features.spd import spd_function, upper_triangle
 
 # Hz. Narrow bands tell rhythms apart, and wide ones have the samples that a large covariance needs.

@@ -9,7 +9,7 @@ import numpy as np
 from bench.data.windows import Geometry
 from bench.models.adaptive.flicker.frequencies import fine_spectrum, found_frequencies
 from bench.models.adaptive.flicker.harmonics import HARMONICS, HarmonicDetector, fit_harmonics
-from bench.models.adaptive.flicker.template_fitting import fit_templates
+from bench.models.adaptive.flicker.template_fitting import FEWEST_TEMPLATE_CLASSES, fit_templates
 from bench.models.adaptive.flicker.templates import TemplateDetector
 from bench.models.adaptive.flicker.whitening import octave_edges, whitened_bins, whitened_spectrum
 from bench.models.adaptive.scaling import unscaled
@@ -26,6 +26,8 @@ from bench.models.adaptive.views.view import Regression, Scorer, View, ViewFit
 from bench.models.base import Feature, Rows, TaskFacts
 
 _FEWEST_BINS = 8
+_POWER_ROWS = 2 * HARMONICS  # each harmonic's power over all channels, and through the spatial filter
+_TEMPLATE_ROWS = 2  # scores by the training subjects' spatial pattern, and by the session's
 _LEAST_HARMONIC_SHARE = 0.7  # of the power that templates find
 
 
@@ -65,9 +67,9 @@ class FlickerDetectors:
             flickers = self.harmonics.flickers
             vote = np.eye(self.classes)[flickers]
             vote[:, ~flickers] = -1  # power at any frequency counts against rest
-            votes += [vote - vote.mean(axis=1, keepdims=True)] * (2 * HARMONICS)
+            votes += [vote - vote.mean(axis=1, keepdims=True)] * _POWER_ROWS
         if self.templates is not None:
-            votes += [np.eye(self.classes)] * 2
+            votes += [np.eye(self.classes)] * _TEMPLATE_ROWS
         return votes
 
 
@@ -101,7 +103,8 @@ def fit_flicker(train: Rows, name: str, targets: Targets, eeg: Geometry, hertz: 
         harmonics = []
     if not harmonics and not templates:
         return None
-    *by_fold, final = (FlickerDetectors(targets.classes, *pair) for pair in zip_longest(harmonics, templates))
+    pairs = zip_longest(harmonics, templates)  # with None for a detector that is not used
+    *by_fold, final = [FlickerDetectors(targets.classes, *pair) for pair in pairs]
 
     votes = final.votes()
     detected = np.zeros((len(train), sum(len(vote) for vote in votes)), dtype=np.float32)
@@ -113,7 +116,7 @@ def fit_flicker(train: Rows, name: str, targets: Targets, eeg: Geometry, hertz: 
 
     classifiers = scaled_votes(detected, votes, targets)
     if harmonics:  # a regression learns that some frequencies evoke more than others, and where rest lies
-        powers = column_grid(2 * HARMONICS, len(harmonics[0].references))
+        powers = column_grid(_POWER_ROWS, len(harmonics[0].references))
         classifiers += regressions(train.with_features({name: detected}), name, targets, powers)
 
     def blended(shares: np.ndarray) -> FlickerScorer:
@@ -132,12 +135,13 @@ def flicker_views(eeg: Geometry, channels: list[int], task: TaskFacts) -> dict[s
     training_features = {} if hertz.any() else {"peaks": Feature(fine_spectrum, "eeg", options)}
     fit = partial(fit_flicker, eeg=eeg, hertz=hertz)
     feature = Feature(whitened_spectrum, "eeg", options)
-    return {"flicker": View(feature, fit, training_features, _own_templates(len(channels), len(bins), task))}
+    personal = _personal_templates(len(channels), len(bins), task)
+    return {"flicker": View(feature, fit, training_features, personal)}
 
 
-def _own_templates(channels: int, bins: int, task: TaskFacts) -> list[Regression]:
+def _personal_templates(channels: int, bins: int, task: TaskFacts) -> list[Regression]:
     """A regression on the whole spectrum, whose weights are a person's own templates."""
-    if len(task.classes) < 3:  # as in `fit_templates`
+    if len(task.classes) < FEWEST_TEMPLATE_CLASSES:
         return []
     grid = column_grid(channels, 2 * bins).T  # a bin has a real and an imaginary part
     return [Regression(np.arange(grid.size), grid, unscaled)]

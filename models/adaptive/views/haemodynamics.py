@@ -6,9 +6,9 @@ from bench.core.errors import InputError
 from bench.data.windows import Geometry
 from bench.models.adaptive.scaling import standardised
 from bench.models.adaptive.views.linear import NEVER, column_grid, linear_view
-from bench.models.adaptive.views.preparation import cosine_coefficients
 from bench.models.adaptive.views.view import View, zero_if_silent
 from bench.models.base import Feature
+from bench.models.features.cosines import cosine_coefficients
 from bench.models.features.signal import filled
 
 _FNIRS_COSINES = 3

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.models.adaptive.ridge import fit_ridge
 from bench.models.adaptive.scaling import Scaling, unscaled
-from bench.models.adaptive.stacking import Targets, class_difference_z, regression_scale
+from bench.models.adaptive.stacking import Targets, class_difference_z, in_blocks, regression_scale
 from bench.models.adaptive.views.view import Regression, Scorer, View, ViewFit, has_signal
 from bench.models.base import Feature, Rows
 
@@ -54,11 +54,15 @@ def linear_view(
             classifiers += regressions(train, name, targets, grid, scaling, screen)
         if not classifiers:
             return None
-        width = train.get(name, slice(1)).shape[1]
+        (width,) = train.shape(name)
         return ViewFit(held_out_scores(classifiers), partial(linear_blend, classifiers, width))
 
-    parts = [Regression(*np.unique(grid, return_inverse=True), scaling) for grid in grids]
-    return View(feature, fit, regressions=parts)
+    return View(feature, fit, regressions=[_regression_of(grid, scaling) for grid in grids])
+
+
+def _regression_of(grid: np.ndarray, scaling: Scaling) -> Regression:
+    columns, local_grid = np.unique(grid, return_inverse=True)
+    return Regression(columns, local_grid, scaling)
 
 
 def column_grid(rows: int, channels: int) -> np.ndarray:
@@ -75,12 +79,13 @@ def regressions(
     screen: Screen = WHEN_LARGE,
 ) -> list[Classifier]:
     """The ridge classifiers of one grid; none if it is large and shows nothing."""
-    columns, local_grid = np.unique(grid, return_inverse=True)
+    part = _regression_of(grid, scaling)
+    columns = part.columns
     x, to_original_weights = scaling(_column_values(train, name, columns), grid.shape[1])
     is_large = len(x) >= screen.windows and len(columns) >= screen.columns
     if is_large and class_difference_z(x, targets) < screen.z:
         return []
-    fits = fit_ridge(x, local_grid, targets)
+    fits = fit_ridge(x, part.grid, targets)
     return [Classifier(columns, to_original_weights(fit.weights), fit.bias, fit.held_out) for fit in fits]
 
 
@@ -113,7 +118,8 @@ def linear_blend(classifiers: list[Classifier], width: int, shares: np.ndarray) 
 
 def _column_values(rows: Rows, name: str, columns: np.ndarray) -> np.ndarray:
     """(N, D) values, read in bounded memory. Windows with no signal take the others' mean."""
-    x = np.vstack([rows.get(name, block).take(columns, axis=1) for block in rows.blocks(64)])
+    blocks = in_blocks(np.arange(len(rows)))
+    x = np.vstack([rows.get(name, block).take(columns, axis=1) for block in blocks])
     silent = ~has_signal(x)
     if silent.any() and not silent.all():
         x[silent] = x[~silent].mean(axis=0)

@@ -1,12 +1,11 @@
 """The steps that EEG views share: the reference, the spectrum and the window's own scale."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from bench.models.features.signal import centred
+from bench.models.features.signal import bins_between, centred
 
 LEAST_POWER = 1e-6  # relative to the window's level
 TRACE_SHRINKAGE = 0.005
@@ -30,13 +29,6 @@ def rereferenced(x: np.ndarray, channels: list[int]) -> np.ndarray:
     x *= gain
     x -= _COMMON_MODE_REMOVED * x.mean(axis=1, keepdims=True)
     return x
-
-
-def bins_between(samples: int, sfreq: float, band: Sequence[float]) -> slice:
-    """The bins of a real FFT from the band's lower edge up to, but without, its upper."""
-    bins = samples // 2 + 1
-    first, end = (math.ceil(edge * samples / sfreq - 1e-9) for edge in band)
-    return slice(min(first, bins), min(end, bins))
 
 
 def resolved_bands(bands: Sequence[Sequence[float]], samples: int, sfreq: float) -> list[list[float]]:
@@ -70,14 +62,3 @@ def unit_spectrum(x: np.ndarray, sfreq: float) -> np.ndarray:
     power += LEAST_POWER * power.mean(axis=1, keepdims=True) + 1e-200
     gain = np.exp(-np.log(power).mean(axis=1) / 2)
     return spectrum * gain[:, None, None]
-
-
-@lru_cache(maxsize=8)
-def _slow_cosines(samples: int, count: int) -> np.ndarray:
-    phase = np.pi * (np.arange(samples) + 0.5) / samples
-    return np.cos(np.outer(phase, np.arange(1, count + 1))) / samples
-
-
-def cosine_coefficients(x: np.ndarray, count: int) -> np.ndarray:
-    """(..., T) to (..., count): amplitudes of the slowest cosines, from half a cycle a window upward."""
-    return x @ _slow_cosines(x.shape[-1], count)

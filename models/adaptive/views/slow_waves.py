@@ -4,9 +4,10 @@ import numpy as np
 
 from bench.data.windows import Geometry
 from bench.models.adaptive.views.linear import NEVER, column_grid, linear_view
-from bench.models.adaptive.views.preparation import cosine_coefficients, rereferenced
+from bench.models.adaptive.views.preparation import rereferenced
 from bench.models.adaptive.views.view import View, zero_if_silent
 from bench.models.base import Feature, TaskFacts
+from bench.models.features.cosines import cosine_coefficients
 
 _SLOW_COSINES = 24  # they reach 3 Hz in a 4 s window
 

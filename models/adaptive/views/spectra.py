@@ -9,13 +9,13 @@ from bench.models.adaptive.views.linear import column_grid, linear_view
 from bench.models.adaptive.views.preparation import (
     LEAST_POWER,
     TRACE_SHRINKAGE,
-    bins_between,
     rereferenced,
     resolved_bands,
     unit_spectrum,
 )
 from bench.models.adaptive.views.view import View, zero_if_silent
 from bench.models.base import Feature, TaskFacts
+from bench.models.features.signal import bins_between
 
 _SPECTRUM_EDGES = (1, 2, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 16, 18, 20, 22, 25, 28, 32, 36, 41, 47, 58)  # Hz
 

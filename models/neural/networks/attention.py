@@ -58,7 +58,7 @@ def reweighted(
     not_null = values > _NULL_SHARE * values[..., :1] + _NULL_FLOOR
     values = torch.where(not_null, values, 1)  # so that the logarithm and its gradient are finite
     powers = ((values + shift).log() * exponent).exp()
-    gain = (powers * not_null)[..., None, :]
+    gain = torch.where(not_null, powers, 0)[..., None, :]
     if rotate_back:
         matrix_power = (vectors * gain) @ vectors.mT
         return matrix_power @ x if few_frames else x @ matrix_power

@@ -56,12 +56,9 @@ class EpectNetwork(nn.Module):
         super().__init__()
         self.position = position
         self.embed = convolution_stack(inputs, width, dropout) if convolution else nn.Linear(inputs, width)
-        self.blocks = nn.Sequential(
-            *(
-                EncoderBlock(width, feed_forward, dropout, FrameAttention(width, **attention))
-                for _ in range(blocks)
-            )
-        )
+        self.blocks = nn.Sequential()
+        for _ in range(blocks):
+            self.blocks.append(EncoderBlock(width, feed_forward, dropout, FrameAttention(width, **attention)))
         self.head = nn.Sequential(FastDropout(dropout), nn.Linear(width, classes))
 
     def represent(self, x: torch.Tensor) -> torch.Tensor:

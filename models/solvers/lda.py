@@ -1,14 +1,25 @@
-"""Linear discriminant analysis with Ledoit-Wolf shrinkage and equal priors, as scikit-learn defines it."""
+"""Linear discriminant analysis with equal priors, as scikit-learn defines it: plain, and with shrinkage."""
 
 import numpy as np
 
+from bench.models.base import balanced_weights
 from bench.models.solvers.linear import spread
 
 _LEAST_SHRINKAGE = 1e-6  # the formula gives none to a class of two windows, whose covariance is singular
 
 
+def fit_lda(x: np.ndarray, label: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """(D, classes) weights and the bias, for (N, D) features."""
+    means = np.array([x[label == code].mean(axis=0) for code in range(classes)])
+    residual = x - means[label]
+    within = residual.T @ (residual * balanced_weights(label)[:, None]) / len(x)
+    centre = means.mean(axis=0)
+    weights = np.linalg.pinv(within, hermitian=True, rtol=1e-10) @ (means - centre).T
+    return weights, _bias(weights, means)
+
+
 def fit_shrinkage_lda(x: np.ndarray, label: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    """(D, classes) weights and the bias, for (N, D) features.
+    """The same with Ledoit-Wolf shrinkage.
 
     The covariance is the mean over classes of each one's own, shrunk toward its diagonal.
     """
@@ -35,8 +46,13 @@ def fit_shrinkage_lda(x: np.ndarray, label: np.ndarray, classes: int) -> tuple[n
     else:  # Woodbury's identity needs only an N × N matrix
         solution = contrasts - z.T @ _solve_plus_identity(z @ z.T, z @ contrasts)
     weights = solution / unit[:, None]
-    bias = -np.sum((means + centre).T * weights, axis=0) / 2
-    return weights, bias
+    return weights, _bias(weights, means)
+
+
+def _bias(weights: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Each class scores zero halfway between its mean and the mean of all (classes, D) means."""
+    halfway = (means + means.mean(axis=0)) / 2
+    return -np.sum(halfway.T * weights, axis=0)
 
 
 def ledoit_wolf_shrinkage(z: np.ndarray) -> float:
