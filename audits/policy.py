@@ -1,6 +1,5 @@
 """What the gate demands of an audit, as a TOML file sets it."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -8,6 +7,7 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from bench.core.errors import InputError, unknown_name
+from bench.core.files import read_toml
 from bench.core.text import first_fault
 
 RULES_ONLY = "rules-only"
@@ -43,10 +43,7 @@ def load_policy(policy: str | Path | Policy | None) -> Policy:
 
 def read_settings(path: Path, model: type[Settings], hints: Mapping[str, str] | None = None) -> Settings:
     """A TOML file as `model`. `hints` says, for some keys, how their value is written."""
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from error
+    settings = read_toml(path)
     unknown = sorted(settings.keys() - model.model_fields.keys())
     if unknown:
         raise unknown_name(f"setting in {path}:", unknown[0], model.model_fields)

@@ -1,14 +1,17 @@
-"""Files that appear whole or not at all, and the cache folder."""
+"""Files that appear whole or not at all, the cache folder, and users' TOML files."""
 
 import os
 import shutil
+import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
+from bench.core.errors import InputError
 from bench.core.ownership import open_folder_around
 
 
@@ -48,3 +51,13 @@ def atomic(target: Path) -> Iterator[Path]:
 def write_text(target: Path, text: str) -> None:
     with atomic(target) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Save it as UTF-8, put text in quotes, "
+            "and write paths with /."
+        ) from None

@@ -1,10 +1,13 @@
-"""A column of numbers as people write them, with a decimal point or a decimal comma."""
+"""Cells as people write them: numbers with a decimal point or a decimal comma, and missing values."""
 
 import math
 import re
 from collections.abc import Sequence
 
-_MISSING = ("", "n/a", "na", "nan", "#n/a")
+# How BIDS, spreadsheets, MATLAB and pandas write a missing value.
+MISSING_NAME = ("", "n/a", "N/a", "N/A", "#N/A", "NaN", "nan")
+MISSING = (*MISSING_NAME, "NA")  # R's word. As an id or a class, it may be initials
+_MISSING_NUMBER = {word.casefold() for word in MISSING}
 _OTHER_MARK = {".": ",", ",": "."}
 # Either a number under a thousand with three decimals, or a whole number with a thousands separator.
 AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -46,7 +49,7 @@ def has_decimal_comma(cell: str) -> bool:
 
 
 def _number(cell: str, row: int, decimal_mark: str) -> float:
-    if cell.casefold() in _MISSING:
+    if cell.casefold() in _MISSING_NUMBER:
         return math.nan
     group_mark = _OTHER_MARK[decimal_mark]
     if group_mark in cell and AMBIGUOUS.fullmatch(cell):

@@ -161,6 +161,19 @@ def _option_error(fault: Mapping[str, Any], given: Mapping[str, Any]) -> InputEr
     return InputError(f"The option {name} cannot be {given[name]!r}. {cause}.")
 
 
+def for_subject(given: Mapping[str, Any], subject: str) -> dict[str, Any]:
+    """The options without the tables that `rename` and `bad_channels` have for other subjects."""
+    options = parse_options({name: given.get(name) for name in ("rename", "bad_channels")})
+    kept = dict(given)
+    if options.rename:
+        entries = options.rename.items()
+        kept["rename"] = {key: entry for key, entry in entries if isinstance(entry, str) or key == subject}
+    if isinstance(options.bad_channels, dict):
+        bad = options.bad_channels.get(subject)
+        kept["bad_channels"] = {subject: bad} if bad else []
+    return kept
+
+
 def check_ids(kind: str, asked: list[str] | None, present: list[str], source: str) -> None:
     """Ids are opaque: `1` is not `01`, and one that matches nothing is an error."""
     missing = [name for name in asked or () if name not in present]

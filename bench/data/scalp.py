@@ -8,17 +8,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from bench.data.ingest.channels import channel_key, is_numbered_cap
+from bench.data.ingest.channels import ROWS, channel_key, is_numbered_cap
 
 Place = tuple[float, float]
 
-# The rows of the 10-5 system, in steps of 10% of the way from nasion to inion, forward from Cz.
-_ROWS = {
-    **{"n": 5, "nfp": 4.5, "fp": 4, "afp": 3.5, "af": 3, "aff": 2.5, "f": 2, "ffc": 1.5, "fft": 1.5},
-    **{"fc": 1, "ft": 1, "fcc": 0.5, "ftt": 0.5, "c": 0, "t": 0, "ccp": -0.5, "ttp": -0.5, "cp": -1},
-    **{"tp": -1, "cpp": -1.5, "tpp": -1.5, "p": -2, "ppo": -2.5, "po": -3, "poo": -3.5, "o": -4},
-    **{"oi": -4.5, "i": -5},
-}
+_STEPS_FORWARD = {row.casefold(): steps for row, steps in ROWS.items()}
 _STEPS_TO_RING = 4
 _STEP = math.radians(18)  # 10% of a half circle
 _NAME = re.compile(r"([a-z]+?)(?:z|(\d{1,2})(h?))(?:-[am][12])?")  # an ear as reference may follow
@@ -47,9 +41,9 @@ def place_of(site: str) -> Place:
 
 def _place_by_name(name: str) -> Place | None:
     parts = _NAME.fullmatch(channel_key(name))
-    if parts is None or parts[1] not in _ROWS:
+    if parts is None or parts[1] not in _STEPS_FORWARD:
         return None
-    row = _ROWS[parts[1]]
+    row = _STEPS_FORWARD[parts[1]]
     midline = row / _STEPS_TO_RING
     if parts[2] is None:
         return 0.0, midline

@@ -19,10 +19,10 @@ _MONTHS = {name.lower(): name[:3] for name in (*calendar.month_name[1:], *calend
 
 # Words for the stages of a study, earliest first. A session's name may go on after one, as "pretest" does.
 _STAGES = (
-    ("baseline", "before", "calib", "first", "morning", "offline", "pre", "train"),
-    ("afternoon", "during", "mid", "second"),
-    ("after", "eval", "evening", "online", "post", "test", "third"),
-    ("follow", "fourth", "night", "retention", "retest"),
+    "am$|baseline|before|calib|first|morning|offline|pre|train",
+    "afternoon|during|mid|pm$|second",
+    "after|eval|evening|online|post|test|third",
+    "follow|fourth|night|retention|retest",
 )
 
 
@@ -38,16 +38,17 @@ def by_number_or_date(names: Sequence[str]) -> list[str] | None:
 
 def by_stage(names: Sequence[str]) -> list[str] | None:
     """The sessions in order, if each names another stage of a study, as `pre` and `post` do."""
-    stages = {_stage(name): name for name in names}
+    stages = {stage_of(name): name for name in names}
     if len(stages) < len(names) or None in stages:
         return None
     return [stages[stage] for stage in range(len(_STAGES)) if stage in stages]
 
 
-def _stage(name: str) -> int | None:
+def stage_of(name: str) -> int | None:
+    """The stage of a study that a session's name tells, counted from 0."""
     for word in re.findall(r"[a-z]+", name.casefold()):
-        for stage, beginnings in enumerate(_STAGES):
-            if word.startswith(beginnings):
+        for stage, pattern in enumerate(_STAGES):
+            if re.match(pattern, word):
                 return stage
     return None
 

@@ -12,6 +12,7 @@ from bench.core.text import abridged
 from bench.data.identifiers import check_spellings
 from bench.data.labels import RENAME_ONE, class_keys, merge_warnings
 from bench.data.metadata import ID_COLUMNS, natural_sorted
+from bench.data.numerals import MISSING_NAME
 from bench.data.table import Table, read_table
 from bench.data.windows import DataWarning
 from bench.results.spreadsheet import unguard
@@ -27,7 +28,6 @@ _OTHER_HEADERS = {
 }
 _ALIASES = {header: column for column, headers in _OTHER_HEADERS.items() for header in headers}
 _PROBABILITY = "p_"  # before a class's name
-_MISSING = ("nan", "n/a", "#n/a")
 _MOST_CLASSES = 200
 _ROUNDING = 0.006  # per class: probabilities saved with two decimals
 _LARGEST_ROW = 2**53  # beyond it, a float no longer holds every whole number
@@ -174,7 +174,7 @@ def _merged(names: list[str], keys: Mapping[str, str]) -> list[DataWarning]:
 def _class_names(table: Table, column: str) -> list[str]:
     names: list[str] = _text(table.filled(column)).tolist()
     for name in dict.fromkeys(names):
-        if name.casefold() in _MISSING:
+        if name in MISSING_NAME:
             raise table.fault(column, names.index(name), "Give every window a class.")
     return names
 

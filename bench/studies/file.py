@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from bench.core.errors import InputError, unknown_name
+from bench.core.files import read_toml
 from bench.data.options import listed_names
-from bench.data.sources.source_file import RUN_KEYS, read_toml
+from bench.data.sources.source_file import RUN_KEYS
 from bench.protocols.few_shot import FEW_SHOT, parse_shots
 from bench.protocols.registry import canonical_name
 from bench.results.study import Measure

@@ -78,7 +78,7 @@ def test_policies(statuses, policy, passed, write, tmp_path):
         ('warnings_fail = "no"', "warnings_fail"),
         ('[waivers]\nstreaming = " "', "reason"),
         ('waivers = ["streaming"]', "reason"),
-        ("min_score =", "not TOML"),
+        ("min_score =", "not valid TOML"),
     ],
 )
 def test_a_faulty_policy_is_refused(policy, message, write, tmp_path):

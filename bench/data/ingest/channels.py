@@ -11,9 +11,15 @@ from bench.core.text import abridged
 from bench.data.options import Options
 from bench.data.preprocessing.preparation import AVERAGE
 
-# The rows of the 10-5 system, as it spells them.
-_ROWS = "N NFp Fp AFp AF AFF F FFT FFC FT FC FTT FCC T C TTP CCP TP CP TPP CPP P PPO PO POO O OI I"
-_ROW = {row.casefold(): row for row in _ROWS.split()}
+# The rows of the 10-5 system, as it spells them. Each lies this many steps in front of Cz, where a step is
+# 10% of the way from nasion to inion.
+ROWS = {
+    **{"N": 5, "NFp": 4.5, "Fp": 4, "AFp": 3.5, "AF": 3, "AFF": 2.5, "F": 2, "FFC": 1.5, "FFT": 1.5},
+    **{"FC": 1, "FT": 1, "FCC": 0.5, "FTT": 0.5, "C": 0, "T": 0, "CCP": -0.5, "TTP": -0.5, "CP": -1},
+    **{"TP": -1, "CPP": -1.5, "TPP": -1.5, "P": -2, "PPO": -2.5, "PO": -3, "POO": -3.5, "O": -4},
+    **{"OI": -4.5, "I": -5},
+}
+_ROW = {row.casefold(): row for row in ROWS}
 _POSITION = re.compile(r"([a-z]+?)(z|\d{1,2}h?)")
 _MODERN_NAME = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}  # for the 10-20 system's old names
 _TYPE_PREFIX = re.compile(r"(?i)^eeg[ _:.-]+(?=[a-z])")
@@ -32,8 +38,10 @@ _OTHER_SIGNALS = (
     r"(accelero|gyroscope|magneto|quat).*|[xyz]",
     r"(pow|pm|delta|theta|alpha|beta|gamma)[\W_].*",  # what a headset derives from its EEG
 )
+CLOCK_COLUMN = r".*time.*|t|ts|sec|seconds|ms"
 _HOUSEKEEPING = (
-    r".*time.*|t|ts|sec|seconds|ms|date.*|.*clock.*",
+    CLOCK_COLUMN,
+    r"date.*|.*clock.*",
     r"(counter|battery|packet|package|sample|sequence|buffer|fwbuffer).*|index|n|id",
     r"(cq|eq|hsi|sync)" + _ANY_ENDING,  # Emotiv's and Muse's flags
     r"raw.?cq|interpolated|headbandon|validation.*|.*(quality|impedance).*",

@@ -17,6 +17,7 @@ from bench.data.ingest.readers.event_files import event_file_beside, is_event_fi
 from bench.data.ingest.readers.event_tables import read_events
 from bench.data.ingest.spans import marks_unusable_signal
 from bench.data.ingest.tracks import tracks
+from bench.data.numerals import MISSING
 from bench.data.recordings import Marker, Track
 from bench.data.table import read_table
 
@@ -142,7 +143,7 @@ def _apply_channels(signal: Any, path: Path, encoding: str | None) -> None:
     for name, kind in kinds_of(signal).items():
         row = rows.get(channel_key(name), {})
         bids_type = row.get("type", "").upper()
-        if kind == "eeg" and bids_type not in ("", "N/A", "EEG"):
+        if kind == "eeg" and bids_type != "EEG" and bids_type not in MISSING:
             new_kinds[name] = _KIND_BY_BIDS_TYPE.get(bids_type, "misc")
         if row.get("status", "").casefold() == "bad" and name not in signal.info["bads"]:
             signal.info["bads"] += [name]

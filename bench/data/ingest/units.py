@@ -1,6 +1,7 @@
-"""The one rule for signals that are not in the unit which their file, or the manual, says."""
+"""The names of units, and the one rule for signals that are not in the unit that they are said to be in."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,18 @@ from bench.data.ingest.mne_objects import loaded_samples
 from bench.data.windows import Rescaling
 
 MICRO = 1e6  # µV in a volt, and µmol in a mole
+MICROVOLT = 1e-6  # the unit of EEG whose table or stream names none
+_SI_PREFIXES = {
+    "": 1.0,
+    "m": 1e-3,
+    "milli": 1e-3,
+    "u": 1e-6,
+    "µ": 1e-6,  # the micro sign
+    "μ": 1e-6,  # the Greek letter
+    "micro": 1e-6,
+    "n": 1e-9,
+    "nano": 1e-9,
+}
 
 # EEG is judged by how much it changes, which an amplifier's offset and drift hardly affect. The long lag
 # spans whole cycles of 50 and of 60 Hz, so hum hardly affects it either. Sizes are in µV.
@@ -24,6 +37,28 @@ _LEAST_DISTANCE, _USUAL_DISTANCE, _MOST_DISTANCE = 0.007, 0.03, 0.12
 
 _SAMPLES_JUDGED = 2000  # of each channel
 KINDS_BY_MODALITY = {"eeg": ("eeg", "eog", "ecg", "emg"), "fnirs": ("hbo", "hbr")}  # that share a unit
+
+
+def in_volts(unit: str) -> float | None:
+    return _scale_of(unit, ("v", "volt", "volts"))
+
+
+def in_molar(unit: str) -> float | None:
+    return _scale_of(unit, ("mol/l", "mol/dm^3", "molar", "m"))
+
+
+def in_seconds(unit: str) -> float | None:
+    return _scale_of(unit, ("s", "sec", "second", "seconds"))
+
+
+def _scale_of(unit: str, base_units: Sequence[str]) -> float | None:
+    """How many of a base unit, in any of its spellings, one `unit` is. None if it is no multiple of it."""
+    unit = unit.strip().lower()
+    for base in base_units:
+        prefix = unit.removesuffix(base)
+        if unit.endswith(base) and prefix in _SI_PREFIXES:
+            return _SI_PREFIXES[prefix]
+    return None
 
 
 def unit_factor(samples: np.ndarray, rate: float, modality: str) -> float:

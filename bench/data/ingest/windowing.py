@@ -83,20 +83,24 @@ def _with_defaults(asked: Options, source: Recordings) -> Options:
 
 
 def _selected(source: Recordings, options: Options) -> list[Recording]:
-    """The recordings of the subjects and sessions that were asked for."""
-    recordings = list(source.recordings)
-    check_spellings([(recording.subject, recording.session) for recording in recordings], source.name)
-    subjects = natural_sorted(recording.subject for recording in recordings)
+    """The chosen recordings, once the source's ids have passed their checks."""
+    check_spellings([(each.subject, each.session) for each in source.recordings], source.name)
+    subjects = natural_sorted(each.subject for each in source.recordings)
     check_ids("subject", _subjects_with_tables(options), subjects, source.name)
-    check_ids("subject", options.subjects, subjects, source.name)
-    if options.subjects:
-        recordings = [recording for recording in recordings if recording.subject in options.subjects]
-    sessions = natural_sorted(recording.session for recording in recordings)
-    check_ids("session", options.sessions, sessions, source.name)
-    if options.sessions:
-        recordings = [recording for recording in recordings if recording.session in options.sessions]
+    recordings = chosen_recordings(source, options)
     if not recordings:
         raise InputError(f"{source.name} lists no recordings. Check the path.")
+    return recordings
+
+
+def chosen_recordings(source: Recordings, options: Options) -> list[Recording]:
+    """The recordings of the subjects and sessions that were asked for."""
+    recordings = list(source.recordings)
+    for kind, asked in (("subject", options.subjects), ("session", options.sessions)):
+        if asked:
+            present = natural_sorted(getattr(each, kind) for each in recordings)
+            check_ids(kind, asked, present, source.name)
+            recordings = [each for each in recordings if getattr(each, kind) in asked]
     return recordings
 
 

@@ -11,13 +11,13 @@ from typing import Any
 from bench.core.errors import InputError
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import natural_key, natural_sorted
+from bench.data.numerals import MISSING
 from bench.data.options import check_ids, listed_names
 from bench.data.recordings import Recording, Recordings
 from bench.data.session_order import by_number_or_date
 from bench.data.sources.signal_files import file_recording, is_unfetched
 from bench.data.table import read_table
 
-_NO_VALUE = ("", "n/a")
 _SUFFIXES = {"eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".gdf"), "nirs": (".snirf",)}
 
 
@@ -180,7 +180,7 @@ def _acquisition_times(run: BidsRun) -> dict[str, str]:
         if is_unfetched(table):
             continue
         for row in read_table(table, ["filename"]).rows():
-            if row.get("acq_time", "") not in _NO_VALUE:
+            if row.get("acq_time", "") not in MISSING:
                 times[Path(row["filename"]).name] = row["acq_time"]
     return times
 
@@ -207,7 +207,7 @@ def _recorded_sessions(table: Path, a_run_of: Mapping[str, BidsRun]) -> list[str
     times = {}
     for session, run in a_run_of.items():
         times[session] = listed.get(session, "")
-        if times[session] in _NO_VALUE:
+        if times[session] in MISSING:
             times[session] = min(_acquisition_times(run).values(), default="")
     if all(times.values()) and len(set(times.values())) == len(times):
         return sorted(times, key=times.__getitem__)

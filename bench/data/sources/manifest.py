@@ -12,13 +12,13 @@ from bench.data.identifiers import misspelt, plain_id
 from bench.data.ingest.readers import FNIRS_SUFFIXES, is_recording
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import ID_COLUMNS, split_name
-from bench.data.numerals import NumberError, parse_numbers
+from bench.data.numerals import MISSING, MISSING_NAME, NumberError, parse_numbers
 from bench.data.recordings import Recording, Recordings, with_distinct_runs
 from bench.data.sources.signal_files import file_recording, is_unfetched
 from bench.data.table import find_header, read_table, read_text
 from bench.data.windows import MODALITIES
 
-RUN_COLUMNS = ("subject", "session", "run", "context", "split", "label")  # what the files of one run share
+RUN_COLUMNS = (*ID_COLUMNS, "split", "label")  # what the files of one run share
 _MAIN_COLUMNS = ("path", *RUN_COLUMNS, "events", "modality")
 COLUMNS = (*_MAIN_COLUMNS, "sfreq", "stream")  # a reader that needs these two asks for them
 MANIFEST_NAME = "manifest.csv"  # by which it stands for its folder
@@ -105,7 +105,8 @@ def _checked(place: str, given: Mapping[str, str], has_splits: bool) -> dict[str
         cell = given.get(column, "")
         if _SPREADSHEET_ERROR.fullmatch(cell):
             raise InputError(f"{place}: `{column}` is {cell}, a spreadsheet's error. Write its value.")
-        row[column] = "" if cell.casefold() == "n/a" or cell == "NaN" else cell
+        missing = MISSING_NAME if column in RUN_COLUMNS else MISSING
+        row[column] = "" if cell in missing else cell
     required = (*_REQUIRED, "split") if has_splits else _REQUIRED
     for column in required:
         if not row[column]:

@@ -1,12 +1,12 @@
 """Source files (.toml): one source and its preprocessing. A study file takes the same keys."""
 
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bench.core.errors import InputError
+from bench.core.files import read_toml
 from bench.data.recordings import Recordings
 from bench.data.table import column_key
 
@@ -59,16 +59,6 @@ def source_file(path: Path) -> SourceTable:
     """A source and its preprocessing, in one file."""
     table = {key: value for key, value in read_toml(path).items() if key not in RUN_KEYS}
     return SourceTable(table, path.parent, str(table.get("name", path.name)), path)
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Save it as UTF-8, put text in quotes, "
-            "and write paths with /."
-        ) from None
 
 
 def source_table(

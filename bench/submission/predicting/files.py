@@ -14,9 +14,9 @@ from bench.data.eyes import EyeRegression, eye_samples
 from bench.data.ingest.channels import absent_from, channel_key
 from bench.data.ingest.readers import is_recording
 from bench.data.ingest.sidecars import SignalFile
-from bench.data.ingest.windowing import windowed
+from bench.data.ingest.windowing import chosen_recordings, windowed
 from bench.data.metadata import natural_key, split_by
-from bench.data.options import check_ids, parse_options
+from bench.data.options import for_subject, parse_options
 from bench.data.recordings import NoUsableEvent, Recording, Recordings
 from bench.data.side_signals import EYES
 from bench.data.sources import FILES, Data, find_source
@@ -82,12 +82,12 @@ class FileInput:
         chosen = parse_options({name: options.pop(name, None) for name in ("subjects", "sessions")})
         self.findings = preparation_findings(self.manifest, None)
         prepared = prepared_for(self.manifest, source)
-        recordings = _in_recorded_order(source, chosen.subjects, chosen.sessions)
+        recordings = sorted(chosen_recordings(source, chosen), key=_recorded_order)
         eventless = []
         for recording in recordings:
             alone = replace(prepared, name=recording.name, recordings=[recording])
             try:
-                yield from self._from_recording(alone, _for_subject(options, recording.subject))
+                yield from self._from_recording(alone, for_subject(options, recording.subject))
             except NoUsableEvent:
                 eventless.append(recording.name)
         if not eventless:
@@ -167,28 +167,8 @@ def _single_recording(data: Data, options: Mapping[str, Any]) -> Recording | Non
     return Recording(path.name, file.open, file.files(), subject="1")
 
 
-def _in_recorded_order(
-    source: Recordings, subjects: list[str] | None, sessions: list[str] | None
-) -> list[Recording]:
-    recordings = list(source.recordings)
-    for kind, asked in (("subject", subjects), ("session", sessions)):
-        check_ids(kind, asked, list(dict.fromkeys(getattr(each, kind) for each in recordings)), source.name)
-        if asked:
-            recordings = [each for each in recordings if getattr(each, kind) in asked]
-    return sorted(recordings, key=lambda each: [natural_key(getattr(each, kind)) for kind in ID_NAMES])
-
-
-def _for_subject(options: Mapping[str, Any], subject: str) -> dict[str, Any]:
-    """The options without other subjects' tables."""
-    kept = dict(options)
-    if isinstance(options.get("bad_channels"), Mapping):
-        kept["bad_channels"] = {
-            key: names for key, names in options["bad_channels"].items() if key == subject
-        }
-    if isinstance(options.get("rename"), Mapping):
-        entries = options["rename"].items()
-        kept["rename"] = {key: new for key, new in entries if isinstance(new, str) or key == subject}
-    return kept
+def _recorded_order(recording: Recording) -> list[Any]:
+    return [natural_key(getattr(recording, name)) for name in ID_NAMES]
 
 
 def _picked(recorded: list[Signal], names: tuple[str, ...], recording: str) -> np.ndarray:

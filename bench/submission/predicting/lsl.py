@@ -12,6 +12,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
+from bench.data.ingest.units import MICRO, in_molar, in_volts
 from bench.submission.predicting.clean_signal import StreamChannels
 
 PREFIX = "lsl:"
@@ -19,11 +20,6 @@ FIND_SECONDS = 5.0
 _POLL_SECONDS = 0.05
 _MOST_PULLED = 1024  # samples at a time
 _LINGER_SECONDS = 0.3  # for the last answers to leave before the outlet closes
-_TO_MICRO = {
-    **dict.fromkeys(("v", "volt", "volts", "m", "mol/l", "molar"), 1e6),
-    **dict.fromkeys(("mv", "millivolt", "millivolts", "mm", "mmol/l", "millimolar"), 1e3),
-    **dict.fromkeys(("nv", "nanovolt", "nanovolts"), 1e-3),
-}
 _OTHER_TYPES = (
     "eog",
     "heog",
@@ -92,6 +88,12 @@ def find_inlets(text: str) -> list["Inlet"]:
     return [Inlet(visible[found.index(name)]) for name in names]
 
 
+def _to_micro(unit: str) -> float:
+    """What brings a channel to µV or µmol/L. Without a known unit, it is taken to be so already."""
+    scale = in_volts(unit) or in_molar(unit)
+    return MICRO * scale if scale else 1.0
+
+
 class Inlet:
     """One stream. A thread reads it, since LSL discards what is unread when a connection is lost."""
 
@@ -116,7 +118,7 @@ class Inlet:
         channel = self._info.desc().child("channels").child("channel")
         for number in range(1, self._info.channel_count() + 1):
             labels.append(channel.child_value("label").strip() or str(number))
-            to_micro.append(_TO_MICRO.get(channel.child_value("unit").strip().casefold(), 1.0))
+            to_micro.append(_to_micro(channel.child_value("unit")))
             if channel.child_value("type").strip().casefold() in _OTHER_TYPES:
                 not_eeg.append(labels[-1])
             channel = channel.next_sibling("channel")

@@ -75,10 +75,15 @@ def load(folder, text):
         CLEAN.replace("02,1,task", "02,1,ｔａｓｋ"),
         CLEAN.replace("raw/", "raw\\"),
         CLEAN.replace("\n", ",notes\n"),
+        CLEAN.replace("\n", ",NA,nan\n").replace("label,NA,nan", "label,events,context"),
     ],
 )
 def test_a_manifest_as_people_save_it_gives_the_clean_files_result(folder, text):
     assert load(folder, text).description.sha256 == load(folder, CLEAN).description.sha256
+
+
+def test_na_may_be_a_persons_initials(folder):
+    assert load(folder, CLEAN.replace("02", "NA")).metadata.subjects == ["01", "NA"]
 
 
 def test_recordings_of_a_session_never_share_a_clock(folder):

@@ -8,20 +8,8 @@ from typing import Any
 from bench.data.ingest.readers.timeline import Timeline
 from bench.data.recordings import Marker
 
-MICROVOLT = 1e-6  # the unit of EEG whose table or stream names none
 # Clocks drift apart by far less than this share, and no sample is stamped later than this.
 _MOST_DRIFT, _MOST_DELAY_SECONDS = 0.01, 0.5
-_SI_PREFIXES = {
-    "": 1.0,
-    "m": 1e-3,
-    "milli": 1e-3,
-    "u": 1e-6,
-    "µ": 1e-6,  # the micro sign
-    "μ": 1e-6,  # the Greek letter
-    "micro": 1e-6,
-    "n": 1e-9,
-    "nano": 1e-9,
-}
 
 
 @dataclass(frozen=True)
@@ -42,23 +30,6 @@ class Contents:
     timeline: Timeline | None = None
     lost: Sequence[tuple[str, str]] = ()  # as in `Track`
     notes: Sequence[str] = ()
-
-
-def scale_of(unit: str, base_units: Sequence[str]) -> float | None:
-    """How many of a base unit, in any of its spellings, one `unit` is. None if it is no multiple of it."""
-    for base in base_units:
-        prefix = unit.strip().lower().removesuffix(base)
-        if unit.strip().lower().endswith(base) and prefix in _SI_PREFIXES:
-            return _SI_PREFIXES[prefix]
-    return None
-
-
-def in_volts(unit: str) -> float | None:
-    return scale_of(unit, ("v", "volt", "volts"))
-
-
-def in_seconds(unit: str) -> float | None:
-    return scale_of(unit, ("s", "sec", "second", "seconds"))
 
 
 def true_rate(declared: float, timeline: Timeline, file: str) -> tuple[float, list[str]]:

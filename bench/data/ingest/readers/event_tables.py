@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.identifiers import misspelt
-from bench.data.numerals import AMBIGUOUS
+from bench.data.numerals import AMBIGUOUS, MISSING
 from bench.data.recordings import Marker
 from bench.data.table import Table, column_key, read_table
 
@@ -17,7 +17,6 @@ _ALIASES = {
 }
 _BIDS_NAMING = ("trial_type", "value")
 _OTHER_NAMING = ("description", "label", "class", "condition", "event", "marker")  # in tables without those
-_NO_NAME = ("", "n/a", "N/A", "#N/A", "NA", "NaN", "nan")  # as BIDS, spreadsheets, R and pandas write it
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def read_events(path: Path, column: str = "", encoding: str | None = None) -> Ev
     durations = table.numbers("duration", missing=0.0) if "duration" in table.columns else [0.0] * len(table)
     markers, lost = [], []
     for row, onset, duration in zip(table.rows(), onsets, durations, strict=True):
-        names = [row[key] for key in naming if row[key] not in _NO_NAME]
+        names = [row[key] for key in naming if row[key] not in MISSING]
         if not names:
             lost.append(("", f"its row of the events table has no {' or '.join(naming)}"))
         elif math.isnan(onset):

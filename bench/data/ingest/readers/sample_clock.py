@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.data.ingest.readers.contents import in_seconds, true_rate
+from bench.data.ingest.channels import CLOCK_COLUMN
+from bench.data.ingest.readers.contents import true_rate
 from bench.data.ingest.readers.sample_columns import Column
 from bench.data.ingest.readers.timeline import Timeline, timeline_of_stamps
+from bench.data.ingest.units import in_seconds
 
-_CLOCK = re.compile(r"(?i).*time.*|t|ts|sec|seconds|ms")
 # A clock without a unit is in the largest of s, ms, µs and ns that gives EEG a rate within these bounds.
 _LEAST_RATE, _MOST_RATE = 9.9, 50_000.0
 _ROWS_APART = 500  # for a first idea of the time between rows, which bursts of equal stamps must not spoil
@@ -22,7 +23,7 @@ class _NoClockError(Exception):
 
 
 def is_clock(column: Column) -> bool:
-    return bool(_CLOCK.fullmatch(column.name))
+    return bool(re.fullmatch(CLOCK_COLUMN, column.name.casefold()))
 
 
 def timing_of(

@@ -11,8 +11,8 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.ingest.channels import is_position
-from bench.data.ingest.readers.contents import in_seconds, in_volts
-from bench.data.numerals import NumberError, has_decimal_comma, parse_numbers
+from bench.data.ingest.units import in_seconds, in_volts
+from bench.data.numerals import MISSING, NumberError, has_decimal_comma, parse_numbers
 from bench.data.table import TableHeader, possible_headers, read_text, split_row
 
 MIND_MONITOR_PREFIX = "RAW_"  # before the name of each electrode
@@ -27,7 +27,6 @@ _NUMERAL = re.compile(f"{_NUMBER}|{_DATE_OR_TIME}")
 _NAME_AND_UNIT = re.compile(r"(.+?)\s*(?:[(\[]\s*(\w+)\s*[)\]]|[_\s/](\w+))")
 _DECLARED_RATE = re.compile(r"(?i)sampl\w*[ _]?(?:rate|freq\w*)(?:\W*hz)?\W*(?:eeg_)?(\d+(?:[.,]\d+)?)")
 _OPENBCI_CHANNELS = re.compile(r"%Number of channels = (\d+)")
-_MISSING = ["", "NaN", "nan", "NA", "n/a", "N/A", "#N/A"]
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,9 @@ def find_sample_header(path: Path, encoding: str | None) -> SampleHeader:
     table = (
         _old_openbci_header(lines) or _header_of_electrodes(text, lines) or _header_of_numbers(text, lines)
     )
-    names, units = map(list, zip(*map(_name_and_unit, table.cells), strict=True))
+    names_and_units = [_name_and_unit(cell) for cell in table.cells]
+    names = [name for name, _ in names_and_units]
+    units = [unit for _, unit in names_and_units]
     lines_before_samples = table.lines_above + 1
     next_row = split_row(lines[lines_before_samples], table.separator)
     if not any(map(_NUMERAL.fullmatch, next_row)):
@@ -258,7 +259,7 @@ def _read_body(path: Path, header: SampleHeader, encoding: str | None) -> Any:
                 skipinitialspace=header.table.separator != "\t",
                 skip_blank_lines=False,
                 keep_default_na=False,
-                na_values=_MISSING,
+                na_values=MISSING,
                 low_memory=False,
             )
         except pd.errors.ParserError as error:

@@ -11,7 +11,7 @@ from bench.core.errors import InputError, unknown_name
 from bench.core.text import abridged
 from bench.data.ingest.channels import CLASS_COLUMN, is_digital, kind_of
 from bench.data.ingest.events import annotate
-from bench.data.ingest.readers.contents import MICROVOLT, Contents, Hints, in_volts
+from bench.data.ingest.readers.contents import Contents, Hints
 from bench.data.ingest.readers.sample_clock import is_clock, timing_of
 from bench.data.ingest.readers.sample_columns import (
     MIND_MONITOR_PREFIX,
@@ -21,6 +21,7 @@ from bench.data.ingest.readers.sample_columns import (
     read_columns,
 )
 from bench.data.ingest.triggers import Level, levels_of
+from bench.data.ingest.units import MICROVOLT, in_volts
 from bench.data.labels import event_key
 from bench.data.recordings import Marker
 from bench.data.table import column_key

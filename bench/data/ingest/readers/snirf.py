@@ -12,8 +12,9 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.core.text import abridged
-from bench.data.ingest.readers.contents import Contents, Hints, in_seconds, scale_of
+from bench.data.ingest.readers.contents import Contents, Hints
 from bench.data.ingest.readers.timeline import Timeline, timeline_of_records, timeline_of_stamps
+from bench.data.ingest.units import in_molar, in_seconds
 from bench.data.recordings import Marker
 
 _LIGHT_INTENSITY, _PROCESSED = 1, 99999  # values of dataType
@@ -106,9 +107,10 @@ def _usable_columns(measurements: list[dict[str, Any]]) -> tuple[list[int], list
     kinds = [_kind(measurement) for measurement in measurements]
     for wanted in _KINDS_BY_PREFERENCE:
         columns = [column for column, kind in enumerate(kinds) if kind in wanted]
-        others = sorted(set(kinds) - set(wanted))
         if columns:
-            return columns, [f"SNIRF channels left out: {abridged(others)}."] if others else []
+            others = sorted(set(kinds) - set(wanted))
+            notes = [f"SNIRF channels left out: {abridged(others)}."] if others else []
+            return columns, notes
     raise InputError(
         f"it holds only {abridged(sorted(set(kinds)))}. "
         "Export continuous-wave intensities, optical densities, or HbO and HbR."
@@ -119,7 +121,7 @@ def _scale(measurement: dict[str, Any]) -> float:
     """To mol/L. Without a known unit, values are taken as that, and judged once they are loaded."""
     if _kind(measurement) not in ("hbo", "hbr"):
         return 1.0
-    return scale_of(measurement.get("dataUnit", ""), ("mol/l", "mol/dm^3", "molar", "m")) or 1.0
+    return in_molar(measurement.get("dataUnit", "")) or 1.0
 
 
 def _info(measurements: list[dict[str, Any]], nirs: Any, rate: float) -> Any:

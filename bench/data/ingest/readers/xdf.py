@@ -11,9 +11,10 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest.channels import kind_of
-from bench.data.ingest.readers.contents import MICROVOLT, Contents, Hints, in_volts, true_rate
+from bench.data.ingest.readers.contents import Contents, Hints, true_rate
 from bench.data.ingest.readers.timeline import timeline_of_stamps
 from bench.data.ingest.triggers import decode
+from bench.data.ingest.units import MICROVOLT, in_volts
 from bench.data.recordings import Marker
 
 _MARKER_TYPE = re.compile(r"(?i)mark|event|stim|trig")

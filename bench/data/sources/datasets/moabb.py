@@ -16,7 +16,7 @@ from bench.data.ingest.mne_objects import kinds_of
 from bench.data.ingest.tracks import tracks
 from bench.data.ingest.windowing import windowed
 from bench.data.labels import ClassMap, class_order
-from bench.data.options import Options, check_ids, parse_options
+from bench.data.options import Options, check_ids, for_subject, parse_options
 from bench.data.paradigms import USUAL_OPTIONS, frequencies_in_names, mapped_frequencies, paradigm_facts
 from bench.data.recordings import Marker, Recording, Recordings, Track
 from bench.data.store import Chunk, Source
@@ -212,11 +212,7 @@ def _open(raw: Any, dataset: Any) -> dict[str, Track]:
 
 def _for_subject(asked: Options, subject: str) -> Options:
     """The user's options, without the choice of subjects and the tables of other subjects."""
-    rename = {key: entry for key, entry in asked.rename.items() if isinstance(entry, str) or key == subject}
-    bad = asked.bad_channels
-    if isinstance(bad, dict):
-        bad = {subject: bad[subject]} if subject in bad else []
-    return asked.model_copy(update={"subjects": None, "rename": rename, "bad_channels": bad})
+    return parse_options(for_subject(asked.given(), subject) | {"subjects": None})
 
 
 def _channels(recording: Recording, options: Options) -> list[str]:

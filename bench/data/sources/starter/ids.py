@@ -11,7 +11,8 @@ from bench.core.text import abridged
 from bench.data.identifiers import id_key
 from bench.data.ingest.readers import FNIRS_SUFFIXES
 from bench.data.metadata import natural_key, natural_sorted
-from bench.data.sources.starter.words import SESSION_NAMES, Role, Word, words_of
+from bench.data.session_order import stage_of
+from bench.data.sources.starter.words import Role, Word, words_of
 
 _LETTER_ID = re.compile(r"(?i)[sp]\d+")  # a subject; or a session, if the subject is known
 _DATE_DIGITS = 8
@@ -223,8 +224,8 @@ def _use_remaining_words(row: PathIds) -> None:
 
 
 def _recorded_order(row: PathIds) -> tuple[Any, ...]:
-    named_place = SESSION_NAMES.index(row.session) if row.session in SESSION_NAMES else -1
-    session = (named_place, natural_key(row.session))
+    stage = stage_of(row.session)
+    session = (-1 if stage is None else stage, natural_key(row.session))
     return natural_key(row.subject), session, row.time, natural_key(row.run), natural_key(str(row.path))
 
 

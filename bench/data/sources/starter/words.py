@@ -8,20 +8,8 @@ from typing import Literal
 
 Role = Literal["subject", "session", "run", "time", "split", "condition", "unknown"]
 
-# Names of sessions, in the order in which such sessions take place.
-SESSION_NAMES = (
-    "train",
-    "pre",
-    "before",
-    "am",
-    "morning",
-    "pm",
-    "evening",
-    "post",
-    "after",
-    "followup",
-    "test",
-)
+# Words that are sure to name a session. Others, such as `baseline`, may name a class.
+_SESSION = re.compile(r"(?i)pre|post|before|after|followup|am|pm|morning|evening")
 _SPLITS = {
     **dict.fromkeys(("train", "training", "calibration"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "validation"),
@@ -120,7 +108,7 @@ def _first_keyword(text: str) -> tuple[Role, str, re.Match[str]] | None:
 def _plain_word(word: str) -> tuple[Role, str]:
     if word.lower() in _SPLITS:
         return "split", _SPLITS[word.lower()]
-    if word.lower() in SESSION_NAMES:
+    if _SESSION.fullmatch(word):
         return "session", word.lower()
     if _CONDITION.fullmatch(word):
         return "condition", word
