@@ -10,13 +10,11 @@ from bench.core.text import first_fault
 from bench.data.preprocessing.preparation import Preparation
 from bench.sandbox.errors import ProgramError
 from bench.submission.task import Task
+from bench.submission.worker import MOST_CHANNELS, MOST_WINDOW_VALUES
 
 MANIFEST = "bench.json"
 STATE = "decoder.json"  # the fitted decoder, in a ZIP whose code bench wrote
 _MOST_BYTES = 4 * 2**20
-# Probes hold some hundreds of windows. This allows 256 channels for 4 s at 1 kHz.
-_MOST_CHANNELS = 512
-_MOST_VALUES = 2**20
 
 
 class Manifest(BaseModel):
@@ -38,6 +36,8 @@ class Manifest(BaseModel):
     lookahead_seconds: float = 0.0
     # What its code imports, with the versions that it was trained with.
     libraries: dict[str, str] | None = None
+    # It holds a submission's own files, as its `fit` and `save_model` left them. Written only if so.
+    is_submission: bool = Field(default=False, exclude_if=lambda value: not value)
 
     @property
     def starts(self) -> dict[str, float]:
@@ -93,8 +93,8 @@ def _parsed(content: bytes) -> Manifest:
 
 
 def _check_size(channels: int, samples: int) -> None:
-    if channels > _MOST_CHANNELS or channels * samples > _MOST_VALUES:
+    if channels > MOST_CHANNELS or channels * samples > MOST_WINDOW_VALUES:
         raise ProgramError(
             f"{MANIFEST} asks for windows of {channels:,} x {samples:,}. "
-            f"The limits are {_MOST_CHANNELS} channels and {_MOST_VALUES:,} values."
+            f"The limits are {MOST_CHANNELS} channels and {MOST_WINDOW_VALUES:,} values."
         )

@@ -1,6 +1,5 @@
 """A model seen from outside its process: windows in, checked classes out."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -72,27 +71,20 @@ class ConfinedModel:
     def answer(self, windows: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The (B, classes) probabilities and (B,) classes of the session's next windows, from one call.
 
-        `windows` are (B, C, T) by modality. A model that gives only classes has probabilities of 0 and 1.
+        Only for a ZIP whose code bench wrote. `windows` are (B, C, T) by modality.
         """
-        pool = list(np.asarray(self.task.joined(windows), dtype=np.float32))
-        shape = (len(pool), self.task.n_classes)
+        pool = np.asarray(self.task.joined(windows), dtype=np.float32)
+        count, classes = len(pool), self.task.n_classes
         doing = f"predicting window {self.position}"
-        if len(pool) > 1:
-            doing += f" or one of the next {len(pool) - 1}"
-        self.position += len(pool)
-        seconds = self._limits.call_seconds * len(pool)
+        if count > 1:
+            doing += f" or one of the next {count - 1}"
+        self.position += count
+        seconds = self._limits.call_seconds * count
         reply = self.process.ask(doing, seconds, {"do": "predict_proba"}, AnswersReply, pool=pool)
-        (answer,) = _exactly(reply.answers[:1], 1)
-        if not reply.probabilities:
-            labels = np.array(self._labels(answer, len(pool), doing))
-            return np.eye(self.task.n_classes)[labels], labels
-        if len(answer.values) != math.prod(shape):
-            raise BadAnswer(f"It returned shape {answer.shape[:8]}, where {shape} is due.")
-        probability = np.reshape(answer.values, shape)
-        if len(reply.answers) == 1:
-            return probability, probability.argmax(axis=1)
-        chosen = self._labels(reply.answers[1], len(pool), doing)  # our own ZIPs also say what they chose
-        return probability, np.array(chosen)
+        probability, chosen = _exactly(reply.answers, 2)
+        if len(probability.values) != count * classes:
+            raise BadAnswer(f"It returned shape {probability.shape[:8]}, where {(count, classes)} is due.")
+        return np.reshape(probability.values, (count, classes)), np.array(self._labels(chosen, count, doing))
 
     def stream(self, windows: WindowSeries) -> np.ndarray:
         """(N,) classes of windows, delivered to a new session as the server delivers them."""
@@ -154,7 +146,7 @@ class ConfinedModel:
         )
 
     def _parts(self, windows: WindowSeries) -> Iterator[WindowSeries]:
-        size = min(_MOST_REQUEST_WINDOWS, max(_MOST_REQUEST_BYTES // self.task.window_bytes, 1))
+        size = windows_in_a_request(self.task)
         for start in range(0, len(windows), size):
             yield windows[start : start + size]
 
@@ -167,7 +159,9 @@ class ConfinedModel:
     def _ask(
         self, doing: str, windows: WindowSeries, position: int, decoys: WindowSeries | None = None, **how: Any
     ) -> list[Answer]:
-        pool, order = distinct([*windows, *([] if decoys is None else decoys)])
+        if decoys is None:
+            decoys = []
+        pool, order = distinct([*windows, *decoys])
         message = {
             "do": "predict",
             "order": order[: len(windows)],
@@ -197,6 +191,12 @@ class ConfinedModel:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def windows_in_a_request(task: Task) -> int:
+    """The most that are sent at once, so that they take little of the memory that a worker may use."""
+    that_fit = max(_MOST_REQUEST_BYTES // task.window_bytes, 1)
+    return min(that_fit, _MOST_REQUEST_WINDOWS)
 
 
 def distinct(windows: list[np.ndarray]) -> tuple[list[np.ndarray], list[int]]:

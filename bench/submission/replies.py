@@ -32,7 +32,6 @@ class Answer(BaseModel):
 
 class AnswersReply(Reply):
     answers: list[Answer] = Field(default_factory=list)
-    probabilities: bool = False
 
 
 class VersionsReply(Reply):

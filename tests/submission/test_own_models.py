@@ -191,6 +191,15 @@ class Typed(Noting):
     def predict(self, x):
         return super().predict(typed(x))
 """
+READS_ITS_BATCH = """
+class ReadsItsBatch:
+    def predict_proba(self, features):
+        count = len(next(iter(features.values())))
+        return np.tile([1 / count, 1 - 1 / count], (count, 1))
+
+
+PackagedDecoder.reset_state = lambda self: setattr(self, "predictor", ReadsItsBatch())
+"""
 SUBMISSION = """
 import numpy as np
 from benchmark_utils.base_solver import CompetSolver
@@ -199,6 +208,9 @@ from benchmark_utils.base_solver import CompetSolver
 class NearestPower:
     def predict(self, X):
         return [np.abs(self.powers - float(X.var())).argmin()]
+
+    def predict_proba(self, X):  # which the competition never calls
+        return [[0.9, 0.1]]
 
 
 class Solver(CompetSolver):
@@ -215,6 +227,7 @@ class Solver(CompetSolver):
 
     def save_model(self, model, path):
         np.save(path / "powers.npy", model.powers)
+        (path / "decoder.json").write_text("{}")  # a name that bench's own ZIPs use too
 """
 
 
@@ -330,7 +343,7 @@ def test_windows_of_another_shape_are_refused(tmp_path):
         model.predict(np.zeros((240, 4)))
 
 
-def test_a_submission_with_fit_is_packaged_as_it_saves_itself(tmp_path, launcher, monkeypatch):
+def test_a_submission_with_fit_is_packaged_as_it_saves_itself(tmp_path, launcher, one_launcher, monkeypatch):
     monkeypatch.setattr("bench.submission.trainable._launcher", lambda *_: launcher)
     (tmp_path / "submission.py").write_text(SUBMISSION)
     data = bench.load(DATA)
@@ -339,6 +352,7 @@ def test_a_submission_with_fit_is_packaged_as_it_saves_itself(tmp_path, launcher
     expected = made.predictor.trained.model.stream(windows)
     assert bench.load_model(made.path).predict(windows).tolist() == expected.tolist()
     assert len(set(expected)) > 1
+    assert bench.predict(made.path, data).probability.argmax(axis=1).tolist() == expected.tolist()
 
     (tmp_path / "submission.py").write_text(SUBMISSION.partition("    def save_model")[0])
     with pytest.raises(bench.InputError, match="no `save_model`"):
@@ -350,6 +364,29 @@ def test_a_zip_of_the_first_release_gives_probabilities():
     windows = np.random.default_rng(0).normal(0, 10, (3, *model.manifest.task.shape))
     probability = model.predict_proba(windows)
     assert np.allclose(probability.sum(axis=1), 1) and len(np.unique(probability)) > 2
+
+
+def test_a_zip_of_the_first_release_gets_one_window_at_a_time(tmp_path):
+    """It may hold a user's predictor that reads its batch, and does not say so."""
+    with zipfile.ZipFile(Path(__file__).parents[1] / "stored/1/entry.zip") as archive:
+        archive.extractall(tmp_path)
+    with (tmp_path / "submission.py").open("a") as source:
+        source.write(READS_ITS_BATCH)
+    model = bench.load_model(tmp_path)
+    windows = np.random.default_rng(0).normal(0, 10, (3, *model.manifest.task.shape))
+    assert model.predict_proba(windows)[:, 0].tolist() == [1, 1, 1]
+
+
+def test_large_windows_are_sent_a_few_at_a_time(tmp_path, monkeypatch):
+    from bench.submission.predicting.loading import LoadedModel
+
+    package = bench.package("csp", DATA, out=tmp_path / "csp.zip", jobs=1)
+    monkeypatch.setattr("bench.submission.model._MOST_REQUEST_BYTES", 5 * package.manifest.task.window_bytes)
+    sizes = []
+    answer = LoadedModel.answer
+    monkeypatch.setattr(LoadedModel, "answer", lambda self, x: sizes.append(len(x["eeg"])) or answer(self, x))
+    result = bench.predict(package.path, DATA, trusted=True)
+    assert max(sizes) == 5 and sum(sizes) == len(result.onset)
 
 
 @pytest.mark.parametrize("reads_its_batch", [False, True])

@@ -106,14 +106,20 @@ class _Packer:
         features = self.decoder.features(self.entry.layout)
         if isinstance(model, Predictor):
             features = {name: feature for name, feature in features.items() if model.reads(name)}
+            model = self._for_batches(model)
+        takes_batches = self.entry.built_in or isinstance(model, BatchesWherePossible)
         # An installed plug-in imports bench, which a ZIP must do without.
         plug_in = type(self.decoder).__module__.partition(".")[0]
-        if isinstance(self.decoder, EstimatorDecoder) and isinstance(model, Predictor):
-            quick = self.decoder.quick_predictor(model)
-            if quick is not None and not quick.streams_users_code:
-                model = BatchesWherePossible(quick, model)
-        takes_batches = self.entry.built_in or isinstance(model, BatchesWherePossible)
         return pack(self.manifest.model, features, model, takes_batches, own_packages=[plug_in])
+
+    def _for_batches(self, predictor: Predictor) -> Predictor:
+        """A pipeline of only libraries' steps, made to take batches. Any other predictor stays as it is."""
+        if not isinstance(self.decoder, EstimatorDecoder):
+            return predictor
+        quick = self.decoder.quick_predictor(predictor)
+        if quick is None or quick.streams_users_code:
+            return predictor
+        return BatchesWherePossible(quick, predictor)
 
 
 @contextmanager
@@ -141,6 +147,7 @@ def _manifest(
         model=Path(entry.name.rpartition(":")[2]).name,
         parameters=parameters,
         seed=seed,
+        is_submission=isinstance(decoder, SubmissionDecoder),
         task=task,
         classes=list(metadata.classes),
         units={modality: _UNITS[modality] for modality in task.layout},

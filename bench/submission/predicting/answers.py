@@ -12,6 +12,7 @@ from bench.core.errors import InputError
 from bench.core.threads import one_thread_each
 from bench.results.spreadsheet import csv_text
 from bench.sandbox.errors import ProgramError
+from bench.submission.model import ConfinedModel
 from bench.submission.predicting.loading import LoadedModel
 from bench.submission.predicting.unpacking import Unpacked
 from bench.submission.sandbox import open_confined
@@ -20,11 +21,25 @@ _FIRST_COLUMNS = ("onset", "predicted")
 
 
 class Answerer(Protocol):
-    """A model in this process or in a confined one."""
+    """A model in this process or in a confined one. It answers a batch as it would a stream."""
 
     def reset(self) -> None: ...
 
     def answer(self, windows: Mapping[str, np.ndarray], /) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+class _ConfinedSubmission:
+    """A submission is asked as a run asks it: by `predict`, for one window at a time."""
+
+    def __init__(self, model: ConfinedModel) -> None:
+        self._model = model
+
+    def reset(self) -> None:
+        self._model.reset()
+
+    def answer(self, windows: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        chosen = np.array([self._model.predict(window) for window in windows["eeg"]])
+        return np.eye(self._model.task.n_classes)[chosen], chosen
 
 
 @contextmanager
@@ -37,7 +52,7 @@ def opened_model(package: Unpacked, trusted: bool) -> Iterator[Answerer]:
     try:
         with open_confined(package.folder, package.manifest.task) as confined:
             confined.reset()
-            yield confined
+            yield confined if package.is_ours else _ConfinedSubmission(confined)
     except ProgramError as error:
         raise InputError(f"{package.path} failed. {error}") from error
 

@@ -14,15 +14,17 @@ from bench.data.sources import Data
 from bench.results.data_findings import DROPPED_WINDOWS, RESCALED
 from bench.results.finding import Finding, finding_fields
 from bench.results.prediction import AnsweredRun, Latency, PredictionResult
+from bench.submission.model import windows_in_a_request
 from bench.submission.predicting import lsl
 from bench.submission.predicting.answers import AnswerLog, checked_answers, opened_model
 from bench.submission.predicting.files import ID_NAMES, FileInput
 from bench.submission.predicting.live import Listener, LiveSession
 from bench.submission.predicting.matching import preparation_findings, steps_applied
 from bench.submission.predicting.unpacking import Unpacked, unpacked
+from bench.submission.task import Task
 
 _HALF_A_MICROSECOND = 5e-7
-_PROBABILITIES_IN_A_CALL = 256
+_PROBABILITIES_IN_A_CALL = 256  # well within the values that a worker sends of one answer
 
 
 def predict_with(
@@ -51,7 +53,7 @@ def _predict_files(
 ) -> PredictionResult:
     manifest = package.manifest
     last_onset = np.inf if duration is None else duration - manifest.task.seconds + _HALF_A_MICROSECOND
-    size = _windows_in_a_call(package)
+    size = _windows_in_a_call(manifest.task)
     with ExitStack() as resources:
         log = AnswerLog(
             resources.enter_context(_draft_of(out)),
@@ -89,11 +91,10 @@ def _predict_files(
     )
 
 
-def _windows_in_a_call(package: Unpacked) -> int:
-    """Our own code answers a batch as it would a stream. Other code might not."""
-    if not package.is_ours:
-        return 1
-    return max(_PROBABILITIES_IN_A_CALL // len(package.manifest.classes), 1)
+def _windows_in_a_call(task: Task) -> int:
+    """So few that both the request and its reply stay within a confined model's limits."""
+    windows_in_a_reply = max(_PROBABILITIES_IN_A_CALL // task.n_classes, 1)
+    return min(windows_in_a_request(task), windows_in_a_reply)
 
 
 @contextmanager

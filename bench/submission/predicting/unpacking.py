@@ -15,12 +15,17 @@ from bench.submission.manifest import MANIFEST, STATE, Manifest, read_manifest
 from bench.submission.model_file import ENTRY
 
 # Decoders that the first release packaged give only classes. This goes at the end of the unpacked copy.
+# It asks for one window at a time, since such a ZIP does not say whether its predictor takes batches.
 _FIRST_RELEASE_PROBABILITIES = """
 
 def predict_proba_of_first_release(self, windows):
     x = np.ascontiguousarray(np.asarray(windows)[:, self.channels], dtype=np.float32)
-    features = {name: function(x, **options) for name, (function, options) in self.features.items()}
-    probability = self.predictor.predict_proba(features)
+    answers = []
+    for row in range(len(x)):
+        window = x[row : row + 1]
+        features = {name: function(window, **options) for name, (function, options) in self.features.items()}
+        answers.append(self.predictor.predict_proba(features))
+    probability = np.vstack(answers)
     self.chosen_classes = probability.argmax(axis=1)
     return probability
 
@@ -39,7 +44,7 @@ class Unpacked:
     @property
     def is_ours(self) -> bool:
         """Whether bench wrote its code. If not, it is a submission that was trained by its `fit`."""
-        return (self.folder / STATE).is_file()
+        return (self.folder / STATE).is_file() and not self.manifest.is_submission
 
 
 @contextmanager
@@ -60,11 +65,12 @@ def unpacked(path: str | Path) -> Iterator[Unpacked]:
                 f"{path} lacks {MANIFEST} or {ENTRY}, so its input and its classes are unknown. "
                 "Give a ZIP that `bench package` wrote."
             )
-        if manifest.libraries is None and (folder / STATE).is_file():
+        _require_libraries(manifest, path)
+        package = Unpacked(path, folder, manifest, version_findings(manifest, path))
+        if package.is_ours and manifest.libraries is None:
             with (folder / ENTRY).open("a", encoding="utf-8") as source:
                 source.write(_FIRST_RELEASE_PROBABILITIES)
-        _require_libraries(manifest, path)
-        yield Unpacked(path, folder, manifest, version_findings(manifest, path))
+        yield package
 
 
 def version_findings(manifest: Manifest, path: Path) -> list[Finding]:

@@ -7,3 +7,7 @@ standard library and NumPy, and torch only if the model does.
 from pathlib import Path
 
 KIT = Path(__file__).parents[1] / "kit"
+# Of a window whose size a model or its manifest decides. An audit holds some hundreds of windows at once.
+# This allows 256 channels for 4 s at 1 kHz.
+MOST_CHANNELS = 512
+MOST_WINDOW_VALUES = 2**20

@@ -1,23 +1,22 @@
 """Learns by trial how a model of any format wants to be called, and how it answers."""
 
 import copy
+import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from bench.submission.worker import contents, formats
+from bench.submission.worker import MOST_CHANNELS, MOST_WINDOW_VALUES, contents, formats
 from bench.submission.worker.adapter import column_labels, label_text, output_rows
 from bench.submission.worker.failures import describe
 from bench.submission.worker.inputs import AXES, InputForm
 
 Shapes = dict[str, list[int]]  # (channels, samples) by modality
-_MOST_CHANNELS = 512
-_MOST_VALUES = 2**20  # in a window whose size the model decides
 _MOST_GUESSES = 600
 _USUAL_CHANNELS = range(1, 129)
 _LABEL_SEARCH = 96  # windows
@@ -41,13 +40,10 @@ def discover(model: Any, choices: list[Shapes], default: list[int] | None) -> di
             failure = describe(error)
             if failure["package"] or failure["out_of_memory"]:
                 raise
-            first_failure = first_failure or {
-                "form": asdict(form),
-                "refusal": failure,
-                "declared": bool(declared),
-            }
+            if first_failure is None:
+                first_failure = {"form": asdict(form), "refusal": failure, "declared": bool(declared)}
         else:
-            found = {"form": asdict(form), "declared": bool(declared), "sfreq": _declared_rate(model)}
+            found = {"form": asdict(form), "declared": bool(declared), "sfreq": _attribute(model, "sfreq")}
             return found | _output(model, form)
     assert first_failure is not None
     return first_failure
@@ -63,7 +59,8 @@ def _forms(model: Any, choices: list[Shapes]) -> Iterator[InputForm]:
         containers = [("numpy", "float64"), ("numpy", "float32")]
         if "torch" in sys.modules:
             containers.append(("torch", "float32"))
-    for axes, (library, dtype), shapes in product(["plain", "flat", *list(AXES)[1:]], containers, choices):
+    rarer_axes = [axes for axes in AXES if axes != "plain"]
+    for axes, (library, dtype), shapes in product(["plain", "flat", *rarer_axes], containers, choices):
         form = InputForm(shapes, library, dtype, axes)
         yield form
         if len(shapes) > 1:
@@ -74,13 +71,9 @@ def _attribute(model: Any, name: str) -> float | None:
     """A positive number that the model declares. braindecode's raise if they were not told."""
     with suppress(Exception):
         value = float(getattr(model, name))
-        if 0 < value < _MOST_VALUES:
+        if 0 < value < MOST_WINDOW_VALUES:
             return value
     return None
-
-
-def _declared_rate(model: Any) -> float | None:
-    return _attribute(model, "sfreq")
 
 
 def _declared_shapes(model: Any) -> list[Shapes]:
@@ -95,26 +88,32 @@ def _declared_shapes(model: Any) -> list[Shapes]:
             return []
         while len(axes) > 2 and 1 in axes:
             axes.remove(1)
-        shapes[modality] = [1, *axes][-2:]
+        if len(axes) == 1:  # a row of features counts as one channel
+            axes.insert(0, 1)
+        shapes[modality] = axes[-2:]
     return [shapes]
 
 
 def _guessed_shapes(model: Any, default: list[int]) -> list[Shapes]:
     """Shapes made of the sizes that the model holds. A covariance matrix tells the number of channels."""
+    usual_channels, usual_samples = default
     held = contents.held_objects(model)
     arrays = [array for array in map(contents.array_in, held) if array is not None]
     squares = [array.shape[-1] for array in arrays if array.ndim >= 2 and array.shape[-1] == array.shape[-2]]
     sizes = contents.sizes(held)
     if isinstance(model, formats.Graph):
         sizes = {length for length in model.shapes[0][1:] if length is not None}
-    sizes = {size for size in sizes if 1 < size <= _MOST_VALUES}
-    few = sorted(size for size in sizes if size <= _MOST_CHANNELS)
-    channels = [*sorted(squares, reverse=True), default[0], *reversed(few), *_USUAL_CHANNELS]
-    pairs = [(count, default[1]) for count in channels]
-    pairs += [(count, size) for size in sorted(sizes, reverse=True) for count in few if count < size]
+    sizes = {size for size in sizes if 1 < size <= MOST_WINDOW_VALUES}
+    small_sizes = sorted(size for size in sizes if size <= MOST_CHANNELS)
+
+    # Pairs of channels and samples, the likeliest first.
+    counts = [*sorted(squares, reverse=True), usual_channels, *reversed(small_sizes), *_USUAL_CHANNELS]
+    pairs = [(channels, usual_samples) for channels in counts]
+    for samples in sorted(sizes, reverse=True):
+        pairs += [(channels, samples) for channels in small_sizes if channels < samples]
     pairs += [(1, size) for size in sizes]  # rows of features
-    usable = (pair for pair in dict.fromkeys(pairs) if pair[0] * pair[1] <= _MOST_VALUES)
-    return [{"eeg": list(pair)} for pair in islice(usable, _MOST_GUESSES)]
+    usable = [pair for pair in dict.fromkeys(pairs) if math.prod(pair) <= MOST_WINDOW_VALUES]
+    return [{"eeg": list(pair)} for pair in usable[:_MOST_GUESSES]]
 
 
 def _answers(model: Any, form: InputForm, count: int) -> list[np.ndarray]:

@@ -27,7 +27,7 @@ sys.path.insert(0, str(KIT))
 _MOST_VALUES = 4096  # of one answer
 _MOST_SIZES = 4096
 _LEAST_SIZE = 256  # of the numbers in a model's state that are reported
-_NUDGE = np.float32(1e-3)
+_NUDGE = np.float32(1e-3)  # the share of its reverse that is added to a window, to change it slightly
 Message = dict[str, Any]
 
 
@@ -44,7 +44,7 @@ class Worker:
         self._tables: list[lookups.HeldTable] | None = None
         self._enter_scratch()
         _seed_generators(seed)
-        # NumPy's unseeded generators then follow the global one, which the auditor can restart.
+        # NumPy's unseeded generators then follow the global one, which a request can seed again.
         vars(np.random.bit_generator)["randbits"] = random.getrandbits
         self._seed = seed
         self.observer = Observer(self.folder, self.scratch, writable)
@@ -158,8 +158,9 @@ class Worker:
         else:
             calls = (self.form.arguments_for(pool[row : row + 1]) for row in order)
         answers = []
+        positions = range(0, stop or len(order), batch or 1)  # of each call's first window
         with self._watching_layers() if watch else nullcontext():
-            for position, arguments in zip(range(0, stop or len(order), batch or 1), calls, strict=False):
+            for position, arguments in zip(positions, calls, strict=False):
                 _seed_generators(None if seed is None else seed + position)
                 answers.append(self._answer(session, arguments))
                 if "failure" in answers[-1] and not keep_going:
@@ -178,10 +179,10 @@ class Worker:
 
         Copies of the first window lead up to them, for a model that looks ahead only deep into an array.
         """
-        lead = len(decoys) // 2
-        arrays = self.form.arrays(pool[order[:1] * lead + decoys])
+        copies = [order[0]] * (len(decoys) // 2)
+        arrays = self.form.arrays(pool[copies + decoys])
         whole = self.form.wrapped(arrays)
-        for place, row in enumerate(order, start=lead):
+        for place, row in enumerate(order, start=len(copies)):
             for name, window in self.form.arrays(pool[row : row + 1]).items():
                 arrays[name][place] = window[0]
             yield self.form.arguments(whole, place, place + 1)
@@ -195,18 +196,9 @@ class Worker:
         return _summary(answer)
 
     def predict_proba(self, pool: np.ndarray) -> Message:
-        """One call: `predict_proba` if the model has it, else `predict`.
-
-        A model whose class is not always its likeliest leaves it in `chosen_classes`: a second answer.
-        """
-        arguments = self.form.arguments_for(pool)
-        if not callable(getattr(self.session, "predict_proba", None)):
-            return {"answers": [_summary(as_array(self.session.predict(*arguments)))]}
-        results = [self.session.predict_proba(*arguments)]
-        chosen = getattr(self.session, "chosen_classes", None)
-        if chosen is not None:
-            results.append(chosen)
-        return {"answers": [_summary(as_array(result)) for result in results], "probabilities": True}
+        """Two answers from one call of a `PackagedDecoder`: its probabilities, and the classes it chose."""
+        probability = self.session.predict_proba(*self.form.arguments_for(pool))
+        return {"answers": [_summary(as_array(probability)), _summary(as_array(self.session.chosen_classes))]}
 
     @contextmanager
     def _watching_layers(self) -> Iterator[None]:
