@@ -89,7 +89,9 @@ def fit_entry(
     splits = fold.selection or _inner_splits(metadata, fold)
     trainers = [trainer_of(number) for number in range(len(entry.variants))]
     # A decoder's own grid is searched too, where the protocol would search it without --grid.
-    candidates = [trainer.decoder.candidates() if fold.selection else [{}] for trainer in trainers]
+    candidates: list[list[dict[str, Any]]] = [
+        trainer.decoder.candidates() if fold.selection else [{}] for trainer in trainers
+    ]
     scores = _mean_scores(entry, trainers, candidates, splits, seed)
     tried = [(number, candidate) for number, its_own in enumerate(candidates) for candidate in its_own]
     number, candidate = tried[best_of(scores)]
