@@ -36,7 +36,7 @@ def execute_study(
 ) -> StudyResult:
     """Writes a folder for each run, then study.json and report.html."""
     changes = plan.changes()
-    if settings.order != "recorded" and plan.study.name:
+    if settings.order != "recorded" and plan.study.has_file:
         changes["order"] = settings.order
     # No run may evict a later run's windows.
     stored = [windows.folder for dataset in plan.datasets for windows in dataset.variants.values()]

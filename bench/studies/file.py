@@ -133,6 +133,16 @@ class Study(BaseModel):
         """One that leaves every choice to the command."""
         return cls(name="", base=Path(), common={})
 
+    @property
+    def has_file(self) -> bool:
+        return bool(self.name)
+
+    @model_validator(mode="after")
+    def _drop_repeats(self) -> Self:
+        self.seeds = list(dict.fromkeys(self.seeds))
+        self.modalities = list(dict.fromkeys(self.modalities))
+        return self
+
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         for model in self.grid:
@@ -141,8 +151,6 @@ class Study(BaseModel):
         for table in self.tables:
             for row in table.rows:
                 self._require_known_names(row)
-        self.seeds = list(dict.fromkeys(self.seeds))
-        self.modalities = list(dict.fromkeys(self.modalities))
         return self
 
     @model_validator(mode="after")

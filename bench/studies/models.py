@@ -48,7 +48,7 @@ def choose_models(study: Study, chosen: Models | None, parameters: Parameters) -
     """The study's models, or the `chosen` ones. `*.epochs=5` sets it in each built-in model that has it."""
     targets = named_targets(chosen) if chosen else {name: name for name in study.models}
     names = list(targets)
-    if not names and not study.name:
+    if not names and not study.has_file:
         raise InputError("No model was given. Name one or more, as in --model csp,mdm, or give a --paradigm.")
     if not names:
         raise InputError(

@@ -75,7 +75,7 @@ class StudyPlan:
 
     def changes(self) -> dict[str, Any]:
         """The overrides that may move a figure away from its claim, by the name of their flag."""
-        if not self.study.name:
+        if not self.study.has_file:
             return {}
         overrides = self.overrides
         changes = {
