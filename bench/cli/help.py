@@ -6,11 +6,11 @@ from typer.core import TyperCommand
 
 # An option goes in the first group that names it. The rest are the command's own, and come first.
 _GROUPS = {
-    "Training": "set grid modality seed seeds order device",
+    "Training": "set grid modality order device",
     "Which data": "subjects sessions tasks events event-column channels rename bad-channels encoding",
     "Cutting windows": "paradigm frequencies window start span step",
     "Preprocessing": "reference notch band rate baseline reject regress",
-    "Limits and running": "timeout long-run memory python trusted jobs scheduler resume",
+    "Limits and running": "timeout long-run memory python trusted seed seeds jobs scheduler resume",
 }
 
 _EXAMPLES = {

@@ -9,8 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from bench.core.text import first_fault
 from bench.data.preprocessing.preparation import Preparation
 from bench.sandbox.errors import ProgramError
-from bench.submission.task import Task
-from bench.submission.worker import MOST_CHANNELS, MOST_WINDOW_VALUES
+from bench.submission.task import Task, excess_size
 
 MANIFEST = "bench.json"
 STATE = "decoder.json"  # the fitted decoder, in a ZIP whose code bench wrote
@@ -86,15 +85,9 @@ def _parsed(content: bytes) -> Manifest:
     except ValidationError as error:
         raise ProgramError(f"{MANIFEST} is damaged ({first_fault(error)}).") from error
     for geometry in manifest.task.layout.values():
-        _check_size(len(geometry.channels), geometry.samples)
+        excess = excess_size(len(geometry.channels), geometry.samples)
+        if excess:
+            raise ProgramError(f"{MANIFEST} asks for {excess}")
     if len(manifest.classes) != manifest.task.n_classes:
         raise ProgramError(f"{MANIFEST} is damaged (it does not name each of its classes).")
     return manifest
-
-
-def _check_size(channels: int, samples: int) -> None:
-    if channels > MOST_CHANNELS or channels * samples > MOST_WINDOW_VALUES:
-        raise ProgramError(
-            f"{MANIFEST} asks for windows of {channels:,} x {samples:,}. "
-            f"The limits are {MOST_CHANNELS} channels and {MOST_WINDOW_VALUES:,} values."
-        )

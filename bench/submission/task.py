@@ -9,11 +9,9 @@ from pydantic import BaseModel, Field
 
 from bench.core.errors import InputError
 from bench.data.windows import Geometry, Windows
+from bench.submission.worker import MOST_CHANNELS, MOST_WINDOW_VALUES
 
 MOST_CLASSES = 1000
-# Of one window, since an audit's probes hold some hundreds. This allows 256 channels for 4 s at 1 kHz.
-_MOST_CHANNELS = 512
-_MOST_VALUES = 2**20
 
 
 class Task(BaseModel, frozen=True):
@@ -109,11 +107,11 @@ PROTEUS = Task(n_classes=3, sfreq=120.0, ch_names=tuple(_PROTEUS_CHANNELS.split(
 
 def excess_size(channels: int, samples: int) -> str:
     """The end of a message about windows that are too large to audit, or "" if they are not."""
-    if channels <= _MOST_CHANNELS and channels * samples <= _MOST_VALUES:
+    if channels <= MOST_CHANNELS and channels * samples <= MOST_WINDOW_VALUES:
         return ""
     return (
         f"windows of {channels:,} x {samples:,}. "
-        f"The limits are {_MOST_CHANNELS} channels and {_MOST_VALUES:,} values."
+        f"The limits are {MOST_CHANNELS} channels and {MOST_WINDOW_VALUES:,} values."
     )
 
 
