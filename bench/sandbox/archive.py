@@ -4,10 +4,13 @@ import lzma
 import re
 import shutil
 import stat
+import tempfile
 import unicodedata
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from bench.core.hashing import digest, file_digest
@@ -18,7 +21,8 @@ MOST_MEMBERS = 10_000
 MOST_DEPTH = 64  # folders within folders; Python walks and removes them by recursion
 MOST_SOURCE_BYTES = 64 * 2**20
 # Weights shrink by a few times and text by ten or so. Only sizes that could do harm are held to the ratio.
-MOST_RATIO, HARMLESS_BYTES = 100, 64 * 2**20
+MOST_RATIO = 100
+HARMLESS_BYTES = 64 * 2**20
 
 _UNSAFE_NAME = re.compile(r"^/|^\w:|\\|[\x00-\x1f]")  # absolute, a drive, a backslash or a control character
 _ENCRYPTED = 1  # a flag of a member
@@ -45,6 +49,14 @@ def unpack(source: Path, folder: Path) -> None:
             archive.extractall(folder)
     except _DAMAGE as error:
         raise UnsafeArchive(f"It cannot be unpacked as a ZIP: {str(error)[:200]}.") from error
+
+
+@contextmanager
+def unpacked_copy(source: Path) -> Iterator[Path]:
+    """A temporary folder with the files of a ZIP or a folder."""
+    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
+        unpack(source, Path(scratch))
+        yield Path(scratch)
 
 
 def content_digest(path: Path) -> str:

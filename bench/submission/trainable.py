@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import tempfile
 import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.sandbox.archive import UnsafeArchive, unpack
+from bench.sandbox.archive import UnsafeArchive, unpacked_copy
 from bench.sandbox.launcher import Confinement, Launcher, best_confinement
 from bench.submission.model import ConfinedModel
 from bench.submission.model_file import ENTRY
@@ -49,10 +48,8 @@ def train_submission(
     launcher = _launcher(best_confinement(trusted), os.getpid())
     training: dict[str, np.ndarray] = {"X": np.asarray(X, np.float32), "y": np.asarray(y, np.int64), **info}
     with ExitStack() as resources:
-        scratch = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
-        folder = Path(resources.enter_context(scratch))
         try:
-            unpack(path, folder)
+            folder = resources.enter_context(unpacked_copy(path))
         except UnsafeArchive as error:
             raise InputError(f"{path} is not usable. {error}") from error
         sandbox = resources.enter_context(Sandbox(folder, launcher, writable=True))

@@ -212,11 +212,8 @@ class StateWriter:
 
     def _named(self, value: Any, name: str) -> Description:
         """An object that stands for itself under a name in some module, as a compiled function does."""
-        declared = getattr(value, "__module__", None)
-        # SciPy's ufuncs declare no module. Of those that hold one, the shortest name is the public one.
-        for module in [declared] if declared else sorted(sys.modules, key=lambda each: (len(each), each)):
-            found = _find(module, name) if declared else vars(sys.modules[module] or sys).get(name)
-            if found is value and self._is_library(module):
+        for module in _modules_holding(value, name):
+            if self._is_library(module):
                 return self._library(module, name)
         if isinstance(getattr(value, "__wrapped__", None), FunctionType):
             return self._code(value.__wrapped__)  # a function of the user's under `functools.cache`
@@ -228,6 +225,17 @@ def _find(module: str, name: str) -> Any:
     for part in name.split("."):
         found = getattr(found, part, None)
     return found
+
+
+def _modules_holding(value: Any, name: str) -> list[str]:
+    """The modules in which `name` stands for `value`, the public one first."""
+    declared = getattr(value, "__module__", None)
+    if declared:
+        return [declared] if _find(declared, name) is value else []
+    # SciPy's ufuncs declare no module. Of those that hold one, the shortest name is the public one.
+    modules = dict(sys.modules)
+    holding = [key for key, module in modules.items() if getattr(module, "__dict__", {}).get(name) is value]
+    return sorted(holding, key=lambda key: (len(key), key))
 
 
 def _is_dense_tensor(value: Any) -> bool:

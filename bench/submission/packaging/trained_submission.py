@@ -1,10 +1,9 @@
 """Packaging a submission that has `fit`: its own files, as its `save_model` leaves them."""
 
-import tempfile
 from pathlib import Path
 
 from bench.core.errors import InputError
-from bench.sandbox.archive import UnsafeArchive, unpack
+from bench.sandbox.archive import UnsafeArchive, unpacked_copy
 from bench.submission.model_file import ENTRY
 from bench.submission.packaging.archive import PackedFiles
 
@@ -21,11 +20,9 @@ def files_after_training(folder: Path) -> PackedFiles:
 
 def _files_of(path: Path) -> dict[str, bytes]:
     """Read through a checked copy, since a submission could leave a link to any file of the user's."""
-    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        folder = Path(scratch)
-        try:
-            unpack(path, folder)
-        except UnsafeArchive as error:
-            raise InputError(str(error)) from error
-        files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
-        return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+    try:
+        with unpacked_copy(path) as folder:
+            files = [file for file in sorted(folder.rglob("*")) if file.is_file()]
+            return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+    except UnsafeArchive as error:
+        raise InputError(str(error)) from error

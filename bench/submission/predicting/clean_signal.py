@@ -55,8 +55,10 @@ class CleanSignal:
         self.lookahead = steps.lookahead
         self._modality = modality
         self._rescale = options.rescale
-        self._to_micro = np.array(stream.to_micro or np.ones(len(stream.channels)))[self._rows, np.newaxis]
-        self._judged = max(2, int(min(_JUDGED_SECONDS, geometry.seconds) * stream.rate))
+        to_micro = np.array(stream.to_micro) if stream.to_micro else np.ones(len(stream.channels))
+        self._to_micro = to_micro[self._rows, np.newaxis]
+        judged_seconds = min(_JUDGED_SECONDS, geometry.seconds)
+        self._judged = max(2, int(judged_seconds * stream.rate))  # raw samples
         self._received = 0  # raw samples
         self._processed = 0
         self._waiting: list[np.ndarray] = []
@@ -122,13 +124,18 @@ class CleanSignal:
     def _process_block(self, raw: np.ndarray) -> None:
         missing = ~np.isfinite(raw)
         if missing.any():
-            edges = np.flatnonzero(np.diff(missing.any(axis=0), prepend=False, append=False))
-            self._gaps.extend(map(tuple, (self._processed + edges.reshape(-1, 2)) / self.stream.rate))
+            self._note_gaps(missing.any(axis=0))
             for row in np.flatnonzero(missing.any(axis=1)):
                 hold_through_gaps(raw[row], self._last_raw[row])
         self._last_raw = raw[:, -1].copy()
         self._processed += raw.shape[1]
         self._store(self._preprocessor.push(raw * self.unit_correction))
+
+    def _note_gaps(self, is_missing: np.ndarray) -> None:
+        """`is_missing` is (T,), for the raw samples that are processed next."""
+        edges = np.flatnonzero(np.diff(is_missing, prepend=False, append=False))  # starts and ends in turn
+        seconds = (self._processed + edges) / self.stream.rate
+        self._gaps.extend(zip(seconds[::2], seconds[1::2], strict=True))
 
     def _store(self, clean: np.ndarray) -> None:
         filled = self.count - self._buffer_start

@@ -147,7 +147,9 @@ class FileInput:
             recorded = [chunk.signals[modality]] if modality in chunk.signals else []
             signals[modality] = _picked(recorded, geometry.channels, chunk.name)
         if self.manifest.regressed_eyes:
-            recorded = [chunk.signals["eeg"], *filter(None, [chunk.side_signals.get(EYES)])]
+            recorded = [chunk.signals["eeg"]]
+            if EYES in chunk.side_signals:
+                recorded.append(chunk.side_signals[EYES])
             names = self.manifest.eye_channels
             eyes = eye_samples(_picked(recorded, names, chunk.name), names, self.manifest.regressed_eyes)
             if session not in self._eyes:

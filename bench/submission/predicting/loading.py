@@ -78,9 +78,9 @@ class LoadedModel:
             return probability[0], chosen[0]
         if not self._is_ours:
             return self._ask_submission(signals["eeg"])
-        probability = self._session.predict_proba(
-            signals if len(signals) > 1 else next(iter(signals.values()))
-        )
+        is_hybrid = len(signals) > 1
+        given = signals if is_hybrid else signals[self.manifest.task.modality]
+        probability = self._session.predict_proba(given)
         return probability, self._session.chosen_classes
 
     def follow(
@@ -113,7 +113,7 @@ class LoadedModel:
                 )
             signal = np.asarray(given[modality], np.float32)
             shape = (len(geometry.channels), geometry.samples)
-            if signal.ndim > 3 or signal.shape[-2:] != shape:
+            if signal.ndim > 3 or signal.shape[-2:] != shape or not signal.size:
                 raise InputError(
                     f"This model reads {modality} windows of {shape[0]} channels x {shape[1]} samples at "
                     f"{geometry.sfreq:g} Hz, but was given shape {signal.shape}."

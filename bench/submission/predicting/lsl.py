@@ -20,6 +20,7 @@ FIND_SECONDS = 5.0
 _POLL_SECONDS = 0.05
 _MOST_PULLED = 1024  # samples at a time
 _LINGER_SECONDS = 0.3  # for the last answers to leave before the outlet closes
+# Types of channel, as streams declare them, that are not EEG.
 _OTHER_TYPES = (
     "eog",
     "heog",
@@ -158,7 +159,9 @@ class Inlet:
         if self._is_remote:
             self.clock_offset = self._inlet.time_correction(FIND_SECONDS)  # LSL keeps it fresh
         if self.has_markers:
-            return [f"{value:g}" if isinstance(value, float) else str(value) for value in first[:1]], [stamp]
+            marker = first[0]
+            name = f"{marker:g}" if isinstance(marker, float) else str(marker)
+            return [name], [stamp]
         rest = np.empty((_MOST_PULLED, len(first)), np.dtype(self._inlet.value_type))
         _, stamps = self._inlet.pull_chunk(max_samples=_MOST_PULLED, dest_obj=rest)
         return np.vstack([first, rest[: len(stamps)]]).T, [stamp, *stamps]

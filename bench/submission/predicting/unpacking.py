@@ -1,15 +1,14 @@
 """Opens a ZIP and checks that it can run here, without running any of its code."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from bench.core.errors import InputError
 from bench.results.finding import Finding
-from bench.sandbox.archive import unpack
+from bench.sandbox.archive import unpacked_copy
 from bench.sandbox.errors import ProgramError
 from bench.submission.manifest import MANIFEST, STATE, Manifest, read_manifest
 from bench.submission.model_file import ENTRY
@@ -53,10 +52,9 @@ def unpacked(path: str | Path) -> Iterator[Unpacked]:
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    with tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch)
+    with ExitStack() as resources:
         try:
-            unpack(path, folder)
+            folder = resources.enter_context(unpacked_copy(path))
             manifest = read_manifest(folder)
         except ProgramError as error:
             raise InputError(f"{path} is not usable. {error}") from error

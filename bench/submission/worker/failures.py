@@ -5,7 +5,7 @@ import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,15 @@ import numpy as np
 from bench.submission.worker import origins
 
 _SHOWN_FRAMES = 8
+
+# Only their text tells these errors from others.
 # torch and ONNX Runtime have no exception type for a lack of memory on the CPU.
 _NO_MEMORY = re.compile(r"can't allocate memory|Failed to allocate memory")
 # Nor has torch one for a tensor on the wrong device. It raises TypeError or RuntimeError, as for much else.
 _WRONG_DEVICE = re.compile(r"Use Tensor.cpu\(\)|same device|expected device|should be the same")
-# Python names the subject of these two errors only in their text.
+# Python raises a plain TypeError and AttributeError here, with no attribute for the function or the module.
 _UNKNOWN_KEYWORD = re.compile(r"(\w+)(?:\.__init__)?\(\) got an unexpected keyword argument")
 _UNKNOWN_TO_PICKLE = re.compile(r"Can't get attribute '[\w.]+' on <module '([\w.]+)'")
-# Some packages raise this error themselves, from a module's __getattr__.
-_UNKNOWN_TO_MODULE = re.compile(r"module '([\w.]+)' has no attribute")
 
 
 class BrokenRule(Exception):
@@ -86,16 +86,29 @@ def _owner_of_missing_attribute(error: AttributeError) -> str:
     # A NumPy method on a tensor, such as `astype`, is a mistake in every version.
     if is_tensor and not hasattr(np.ndarray, error.name or ""):
         return "torch"
-    found = _UNKNOWN_TO_PICKLE.match(str(error)) or _UNKNOWN_TO_MODULE.match(str(error))
+    frame = _raising_frame(error)
+    if _is_getattr_of_module(frame):  # NumPy's sets no `obj` when it tells of a name that was removed
+        return _installed_package(frame.f_globals["__name__"])
+    found = _UNKNOWN_TO_PICKLE.match(str(error))
     return _installed_package(found[1]) if found else ""
+
+
+def _raising_frame(error: BaseException) -> FrameType:
+    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    return frame
+
+
+def _is_getattr_of_module(frame: FrameType) -> bool:
+    function = frame.f_globals.get("__getattr__")
+    return getattr(function, "__code__", None) is frame.f_code
 
 
 def _owner_of_function(name: str, error: BaseException) -> str:
     """The installed package that has a function of this name, unless the failing file defines one too."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    file = _raising_frame(error).f_code.co_filename
     with suppress(OSError):
-        source = Path(frame.f_code.co_filename).read_text("utf-8", "replace")
-        if origins.is_models(frame.f_code.co_filename) and re.search(rf"\b(def|class) {name}\b", source):
+        source = Path(file).read_text("utf-8", "replace")
+        if origins.is_models(file) and re.search(rf"\b(def|class) {name}\b", source):
             return ""
     torch_first = sorted(sys.modules, key=lambda module: module.partition(".")[0] != "torch")
     for module in torch_first:
