@@ -9,7 +9,7 @@ from bench.core.text import abridged
 from bench.data.metadata import Metadata, natural_sorted
 from bench.data.windows import Windows
 from bench.engine.screen.purge import screen
-from bench.protocols.folds import Fold, fold_with_validation, rows_of, subjects_of, union
+from bench.protocols.folds import Fold, fold_with_validation, rows_of, union
 from bench.protocols.organiser import organiser
 from bench.results.finding import Finding
 
@@ -30,8 +30,9 @@ def training_fold(windows: Windows, holdout: str | Sequence[str], seed: int) -> 
 
 def _held_sessions_findings(metadata: Metadata, fold: Fold) -> list[Finding]:
     """The sessions that are left out of people who are trained on."""
-    of_known_people = fold.test[np.isin(metadata.subject[fold.test], subjects_of(metadata, fold.development))]
-    rows = of_known_people[~np.isin(metadata.stream[of_known_people], metadata.stream[fold.development])]
+    subject_is_trained_on = np.isin(metadata.subject[fold.test], metadata.subject[fold.development])
+    session_is_trained_on = np.isin(metadata.stream[fold.test], metadata.stream[fold.development])
+    rows = fold.test[subject_is_trained_on & ~session_is_trained_on]
     if len(rows) == 0:
         return []
     ids = dict.fromkeys(zip(metadata.subject[rows], metadata.session[rows], strict=True))
