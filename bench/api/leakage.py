@@ -13,7 +13,7 @@ from bench.engine.entries import Parameters
 from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
 from bench.report.audit_files import write_audit
-from bench.studies.as_data import protocol_of, study_in
+from bench.studies.as_data import model_choices, protocol_of, study_in
 
 
 def leakage(
@@ -47,7 +47,8 @@ def leakage(
     settings = RunSettings(seed=seed, jobs=jobs)
     check_permutations(permutations)
     windows = load(data, **options)
-    decoder = checked_decoder(windows, model, set)
+    chosen = model_choices(data, model, set)
+    decoder = checked_decoder(windows, chosen.models, chosen.parameters)
     protocol = protocol or protocol_of(study_in(data))
     context = make_context(windows, protocol, decoder, settings, permutations)
     with output_folder(out, "leakage") as folder:

@@ -10,6 +10,7 @@ from bench.core.threads import using_cores
 from bench.data.sources import DEFAULT_SOURCE, Data, load
 from bench.engine.entries import Models, Parameters, make_entries
 from bench.engine.evaluate import RunSettings
+from bench.studies.as_data import model_choices
 from bench.submission.packaging.archive import is_our_zip
 from bench.submission.packaging.package import Package, write_package
 
@@ -46,10 +47,11 @@ def package(
         ['S01', 'S02']
     """
     path = output_file(out, ".zip", is_our_zip)
-    settings = RunSettings(seed=seed, device=device, jobs=jobs)
+    chosen = model_choices(data, model, set, modality)
+    settings = RunSettings(seed=seed, device=device, jobs=jobs, metric=chosen.metric)
     with never_read(path), using_cores(jobs):
         windows = load(data, **options)
-        entries = make_entries(model, set, windows, modality)
+        entries = make_entries(chosen.models, chosen.parameters, windows, chosen.modality)
     if len(entries) > 1:
         raise InputError("A ZIP holds one decoder. Package each model on its own.")
     return write_package(windows, entries[0], holdout, settings, path)

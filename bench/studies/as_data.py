@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from bench.engine.entries import Parameters
+from bench.stats.measurement import Metric
 from bench.studies.overrides import Overrides
 
 if TYPE_CHECKING:
@@ -42,16 +44,32 @@ def protocol_of(study: "Study | None") -> str | None:
     return located(study.protocol, study.base)
 
 
+class ModelChoices(NamedTuple):
+    models: Any
+    parameters: Parameters
+    modality: str | None
+    metric: Metric | None
+
+
+def model_choices(data: Any, model: Any, parameters: Parameters, modality: str | None = None) -> ModelChoices:
+    """For a command that fits one model: that model as a run on the same `data` would fit it."""
+    chosen = Overrides(models=model, parameters=parameters, modality=modality)
+    if model is not None:
+        chosen = with_choices_of(study_in(data), chosen)
+    return ModelChoices(chosen.models, chosen.parameters, chosen.modality, chosen.metric)
+
+
 def with_choices_of(study: "Study | None", given: Overrides) -> Overrides:
     """For a single run: what was given, and otherwise what the file says."""
     if study is None:
         return given
     from bench.studies.models import choose_models
 
+    only_modality = study.modalities[0] if len(study.modalities) == 1 else None
     chosen = replace(
         given,
         protocol=given.protocol or protocol_of(study),
-        modality=given.modality or next(iter(study.modalities), None),
+        modality=given.modality or only_modality,
         metric=given.metric or study.metric,
         seeds=given.chosen_seeds(study.seeds),
         shots=given.shots or study.shots,

@@ -1,5 +1,6 @@
 """A study file that is given as `--data` keeps its say, beside `--model` too."""
 
+import csv
 import json
 
 import pytest
@@ -82,3 +83,15 @@ def test_an_explanation_follows_the_files_protocol_if_it_holds_subjects_out(
 def test_without_a_model_only_a_file_that_lists_models_is_run_as_a_study(file, tmp_path, keys, written):
     command("run", "--data", file(keys), "--out", tmp_path / "out")
     assert [path.name for path in (tmp_path / "out").glob("[!.]*.json")] == [written]
+
+
+def test_package_trains_the_model_that_a_run_of_the_file_scores(file, tmp_path):
+    study = file('metric = "auc"\n[models.few]\nmodel = "csp"\nfilters = 2\n[grid.few]\nlow = [20, 8]\n')
+    scored = bench.run("few", data=study, out=tmp_path / "out", jobs=1).models["few"]
+    made = bench.package("few", study, holdout="S01", out=tmp_path / "few.zip", jobs=1)
+    assert scored.folds[0].selected == {"low": 8}
+    assert (made.manifest.parameters["filters"], made.manifest.parameters["low"]) == (2, 8)
+    answers = bench.predict(made.path, study, subjects="S01", trusted=True)
+    with (tmp_path / "out" / "predictions.csv").open() as table:
+        expected = [float(row["p_task1"]) for row in csv.DictReader(table) if row["subject"] == "S01"]
+    assert answers.probability[:, 0] == pytest.approx(expected, abs=1e-6)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.core.errors import InputError
@@ -57,7 +57,8 @@ def write_package(
     with _refusing(entry):
         packer.rehearse()
 
-    fitted, _ = fit_fold(windows, entry, fold, settings)
+    fitted, trainer = fit_fold(windows, entry, fold, settings)
+    packer = replace(packer, decoder=trainer.decoder)  # a grid may have selected other features
     packer.manifest.parameters |= fitted.selected
     with _refusing(entry):
         content = packer.checked_zip(fitted.predictor)
