@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -19,9 +20,17 @@ class GateResult(BaseModel):
     reasons: list[str]  # why it failed
     notes: list[str] = []  # what was let through
 
+    def __and__(self, other: "GateResult") -> "GateResult":
+        """It passes only if both do."""
+        return GateResult(
+            passed=self.passed and other.passed,
+            reasons=self.reasons + other.reasons,
+            notes=self.notes + other.notes,
+        )
+
 
 def judge(text: bytes, policy: Policy, sha256: str | None = None) -> GateResult:
-    """Judge the content of an audit.json. `sha256` is that of the ZIP which it should be about."""
+    """Judge the content of an audit.json. `sha256` is that of the model which it should be about."""
     try:
         audit = AuditResult.model_validate_json(text, strict=True)
     except ValidationError as error:
@@ -31,11 +40,19 @@ def judge(text: bytes, policy: Policy, sha256: str | None = None) -> GateResult:
         )
     reasons, notes = _judge_checks(audit, policy)
     if sha256 is not None and audit.zip_sha256 != sha256:
-        reasons.append(f"The audit is of another ZIP: its SHA-256 is {audit.zip_sha256}, not {sha256}.")
+        reasons.append(f"The audit is of another file: its SHA-256 is {audit.zip_sha256}, not {sha256}.")
     if not audit.passed and not audit.failed and not audit.unsettled:
         reasons.append("The file says that the audit failed, though its checks do not.")
     reasons += _shortfalls(audit, policy)
     return GateResult(passed=not reasons, reasons=reasons, notes=notes)
+
+
+def is_audit(path: Path) -> bool:
+    try:
+        AuditResult.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return False
+    return True
 
 
 def _judge_checks(audit: AuditResult, policy: Policy) -> tuple[list[str], list[str]]:

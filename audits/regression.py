@@ -2,10 +2,15 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from bench.audits.gate import GateResult
+from bench.audits.result import AuditResult
 from bench.core.errors import InputError
-from bench.results.pairing import Side, measured_pair, read_run, require_same_windows
+from bench.data.windows import Description
+from bench.results.pairing import RunFile, Side, measured_pair, require_same_windows
 from bench.results.run import RunResult
+from bench.results.scoring import score_file
 from bench.results.setup_findings import setup_findings
 from bench.stats.intervals import ROUNDING
 from bench.stats.paired import difference_counting_error, measured_difference
@@ -13,12 +18,26 @@ from bench.stats.paired import difference_counting_error, measured_difference
 _BEYOND_LUCK = 1.96  # counting errors; the normal distribution's 95% limit
 
 
-def judge_against_baseline(result: Path, baseline: Path, margin: float | None = None) -> GateResult:
+def audit_as_run(path: Path) -> RunFile:
+    """The scores of an audit.json, from the predictions.csv beside it."""
+    predictions = path.with_name("predictions.csv")
+    try:
+        audit = AuditResult.model_validate_json(path.read_bytes())
+        data = Description.model_validate(audit.data)
+    except (OSError, ValidationError):
+        raise InputError(f"{path} is not an audit.json that was made with --data. Give one.") from None
+    if not predictions.is_file():
+        raise InputError(f"{predictions} does not exist. Keep it beside the audit.json that it belongs to.")
+    run = score_file(predictions, refitted=False, seed=audit.seed, metric=None)
+    return RunFile(path, run.model_copy(update={"data": data}))
+
+
+def judge_against_baseline(result: RunFile, baseline: RunFile, margin: float | None = None) -> GateResult:
     """A model fails if the whole 95% interval of its change lies below -`margin`, which is 0 by default."""
     margin = 0.0 if margin is None else margin
     if not 0 <= margin < 1:
         raise InputError(f"The margin is {margin:g}, but must be at least 0 and under 1. Write 2% as 0.02.")
-    files = [read_run(result), read_run(baseline)]
+    files = [result, baseline]
     new, old = (file.result for file in files)
     findings = require_same_windows(files) + setup_findings([new, old])
     reasons = [finding.sentence for finding in findings if finding.severity == "warning"]

@@ -123,12 +123,17 @@ def _words_in(modules: list[Path], start: Path) -> set[str]:
     return words
 
 
-def model_file(given: str | Path) -> ModelFile:
-    """The model that a user means. Raises InputError if there is none."""
+def split_name(given: str | Path) -> tuple[Path, str]:
+    """The path, and the name that follows it in `file.py:name`, if any."""
     location, colon, name = str(given).rpartition(":")
     if not (colon and location.endswith(".py")):
         location, name = str(given), ""
-    path = Path(location).expanduser()
+    return Path(location).expanduser(), name
+
+
+def model_file(given: str | Path) -> ModelFile:
+    """The model that a user means. Raises InputError if there is none."""
+    path, name = split_name(given)
     if (path / ENTRY).is_file():
         return ModelFile(path, "zip")
     if not path.is_file():

@@ -120,7 +120,7 @@ def test_the_command_ties_an_audit_to_its_zip(write, tmp_path):
     assert CliRunner().invoke(app, command).exit_code == 0
     (tmp_path / "entry.zip").write_bytes(b"changed since")
     outcome = CliRunner().invoke(app, command)
-    assert outcome.exit_code == 1 and "another ZIP" in outcome.output
+    assert outcome.exit_code == 1 and "another file" in outcome.output
 
 
 def test_the_gate_imports_nothing_heavy(write):
