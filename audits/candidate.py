@@ -21,7 +21,7 @@ class Candidate:
     sandbox: Sandbox
     profile: TaskProfile
     task: Task
-    task_from: str  # data, options, zip, model, or default for the profile's
+    task_from: str  # data, options, zip, model, default for the profile's, or guess if it did not open
     data: Windows | None = None
     manifest: Manifest | None = None
     convention: Convention | None = None  # of a model that is not a ZIP
@@ -31,6 +31,11 @@ class Candidate:
     @property
     def is_zip(self) -> bool:
         return self.file.format == "zip"
+
+    @property
+    def unit(self) -> str:
+        """That of the EEG which the model is given."""
+        return self.convention.form.get("unit", "uV") if self.convention else "uV"
 
     def limit_of_audit(self, error: Unsupported) -> str:
         """Why the error is no fault of the model; or "" if it would happen on the server too."""
@@ -43,6 +48,8 @@ class Candidate:
         remedy = "Give --python the environment that the model runs in"
         if error.package in _OPTIONAL_READERS and not error.installed:
             remedy += f", or run: pip install {error.package}"
+        elif not self.is_zip and not error.installed:
+            remedy += ". If the module is your own, run bench in the folder that holds it, or set PYTHONPATH"
         return f"{lack}. That is a limit of this audit, and not a fault of the model. {remedy}. {error}"
 
     def _may_rely_on(self, package: str) -> bool:

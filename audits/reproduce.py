@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -103,8 +103,12 @@ def replay(
             unpack(file.path, folder)
             sandbox = Sandbox(folder, launcher)
         else:
-            sandbox = Sandbox(file.path.resolve().parent, launcher, file=file, members=file.members())
+            sandbox = Sandbox(file.path.resolve().parent, launcher, file=file)
         with sandbox:
+            if file.format != "zip":
+                task = Task(**plan["task"])
+                with suppress(ProgramError):  # the runs meet the same error, and report it
+                    sandbox.discover(task, [task])  # which finds its project's modules
             return [_outcome(sandbox, plan, run, streams) for run in plan["runs"]]
 
 

@@ -28,6 +28,7 @@ from bench.sandbox.environment import hugging_face_cache
 from bench.sandbox.launcher import Launcher
 from bench.stats.predictions import Predictions
 from bench.submission.model_file import ModelFile
+from bench.submission.project_modules import project_roots
 
 Progress = Callable[[AuditResult, bool], None]  # a finished audit, and whether it was found already done
 PREDICTIONS = "predictions.csv"
@@ -116,7 +117,8 @@ class Auditor:
         if file.format != "zip":
             others += _files_beside(file)
         return make_key(
-            [content_digest(file.path), file.name],
+            [content_digest(file.path), file.name, settings.unit],
+            [] if file.format == "zip" else project_roots(),
             installed,
             [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in others],
             settings.data.description.sha256 if settings.data else None,
@@ -130,6 +132,8 @@ class Auditor:
         try:
             result = AuditResult.model_validate_json((folder / "audit.json").read_bytes())
             if result.settings.get("fingerprint") != self._fingerprint(file):
+                return None
+            if result.settings.get("modules"):  # of its project, which the fingerprint does not cover
                 return None
             if not (folder / "report.html").is_file() or not _fits(result, self.settings.seconds):
                 return None

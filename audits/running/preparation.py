@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench.audits.candidate import Candidate
 from bench.audits.profile import TaskProfile, channel_names, parse_geometry, require_affordable
+from bench.audits.running.cutting import assumed_cutting, windows_for_files
 from bench.audits.running.labels import Labelling, match_data, without_data
 from bench.audits.running.settings import AuditSettings
 from bench.core.errors import InputError
@@ -39,9 +40,9 @@ def prepared(file: ModelFile, settings: AuditSettings, launcher: Launcher) -> It
         ):
             yield candidate
         return
-    members = file.members(hidden=settings.labels_path)
     parent = file.path.resolve().parent
-    with Sandbox(parent, launcher, settings.limits, settings.seconds, file=file, members=members) as sandbox:
+    hidden = settings.labels_path
+    with Sandbox(parent, launcher, settings.limits, settings.seconds, file=file, hidden=hidden) as sandbox:
         yield _discovered(file, sandbox, settings)
 
 
@@ -85,6 +86,8 @@ def common_windows(files: Sequence[ModelFile], settings: AuditSettings) -> Windo
     """
     from bench.data.sources import load
 
+    if all(file.format != "zip" for file in files):
+        return windows_for_files(settings)
     manifests = [manifest_in(file.path) if file.format == "zip" else None for file in files]
     if len(files) > 1 or None in manifests:
         try:
@@ -166,13 +169,14 @@ def _discovered(file: ModelFile, sandbox: Sandbox, settings: AuditSettings) -> C
     with _naming(file):
         choices, task_from = _stated_tasks(settings, profile)
     guess = choices[0] if choices else Task.of(parse_geometry(_FIRST_GUESS), settings.classes or 2)
-    convention = Convention({"shapes": guess.shapes})
+    convention = Convention({"shapes": guess.shapes, "unit": settings.unit or "uV"})
     sha256 = content_digest(file.path)
     candidate = Candidate(file, sha256, sandbox, profile, guess, task_from, settings.data, None, convention)
     try:
-        found = sandbox.discover(guess, choices)
+        found = sandbox.discover(guess, choices, settings.unit)
     except ProgramError:
-        return candidate  # `contract` meets the same error, and reports it
+        # `contract` meets the same error, and reports it.
+        return candidate if choices else replace(candidate, task_from="guess")
     if found.no_model:
         raise Unusable(f"{file} is no model: it {found.no_model[:500]}.")
     with _naming(file):
@@ -201,7 +205,9 @@ def _as_found(
     candidate: Candidate, found: DiscoveryReply, choices: list[Task], settings: AuditSettings
 ) -> Candidate:
     shapes = found.form.shapes
-    assumed = []
+    assumed = assumed_cutting(settings)
+    if settings.unit is None and found.form.unit == "V":
+        assumed.append("It takes EEG in volts, since only those suit its fitted scales; --unit states that.")
     stated = [choice for choice in choices if choice.shapes == shapes]
     if stated:
         layout = stated[0].layout

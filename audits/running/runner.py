@@ -90,7 +90,9 @@ def _also_required(checks: list[CheckResult]) -> list[str]:
 def _arguments(settings: AuditSettings, launcher: Launcher) -> dict[str, Any]:
     arguments = dict(settings.arguments)
     if settings.data is not None:
-        arguments = {"data": settings.data.description.source, **arguments}
+        as_typed = isinstance(settings.source, str | Path)
+        source = str(settings.source) if as_typed else settings.data.description.source
+        arguments = {"data": source, **arguments}
     if launcher.confinement == "none":
         arguments["trusted"] = True
     return arguments
@@ -119,6 +121,9 @@ def _settings(exam: Examination, settings: AuditSettings) -> dict[str, Any]:
         recorded["object"] = candidate.file.name
     if candidate.convention is not None:
         recorded["labels"] = list(candidate.convention.labels)
+        recorded["modules"] = sandbox.modules.names
+        if "eeg" in candidate.task.shapes:
+            recorded["unit"] = candidate.unit
     return recorded
 
 

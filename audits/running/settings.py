@@ -28,6 +28,7 @@ _DEFAULTS = {
     "seed": 0,
 }
 _MOST_MEMORY_GIB = 2**20
+_UNITS = {"v": "V", "volt": "V", "uv": "uV", "\N{GREEK SMALL LETTER MU}v": "uV", "microvolt": "uV"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class AuditSettings:
     own_checks: Mapping[str, Check] = field(default_factory=dict)
     geometry: str | None = None
     classes: int | None = None
+    unit: str | None = None  # of the EEG that a model file takes
     profile: TaskProfile | None = None
     # The keywords of `bench.audit` that differ from their defaults, for reproducers.
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -113,9 +115,18 @@ def audit_settings(
         own_checks=_own_checks(checks),
         geometry=given["geometry"],
         classes=given["classes"],
+        unit=None if given["unit"] is None else _unit(given["unit"]),
         profile=None if given["profile"] is None else load_profile(given["profile"]),
         arguments={name: _as_literal(value) for name, value in changed.items()},
     )
+
+
+def _unit(text: str) -> str:
+    """The worker's name for a unit of EEG."""
+    spelling = str(text).casefold().removesuffix("s")
+    if spelling not in _UNITS:
+        raise InputError(f"--unit is {text!r}. Give V for volts, as MNE has them, or uV for microvolts.")
+    return _UNITS[spelling]
 
 
 def _as_literal(value: Any) -> Any:

@@ -8,6 +8,11 @@ from bench.audits.result import CheckResult
 from bench.submission.model import Stream
 
 _SHOWN = 12  # windows in each session of the reproducer
+_ZIP_SCALE = "The input is in microvolts, unscaled. Apply the scaling of training inside predict."
+_FILE_SCALE = (
+    "Give --unit V if it was trained on volts, as MNE gives them, or --unit uV if on microvolts. "
+    "Any other scaling of training belongs inside the model."
+)
 
 
 def check(exam: Examination) -> CheckResult:
@@ -23,8 +28,8 @@ def check(exam: Examination) -> CheckResult:
         return CheckResult(
             id="responsiveness",
             status="warn",
-            summary="Its answer changes only at amplitudes that EEG in microvolts does not have.",
-            advice="The input is in microvolts, unscaled. Apply the scaling of training inside predict.",
+            summary="Its answer changes only at amplitudes that EEG does not have.",
+            advice=_ZIP_SCALE if exam.candidate.is_zip else _FILE_SCALE,
             evidence=evidence,
         )
     summary = f"The signal decides the answer: {len(classes)} of {exam.task.n_classes} classes were seen."

@@ -8,9 +8,12 @@ from bench.audits.examination import Examination
 from bench.audits.official import official_score
 from bench.audits.probes.recorded import Change
 from bench.audits.result import CheckResult
+from bench.sandbox.errors import Raised
 
 # Any recording may differ this much from the next, so these should cost a decoder little.
 _MILD = ("noise at 20 dB", "gain 0.8", "gain 1.25", "one channel lost")
+_LOST_SHARES = {"one channel lost": 0.0, "a quarter of the channels lost": 0.25}
+_FLAT_CHANNEL = "A lost channel is all zeros. Add a floor before any logarithm, division or inverse."
 
 
 def check(exam: Examination) -> CheckResult:
@@ -18,7 +21,11 @@ def check(exam: Examination) -> CheckResult:
     lead = exam.lead
     scores = {}
     for name, change in _conditions(exam.random("robustness")).items():
-        predicted = recorded.changed_answers(exam.model, lead.sessions, change)
+        try:
+            predicted = recorded.changed_answers(exam.model, lead.sessions, change)
+        except Raised as error:
+            advice = error.advice or (_FLAT_CHANNEL if name in _LOST_SHARES else "")
+            raise Raised(f"With {name}: {error}", advice=advice, trace=error.trace) from error
         scores[name] = official_score(recorded.metadata, lead.sessions, predicted)
     windows = sum(map(len, lead.sessions))
     evidence = {"windows": windows, "clean": lead.score, "chance": lead.chance, "scores": scores}
@@ -54,6 +61,5 @@ def _conditions(random: np.random.Generator) -> dict[str, Change]:
     return {
         **{f"noise at {decibels} dB": partial(noisy, decibels) for decibels in (20, 10, 0)},
         **{f"gain {gain}": partial(np.multiply, gain) for gain in (0.5, 0.8, 1.25, 2)},
-        "one channel lost": partial(losing, 0),
-        "a quarter of the channels lost": partial(losing, 0.25),
+        **{name: partial(losing, share) for name, share in _LOST_SHARES.items()},
     }

@@ -1,5 +1,6 @@
 """score: the official metric by streaming, in recorded and in shuffled order, against any claim."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,29 @@ from bench.audits.official import lead_over, official_scores
 from bench.audits.probes.asking import sign_test
 from bench.audits.result import CheckResult
 from bench.data.windows import Windows
+from bench.sandbox.errors import ProgramError
 from bench.stats.intervals import ALPHA
 from bench.stats.predictions import Predictions
 from bench.stats.summary import Scores
+from bench.submission.worker.inputs import EEG_UNITS
 
 _CLAIM_TOLERANCE = 0.005  # the leaderboard shows two decimals
 _ORDER_GAP = 0.02  # a smaller loss under shuffling is not worth a warning
+_UNIT_GAP = 0.05  # a smaller gain in volts is not worth a word
 _WINDOW_SIGNIFICANCE = 1e-3  # of a test over windows, which are not independent
 _FEW_SUBJECTS = 3  # so many can show nothing by themselves, and their windows are tested instead
 # The lead over chance has vanished if at most the first share of it is left; or the second, if what is left
 # is not significant.
 _VANISHED = 0.15
 _NEARLY_VANISHED = 1 / 3
+_OTHER_SCORE = (
+    "The claim may come from other windows, batches or another metric. "
+    "Claim the balanced accuracy of single windows, as a mean over sessions."
+)
+_OTHER_WINDOWS = (
+    "bench cut these windows itself, and its filters run forward only, unlike MNE's. "
+    "To score the very windows that you did, give them as -epo.fif files or as a windows file."
+)
 
 
 def check(exam: Examination) -> CheckResult:
@@ -52,7 +64,30 @@ def check(exam: Examination) -> CheckResult:
         _judge_claim(result, exam, exam.claim, whole, parts)
     if _loses_when_shuffled(recorded, shuffled, whole):
         _judge_order(result, exam, whole, parts["shuffled"])
+    if result.status != "pass" and _unit_is_in_doubt(exam):
+        _try_volts(result, exam, recorded, whole)
     return result
+
+
+def _unit_is_in_doubt(exam: Examination) -> bool:
+    is_default = exam.candidate.unit == "uV" and "unit" not in exam.arguments
+    return is_default and not exam.candidate.is_zip and list(exam.task.shapes) == ["eeg"]
+
+
+def _try_volts(result: CheckResult, exam: Examination, recorded: Predictions, whole: Scores) -> None:
+    """Say so if volts explain a poor score. The verdict stands, since the labels must not choose the unit."""
+    to_volts = partial(np.multiply, EEG_UNITS["V"])
+    try:
+        answers = exam.recorded.changed_answers(exam.model, exam.recorded.sessions, to_volts)
+    except ProgramError:
+        return
+    in_volts = Predictions.of(exam.recorded.metadata, np.arange(len(answers)), answers)
+    gain = lead_over(in_volts, recorded)
+    score = whole.score + gain.value
+    fits_claim = exam.claim is not None and abs(exam.claim - score) <= _CLAIM_TOLERANCE
+    if gain.value > _UNIT_GAP or (fits_claim and not result.evidence["claim_verified"]):
+        result.summary += f" It was given microvolts; given volts, it scores {score:.3f}."
+        result.advice = "If it was trained on volts, as MNE gives them, add --unit V."
 
 
 def _judge_claim(
@@ -65,9 +100,10 @@ def _judge_claim(
         return
     result.status = "fail" if claim > whole.score else "warn"
     result.summary += f" The claim of {claim:g} is too {'high' if claim > whole.score else 'low'}."
-    result.advice = (
-        "The claim may come from other windows, batches or a pooled metric. Claim the streamed score."
-    )
+    result.advice = _OTHER_SCORE
+    preparation = exam.recorded.data.description.preparation
+    if not exam.candidate.is_zip and preparation is not None and not preparation.from_epochs:
+        result.advice = f"{_OTHER_WINDOWS} {_OTHER_SCORE}"
     result.reproducer = exam.audit_again("score")
 
 

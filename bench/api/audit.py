@@ -28,6 +28,7 @@ def audit(
     *,
     geometry: str | None = None,
     classes: int | None = None,
+    unit: str | None = None,
     profile: "str | Path | TaskProfile | None" = None,
     python: str | Path | None = None,
     claim: float | None = None,
@@ -48,8 +49,9 @@ def audit(
         submissions: A ZIP or its folder, "file.py:name", or a joblib, pickle, skops, ONNX or torch file.
             Several, as a list or a folder, are ranked, and audits that are already in `out` are kept.
         data: Labelled windows to score on and to replay.
-        geometry: The windows, as in "22x512@128", if neither the model nor `data` tells them.
-        classes: The number of classes, likewise.
+        geometry: The model's windows, as in "22x512@128". Recordings in `data` are cut to them.
+        classes: The number of classes, if neither the model nor `data` tells it.
+        unit: That of the EEG which a model file takes: "V", as MNE gives it, or "uV".
         profile: An organiser's TOML file, "general" or "neural-interfaces-2026".
         python: The interpreter or environment that the model runs in.
         claim: A score to verify on `data`.
@@ -75,6 +77,8 @@ def audit(
     if claim is not None and several:
         raise InputError("A claim belongs to one model. Audit that one alone to verify it.")
     for_zips = any(file.format == "zip" for file in files)
+    if unit is not None and all(file.format == "zip" for file in files):
+        raise InputError("A ZIP always gets microvolts. Leave --unit out.")
     with start_launcher(best_confinement(trusted), python, for_zips=for_zips) as launcher:
         # The launcher imports torch meanwhile.
         from bench.audits.running.collection import Auditor
@@ -83,7 +87,7 @@ def audit(
         from bench.audits.schedule import Cores
         from bench.report.audit_files import write_model_audit, write_standings
 
-        task = {"geometry": geometry, "classes": classes, "profile": profile, "python": python}
+        task = {"geometry": geometry, "classes": classes, "unit": unit, "profile": profile, "python": python}
         limits = {"timeout": timeout, "long_run": long_run, "memory": memory}
         settings = audit_settings(data, options, checks, claim=claim, seed=seed, **task, **limits)
         if data is not None:

@@ -25,10 +25,14 @@ def command(
     ] = None,
     geometry: Annotated[
         str | None,
-        typer.Option(metavar="CHANNELSxSAMPLES@HZ", help="Its windows, if neither it nor --data tells."),
+        typer.Option(metavar="CHANNELSxSAMPLES@HZ", help="Its windows; recordings are cut to them."),
     ] = None,
     classes: Annotated[
-        int | None, typer.Option(metavar="N", help="How many classes it has, likewise.")
+        int | None, typer.Option(metavar="N", help="How many classes it has, if it does not tell.")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        typer.Option(metavar="V|uV", help="The unit of EEG that a model file takes; MNE's is V."),
     ] = None,
     profile: Annotated[
         str | None, typer.Option(metavar="FILE.toml", help="An organiser's task, limits and packages.")
@@ -71,6 +75,7 @@ def command(
         data,
         geometry=geometry,
         classes=classes,
+        unit=unit,
         profile=profile,
         python=python,
         claim=claim,

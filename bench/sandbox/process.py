@@ -157,7 +157,7 @@ class Process:
             self._stop(f"asked for more than {self._limits.memory / GIB:g} GiB of memory")
             self.close()
             return self._death(doing, "was stopped")
-        return failure.as_error(f"It raised {failure.text[:500]} while {doing}.")
+        return failure.as_error(f"It raised {failure.text[:500].rstrip('.')} while {doing}.")
 
     def _death(self, doing: str, how: str) -> Died:
         if self.exceeded:

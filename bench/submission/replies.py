@@ -48,6 +48,7 @@ class FoundForm(BaseModel):
     dtype: str = "float64"
     axes: str = "plain"
     separate: bool = False
+    unit: Literal["uV", "V"] = "uV"
 
 
 class DiscoveryReply(VersionsReply):

@@ -14,12 +14,13 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.sandbox.archive import unpack
 from bench.sandbox.environment import Program, other_python, this_python
-from bench.sandbox.errors import Died, OverLimit
+from bench.sandbox.errors import Died, OverLimit, Unsupported
 from bench.sandbox.launcher import Confinement, Files, Launcher, best_confinement
 from bench.sandbox.limits import Limits, TimeBudget
 from bench.sandbox.process import AnyReply, Event, Process, Reply
 from bench.submission.model import ConfinedModel
 from bench.submission.model_file import ENTRY, ModelFile
+from bench.submission.project_modules import ProjectModules
 from bench.submission.replies import DiscoveryReply, IngestReply, SolverFile
 from bench.submission.task import Task
 from bench.submission.worker import KIT
@@ -83,7 +84,8 @@ class Convention:
 class Sandbox:
     """Starts fresh processes for one model, within one time budget, and ends them all.
 
-    The model is the unpacked ZIP in `folder`; or `file`, which lies there and may read its `members`.
+    The model is the unpacked ZIP in `folder`; or `file`, which lies there. That may read its members and
+    the modules of its project that `discover` saw it import, but nothing of `hidden`.
     """
 
     def __init__(
@@ -94,20 +96,24 @@ class Sandbox:
         seconds: float = math.inf,
         writable: bool = False,
         file: ModelFile | None = None,
-        members: tuple[Path, ...] | None = None,
+        hidden: Path | None = None,
     ) -> None:
         self.folder = folder.resolve()
         self.launcher = launcher
         self.limits = limits or Limits()
         self.budget = TimeBudget(seconds)
         self.file = file
-        self.files = Files(self.folder, members, writable)
         self.processes: list[Process] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
         self._stamps_at_start = self._stamps()
+        copies = Path(tempfile.mkdtemp(dir=self._scratch.name)).resolve()
+        self.modules = ProjectModules(self.folder, copies, hidden)
+        self._members = () if file is None else file.members(hidden)
         if file is None:
+            self.files = Files(self.folder, None, writable)
             self.source = "\n".join(path.read_text("utf-8", "replace") for path in python_files(folder))
         else:
+            self.files = Files(self.folder, (*self._members, copies), writable)
             self.source = file.text()
         self._preload = _preloads(self.source, file.format if file else "zip")
 
@@ -138,10 +144,11 @@ class Sandbox:
         """What the server's first step finds in each Python file, in a process of its own."""
         return self._ask_once("being imported", {"do": "ingest"}, IngestReply).solvers
 
-    def discover(self, task: Task, choices: list[Task]) -> DiscoveryReply:
+    def discover(self, task: Task, choices: list[Task], unit: str | None = None) -> DiscoveryReply:
         """How a model that is not a ZIP takes one of `choices`. With none, its own geometry is sought.
 
-        A function that makes the model is told `task`, which is also the first guess.
+        A function that makes the model is told `task`, which is also the first guess. Without the `unit`
+        of its EEG, that is sought too.
         """
         message = {
             "do": "discover",
@@ -149,10 +156,20 @@ class Sandbox:
             "meta": task.meta("cpu"),
             "choices": [choice.shapes for choice in choices],
             "default": None if choices else task.shape,
+            "unit": unit,
         }
-        reply = self._ask_once("being opened", message, DiscoveryReply)
+        reply = self._discover_with_modules(message)
         self._preload += [module for word, module in _PRELOADS.items() if word in reply.versions]
         return reply
+
+    def _discover_with_modules(self, message: dict[str, Any]) -> DiscoveryReply:
+        """Ask again for as long as it lacks a module that its project has."""
+        while True:
+            try:
+                return self._ask_once("being opened", message, DiscoveryReply)
+            except Unsupported as error:
+                if error.installed or not self.modules.add(error.package):
+                    raise
 
     def load(
         self,
@@ -189,8 +206,8 @@ class Sandbox:
         return ConfinedModel(process, task, self.limits)
 
     def _source(self) -> dict[str, Any]:
-        assert self.file is not None and self.files.members is not None
-        return self.file.for_worker(self.files.members)
+        assert self.file is not None
+        return self.file.for_worker(self._members) | {"modules": str(self.modules.copies)}
 
     def _ask_once(self, doing: str, message: dict[str, Any], reply_type: type[AnyReply]) -> AnyReply:
         process = self._start(seed=0, interpreter=0)

@@ -27,7 +27,10 @@ _TASK_ORIGINS = {
     "zip": "as the ZIP declares",
     "model": "found from the model",
     "default": "the profile's",
+    "guess": "a guess, since the model did not open",
 }
+_PLAIN_TITLES = SCOPE_TITLES | {"server": "Would break, or score unfairly"}
+_UNIT_NAMES = {"uV": "microvolts", "V": "volts"}
 _SHOWN_VERSIONS = ("python", "numpy", "sklearn", "torch", "onnxruntime")
 
 
@@ -36,7 +39,7 @@ def page(audit: AuditResult) -> Page:
     verdict, tone = _verdict(audit)
     failures = [
         Section(title, [_card(check) for check in audit.failed if check.scope == scope])
-        for scope, title in SCOPE_TITLES.items()
+        for scope, title in (SCOPE_TITLES if _has_server(audit) else _PLAIN_TITLES).items()
     ]
     others = [*_with_status(audit, "pass"), *_with_status(audit, "skip")]
     others_title = "Checks" if len(others) == len(audit.checks) else "Other checks"
@@ -79,6 +82,12 @@ def data_cards(data: dict[str, Any] | None) -> list[Card]:
     return finding_cards(data_findings(Description.model_validate(data)))
 
 
+def _has_server(audit: AuditResult) -> bool:
+    """Whether the model is meant for a competition, whose words mean nothing to other users."""
+    profile = audit.settings.get("profile", {}).get("name")
+    return audit.settings.get("format", "zip") == "zip" or profile != "general"
+
+
 def _with_status(audit: AuditResult, status: Status) -> list[CheckResult]:
     return [check for check in audit.checks if check.status == status]
 
@@ -97,7 +106,7 @@ def _verdict(audit: AuditResult) -> tuple[str, Tone]:
 
 def _support(audit: AuditResult) -> list[str]:
     support = []
-    if audit.failed and all(check.scope == "live" for check in audit.failed):
+    if _has_server(audit) and audit.failed and all(check.scope == "live" for check in audit.failed):
         support.append("These faults concern live use, and go beyond a competition's rules.")
     unsettled = audit.unsettled
     if unsettled:
@@ -115,6 +124,10 @@ def _facts(audit: AuditResult) -> dict[str, str]:
     facts = {"Checks": ", ".join(f"{statuses.count(status)} {status}" for status in present)}
     if "task" in audit.settings:
         facts["Task"] = _task_text(audit.settings)
+    if "unit" in audit.settings:
+        facts["EEG in"] = _UNIT_NAMES[audit.settings["unit"]]
+    if audit.settings.get("modules"):
+        facts["Your modules"] = ", ".join(audit.settings["modules"])
     for key in ("protocol", "confinement"):
         if key in audit.settings:
             facts[key.capitalize()] = str(audit.settings[key])
@@ -183,7 +196,9 @@ def _score(audit: AuditResult, simulated: bool) -> list[Block]:
 
     estimates = [_forest_row(name, part, evidence["chance"]) for name, part in parts.items()]
     rows = [[name, *numbers(part["score"], *part["ci95"])] for name, part in parts.items()]
-    caption = "Scored by the rule of the competition Neural Interfaces 2026."
+    caption = "Balanced accuracy, as a mean over sessions."
+    if _has_server(audit):
+        caption = "Scored by the rule of the competition Neural Interfaces 2026."
     if "claim" in evidence:
         caption += f" The diamond is the claim, {evidence['claim']:g}."
     blocks: list[Block] = [

@@ -15,17 +15,22 @@ from bench.submission.worker import MOST_CHANNELS, MOST_WINDOW_VALUES, contents,
 from bench.submission.worker.adapter import column_labels, label_text, output_rows
 from bench.submission.worker.failures import describe
 from bench.submission.worker.inputs import AXES, InputForm
+from bench.submission.worker.units import fitted_on_volts
 
 Shapes = dict[str, list[int]]  # (channels, samples) by modality
 _MOST_GUESSES = 600
 _USUAL_CHANNELS = range(1, 129)
 _LABEL_SEARCH = 96  # windows
+_UNIT_SEARCH = 12  # windows
 
 
-def discover(model: Any, choices: list[Shapes], default: list[int] | None) -> dict[str, Any]:
+def discover(
+    model: Any, choices: list[Shapes], default: list[int] | None, unit: str | None
+) -> dict[str, Any]:
     """The first of `choices` that the model takes, with its `InputForm` and the kind of its answers.
 
-    With a `default` (channels, samples), the user gave no geometry, and the model's own is sought.
+    With a `default` (channels, samples), the user gave no geometry, and the model's own is sought. Without
+    a `unit`, its EEG is in microvolts unless it shows that it was fitted on volts.
     """
     declared = _declared_shapes(model)
     if default is not None:
@@ -33,7 +38,8 @@ def discover(model: Any, choices: list[Shapes], default: list[int] | None) -> di
     elif declared:  # a graph may run on the wrong modality, or with an axis in the wrong place
         choices = sorted(choices, key=lambda shapes: list(shapes.values()) != list(declared[0].values()))
     first_failure = None
-    for form in _forms(model, choices):
+    for usual_form in _forms(model, choices):
+        form = replace(usual_form, unit=unit or usual_form.unit)
         try:
             _answers(model, form, count=1)
         except Exception as error:
@@ -43,6 +49,8 @@ def discover(model: Any, choices: list[Shapes], default: list[int] | None) -> di
             if first_failure is None:
                 first_failure = {"form": asdict(form), "refusal": failure, "declared": bool(declared)}
         else:
+            if unit is None and _takes_volts(model, form):
+                form = replace(form, unit="V")
             found = {"form": asdict(form), "declared": bool(declared), "sfreq": _attribute(model, "sfreq")}
             return found | _output(model, form)
     assert first_failure is not None
@@ -65,6 +73,16 @@ def _forms(model: Any, choices: list[Shapes]) -> Iterator[InputForm]:
         yield form
         if len(shapes) > 1:
             yield replace(form, separate=True)
+
+
+def _takes_volts(model: Any, form: InputForm) -> bool:
+    if list(form.shapes) != ["eeg"]:
+        return False
+    random = np.random.default_rng(0)
+    windows = np.concatenate([_window(form, random) for _ in range(_UNIT_SEARCH)])
+    (in_microvolts,) = form.arguments_for(windows)
+    (in_volts,) = replace(form, unit="V").arguments_for(windows)
+    return fitted_on_volts(model, in_microvolts, in_volts)
 
 
 def _attribute(model: Any, name: str) -> float | None:

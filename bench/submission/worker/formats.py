@@ -16,6 +16,10 @@ from bench.submission.worker.ingestion import import_file
 Shape = list[int | None]  # None for an axis of any length
 _ONNX_TYPES = {"tensor(double)": "float64", "tensor(float16)": "float16"}
 _METHODS = ("predict", "predict_proba", "decision_function")
+_DEFINED_IN_SCRIPT = (
+    ". It uses code of the script or notebook that saved it, which no other program can import. "
+    "Move that code into a module, import it from there, and save the model again"
+)
 
 
 class NoModel(Exception):
@@ -153,7 +157,10 @@ def open_file(path: Path, kind: str, name: str) -> Any:
         failure = describe(error)
         if failure["package"] or failure["out_of_memory"]:
             raise
-        raise NoModel(f"cannot be opened as a model ({failure['text'][:300]})") from error
+        reason = f"cannot be opened as a model ({failure['text'][:300]})"
+        if isinstance(error, AttributeError) and "'__main__'" in str(error):  # only its text names the module
+            reason += _DEFINED_IN_SCRIPT
+        raise NoModel(reason) from error
 
 
 def is_torch_module(value: Any) -> bool:

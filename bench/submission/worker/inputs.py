@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 Parts = dict[str, Any]  # an array or a tensor of (N, ...) windows for each modality
+EEG_UNITS = {"uV": 1.0, "V": 1e-6}  # what one microvolt is in each
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,14 @@ class InputForm:
     axes: str = "plain"  # a key of AXES, or "flat": (N, values), with all modalities in one row
     separate: bool = False  # a hybrid's modalities are two arguments, and not one dict
     device: str = "cpu"
+    unit: str = "uV"  # of the EEG; a key of EEG_UNITS
 
     def arrays(self, windows: np.ndarray) -> dict[str, np.ndarray]:
         """`windows` is (N, C, T), or for a hybrid (N, values): each modality flattened in turn.
 
         The result may share its memory.
         """
-        rows = windows.reshape(len(windows), -1)
+        rows = self._in_unit(windows.reshape(len(windows), -1))
         if self.axes == "flat":
             return {"all": np.ascontiguousarray(rows, self.dtype)}
         parts = {}
@@ -35,6 +37,15 @@ class InputForm:
             parts[modality] = np.ascontiguousarray(AXES[self.axes](part), self.dtype)
             start = stop
         return parts
+
+    def _in_unit(self, rows: np.ndarray) -> np.ndarray:
+        """The EEG, which comes first in a row, arrives in microvolts."""
+        if self.unit == "uV" or "eeg" not in self.shapes:
+            return rows
+        channels, samples = self.shapes["eeg"]
+        scaled = rows.astype(self.dtype)
+        scaled[:, : channels * samples] *= EEG_UNITS[self.unit]
+        return scaled
 
     def wrapped(self, arrays: dict[str, np.ndarray]) -> Parts:
         """The arrays in the model's library. On the CPU they share their memory."""

@@ -89,13 +89,14 @@ class Worker:
         self._new_session = partial(ingestion.kit("benchmark_utils.streaming").fresh_model, self.model)
         return self.review()
 
-    def _open(self, file: str, kind: str, name: str, links: dict[str, str]) -> Any:
+    def _open(self, file: str, kind: str, name: str, links: dict[str, str], modules: str) -> Any:
         for name_in_bench in _bench_modules():  # the model's own environment may have the real one
             del sys.modules[name_in_bench]
         for link, target in links.items():  # relative paths then lead where they do for the owner
             with suppress(OSError):
                 Path(link).parent.mkdir(parents=True, exist_ok=True)
                 Path(link).symlink_to(target)
+        sys.path.append(modules)  # copies of those of its project
         return formats.open_file(self.folder / file, kind, name)
 
     def discover(self, source: Message, meta: Message, **search: Any) -> Message:
