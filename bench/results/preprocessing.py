@@ -26,7 +26,7 @@ def preprocessing_differences(data: Mapping[str, Description]) -> dict[str, dict
 
 def _settings(data: Description) -> dict[str, Any]:
     """The windows' own shape stands for the options that set it, since a default may have done so too."""
-    settings = dict(data.preprocessing)
+    settings = data.paradigm_chose | data.preprocessing
     if data.regressed_eyes:
         settings["regress"] = "eyes"
     geometry = next(iter(data.modalities.values()))

@@ -9,6 +9,7 @@ from recording_files import labels
 from scipy.io import savemat
 
 import bench
+from bench.results.preprocessing import preprocessing_differences
 
 datasets = pytest.importorskip("moabb.datasets")
 paradigms = pytest.importorskip("moabb.paradigms")
@@ -157,3 +158,11 @@ def test_a_licence_is_accepted_only_by_the_user(monkeypatch):
 def test_mistakes_name_their_cause(source, options, message):
     with pytest.raises(bench.InputError, match=message):
         bench.load(source, **options)
+
+
+def test_a_comparison_names_the_band_that_a_paradigm_chose(tmp_path):
+    write_alex(tmp_path)
+    plain = bench.load("moabb:AlexMI", subjects=[1])
+    filtered = bench.load("moabb:AlexMI", subjects=[1], paradigm="imagery")
+    differences = preprocessing_differences({"plain": plain.description, "filtered": filtered.description})
+    assert differences == {"band": {"plain": "not set", "filtered": "8, 32"}}
