@@ -10,6 +10,7 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.ingest.mne_objects import is_epoched
+from bench.data.metadata import ID_COLUMNS
 
 
 class NoUsableEvent(InputError):
@@ -68,7 +69,7 @@ class Recording:
     label: str = ""  # the class of the whole recording; without one it is cut at its events
 
     def columns(self) -> dict[str, str]:
-        return {name: getattr(self, name) for name in ("subject", "session", "run", "context", "split")}
+        return {name: getattr(self, name) for name in (*ID_COLUMNS, "split")}
 
 
 @dataclass(frozen=True, eq=False)

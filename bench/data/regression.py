@@ -52,7 +52,7 @@ def with_eyes_regressed(windows: Windows, chosen: Sequence[EyeSignal] = ()) -> W
             cleaned = Signal(without_eyes(data, eyes, coefficients[rows]), sfreq, recorded.names)
             yield _with_samples(chunk, cleaned, _used_up(signals))
             first += chunk.windows
-        yield Chunk(whole.name, {}, {}, facts=Facts(regressed_eyes=signals, notes=[note]))
+        yield Chunk(whole.name, facts=Facts(regressed_eyes=signals, notes=[note]))
 
     return stored(replace(whole, read=read, settings=[whole.settings, "regress", signals]))
 

@@ -43,12 +43,12 @@ def selected(windows: Windows, options: Options) -> Source:
     picks = _channel_picks(windows, options)
 
     def read() -> Iterator[Chunk]:
-        yield Chunk(name, {}, {}, facts=_new_facts(windows, options, new_classes, picks))
+        yield Chunk(name, facts=_new_facts(windows, options, new_classes, picks))
         for subject in np.unique(windows.metadata.subject[in_sessions]).tolist():
-            yield Chunk(name, {}, {"subject": subject})  # so that the store can tell who has no window left
+            yield Chunk(name, columns={"subject": subject})  # so that the store can tell who has no window
         if len(rows) == len(windows):  # or the drops might be those of recordings that are left out
             for drop in windows.description.dropped:
-                yield Chunk(drop.recording, {}, {}, {drop.reason: drop.windows})
+                yield Chunk(drop.recording, dropped={drop.reason: drop.windows})
         yield from _copies(windows, rows, labels, picks, _eye_picks(windows, options, picks))
 
     classes = class_order(options.events) if options.events else windows.metadata.classes
@@ -84,7 +84,8 @@ def _new_facts(
     facts = windows.description.facts()
     facts.frequencies = mapped_frequencies(facts.frequencies, new_classes)
     if options.events:
-        facts.warnings += ClassMap.typed(options.events, ()).merged_spellings({})
+        # Only the map's own classes can be joined here, since the source's are settled.
+        facts.warnings += ClassMap.typed(options.events, found=()).merged_spellings(counts={})
     if options.subjects:
         facts.lost_subjects = {}  # those who were asked for all have windows
     old_positions, facts.positions = facts.positions, {}
@@ -109,9 +110,9 @@ def _copies(
     for first in range(0, len(rows), step):
         part = rows[first : first + step]
         signals = {}
-        for modality, positions in picks.items():
-            data = windows.signal(modality)[part][:, list(positions.values())]
-            signals[modality] = Signal(data, windows.geometry[modality].sfreq, tuple(positions))
+        for modality, indices in picks.items():
+            data = windows.signal(modality)[part][:, list(indices.values())]
+            signals[modality] = Signal(data, windows.geometry[modality].sfreq, tuple(indices))
         columns = {name: getattr(windows.metadata, name)[part] for name in (*ID_COLUMNS, "split", "onset")}
         columns["label"] = labels[part]
         side_signals = _side_signals(windows, part, picks["eeg"], eye_picks) if "eeg" in picks else {}
@@ -133,7 +134,7 @@ def _side_signals(
 
 
 def _eye_picks(windows: Windows, options: Options, picks: Mapping[str, Mapping[str, int]]) -> dict[str, int]:
-    """The name, and the position among the recorded channels, of each eye channel that is not kept."""
+    """The name, and the index among the recorded channels, of each eye channel that is not kept."""
     if "eeg" not in picks:
         return {}
     names = channels.renamed(RecordedChannels(windows).names, options)
@@ -143,7 +144,7 @@ def _eye_picks(windows: Windows, options: Options, picks: Mapping[str, Mapping[s
 
 
 def _channel_picks(windows: Windows, options: Options) -> dict[str, dict[str, int]]:
-    """By modality, the name and stored position of each channel to keep."""
+    """By modality, the name and stored index of each channel to keep."""
     source = windows.description.source
     all_kinds: dict[str, str] = {}
     picks = {}

@@ -23,19 +23,21 @@ from bench.data.side_signals import SideSignalWriter
 from bench.data.windows import Description, Drop, Facts, Geometry, Signal, Windows, samples_path
 
 CHUNK_BYTES = 16_000_000  # readers hand over about this much signal at a time
+GIGABYTE = 1e9
+MOST_BYTES = 64 * GIGABYTE  # of one source's windows
 _ID_LENGTH = 16  # hexadecimal digits: enough that no two recordings share an id by luck
 _COLUMN_TYPES = {"onset": float} | dict.fromkeys(("label", *ID_COLUMNS, "split"), str)
 
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """Consecutive rows of a source: usually the windows of one recording."""
+    """Consecutive rows of a source: usually the windows of one recording. Some chunks bring only facts."""
 
     name: str  # the recording, for messages
-    signals: Mapping[str, Signal]  # by modality; may be empty if every window was dropped
+    signals: Mapping[str, Signal] = field(default_factory=dict)  # by modality
     # label, subject and onset (seconds), and optionally session, run, context and split.
     # Each is one value for the whole chunk, or one per window. A chunk without windows may name its subject.
-    columns: Mapping[str, Any]
+    columns: Mapping[str, Any] = field(default_factory=dict)
     dropped: Mapping[str, int] = field(default_factory=dict)  # windows by reason
     facts: Facts = field(default_factory=Facts)
     side_signals: Mapping[str, Signal] = field(default_factory=dict)  # of the same rows; see side_signals.py

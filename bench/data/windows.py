@@ -85,8 +85,11 @@ class Facts(BaseModel):
     rescaled: list[Rescaling] = []
     lost_subjects: dict[str, str] = {}  # those who have recordings but no window, with the reason
     recording_ids: dict[str, list[str]] = {}  # by subject; the same whatever the preprocessing
-    preprocessing: dict[str, Any] = {}  # the options that shaped the windows, defaults of a dataset included
-    preparation: Preparation | None = None  # unknown for windows that were cut elsewhere
+    # The options that shaped these windows, by which runs are compared. It includes a dataset's defaults,
+    # tables by subject, and choices made among windows that were already cut.
+    preprocessing: dict[str, Any] = {}
+    # The steps to repeat on a new person's recording. Unknown for windows that were cut elsewhere.
+    preparation: Preparation | None = None
     # The facts of the task. The description's SHA-256 does not cover them.
     paradigm: Paradigm | None = None
     paradigm_chose: dict[str, Any] = {}  # the options that the paradigm set

@@ -225,6 +225,21 @@ def chosen(kinds: Mapping[str, str], options: Options) -> list[str]:
     return [name for name in dict.fromkeys(names) if name not in bad]
 
 
+def nothing_chosen(available: Iterable[str], source: str) -> InputError:
+    return InputError(
+        f"{source} has no EEG or fNIRS channel. Choose from {abridged(list(available))} with --channels."
+    )
+
+
+def left_out_note(names: Iterable[str], kinds: Mapping[str, str]) -> str:
+    listing = abridged([f"{name} ({kinds[name]})" for name in names])
+    return f"Channels left out: {listing}."
+
+
+def empty_note(names: Sequence[str], recording: str) -> str:
+    return f"{recording} has no signal in {abridged(names)}, which became zeros."
+
+
 def check_asked(kinds: Mapping[str, str], options: Options, source: str) -> None:
     """Refuse a channel or kind that no recording has: it is a slip of the pen."""
     asked = [*(options.channels or ()), *bad_everywhere(options)]

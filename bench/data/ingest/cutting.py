@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from bench.data.ingest.side_cuts import (
     left_out_eye_channels,
 )
 from bench.data.ingest.survey import CuttingPlan, survey
-from bench.data.ingest.trials import Trials, WindowTiming, find_trials, windows_per_trial
+from bench.data.ingest.trials import Trials, WindowTiming, find_trials, gives_series, windows_per_trial
 from bench.data.options import Options
 from bench.data.paradigms import paradigm_facts
 from bench.data.positions import positions_in
@@ -46,10 +46,45 @@ class _Clean:
     """One modality of a recording, ready to be cut."""
 
     samples: np.ndarray  # (epochs, C, T) float32 in µV or µmol/L; a continuous recording is one epoch
+    channels: tuple[str, ...]
     unusable: dict[str, np.ndarray]  # by reason, (n, 2) spans in seconds; epochs are laid end to end
     lookahead: float  # seconds
     notes: list[str]
     rescaled: list[Rescaling]
+
+
+@dataclass(frozen=True, eq=False)
+class _Cleaner:
+    """Loads and preprocesses the tracks of one recording."""
+
+    recording: Recording
+    source: Recordings
+    plan: CuttingPlan
+    options: Options
+
+    def clean(self, track: Track, modality: str, names: Sequence[str]) -> _Clean:
+        """The channels `names` of a track, which is used up."""
+        source = self.source
+        loaded = load_track(track, modality, names, self.recording, self.options, source.verbatim)
+        lookahead = source.recipe(modality, loaded.signal) if source.recipe else 0.0
+        steps = steps_for(loaded, modality, self.plan.timings[modality].rate, self.options)
+        only_resamples = not (steps.reference or steps.band or steps.notches)
+        if source.verbatim and only_resamples:
+            samples = resample_by_fourier(loaded, steps.new_rate)
+        else:
+            samples = preprocess(loaded, steps)
+            lookahead += steps.lookahead
+        return _Clean(samples, tuple(names), loaded.unusable, lookahead, loaded.notes, loaded.rescaled)
+
+    def left_out_eyes(self, track: Track) -> _Clean | None:
+        """The eye channels that the windows leave out. They are loaded apart, so as to change no window."""
+        names = left_out_eye_channels(track, self.plan.channels["eeg"], self.options)
+        if not names:
+            return None
+        try:
+            return self.clean(replace(track, signal=track.signal.copy()), "eeg", names)
+        except InputError:  # a fault in channels that the user did not ask for must not stop the windows
+            return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +97,6 @@ class _Cuts:
     first: np.ndarray  # sample within the epoch
     baseline: np.ndarray | None  # (N, 2) first and last sample
     onset: np.ndarray  # seconds from the start of the run
-    side_cuts: dict[str, "_SideCuts"] = field(default_factory=dict)  # of EEG, by side signal
 
     @property
     def baseline_lookahead(self) -> float:
@@ -108,14 +142,13 @@ class _Cuts:
 @dataclass(frozen=True, eq=False)
 class _SideCuts:
     cuts: _Cuts
-    channels: tuple[str, ...]
     present: np.ndarray  # mask of the windows that have this side signal
 
     def take(self, rows: np.ndarray) -> Signal:
-        timing = self.cuts.timing
-        data = np.zeros((len(rows), len(self.channels), timing.samples), np.float32)
+        timing, channels = self.cuts.timing, self.cuts.clean.channels
+        data = np.zeros((len(rows), len(channels), timing.samples), np.float32)
         data[self.present[rows]] = self.cuts.take(rows[self.present[rows]])
-        return Signal(data, timing.rate, self.channels)
+        return Signal(data, timing.rate, channels)
 
 
 def _overlap_any(starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -130,11 +163,9 @@ def cut_recordings(source: Recordings, options: Options, asked: Options) -> Iter
     plan = survey(source, options, asked)
     _check_modalities(plan, asked, source.name)
     notes = [*source.notes, *_option_notes(asked), *plan.notes]
-    yield Chunk(
-        source.name, {}, {}, facts=Facts(notes=notes, warnings=plan.warnings, preparation=plan.preparation)
-    )
+    yield Chunk(source.name, facts=Facts(notes=notes, warnings=plan.warnings, preparation=plan.preparation))
     settled = {*source.defaults, *asked.model_fields_set}
-    yield Chunk(source.name, {}, {}, facts=paradigm_facts(asked.paradigm, settled, "eeg" in plan.channels))
+    yield Chunk(source.name, facts=paradigm_facts(asked.paradigm, settled, "eeg" in plan.channels))
     yield from chunks_of_each(source, lambda recording: _cut_recording(recording, source, plan, options))
 
 
@@ -171,12 +202,13 @@ def _cut_recording(
         opened = open_tracks(recording, options)
         tracks = {modality: opened[modality] for modality in plan.channels if modality in opened}
         if not tracks:
-            yield Chunk(recording.name, {}, recording.columns())
+            yield Chunk(recording.name, columns=recording.columns())
             return
         trials = find_trials(recording, tracks, plan.classes)
         eog = declared_eog(tracks["eeg"]) if "eeg" in tracks else []
-        labels, cuts = _locate(recording, tracks, trials, source, plan, options)
-    yield Chunk(recording.name, {}, {}, facts=Facts(eog_channels=eog))
+        cleaner = _Cleaner(recording, source, plan, options)
+        labels, cuts, side_cuts = _locate(tracks, trials, cleaner, plan, options)
+    yield Chunk(recording.name, facts=Facts(eog_channels=eog))
     dropped = Counter(trials.dropped)
     usable = np.ones(len(labels), bool)
     for modality_cuts in cuts.values():
@@ -192,10 +224,10 @@ def _cut_recording(
             dropped[f"exceeds {options.reject:g} µV peak to peak"] += len(batch) - len(rows)
         onsets = next(iter(cuts.values())).onset[rows]
         columns = recording.columns() | {"label": labels[rows], "onset": onsets}
-        side_cuts = cuts["eeg"].side_cuts if "eeg" in cuts else {}
         side_signals = {name: side.take(rows) for name, side in side_cuts.items()}
         yield Chunk(recording.name, signals, columns, side_signals=side_signals)
-    yield Chunk(recording.name, {}, recording.columns(), dropped, _facts(trials, tracks, cuts, options))
+    facts = _facts(trials, tracks, cuts, options)
+    yield Chunk(recording.name, columns=recording.columns(), dropped=dropped, facts=facts)
 
 
 def _take_windows(
@@ -216,8 +248,7 @@ def _take_windows(
 
 def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts], options: Options) -> Facts:
     facts = Facts(notes=trials.notes)
-    one_window_per_event = not (trials.whole_recording or options.span or options.step)
-    if cuts and one_window_per_event:
+    if cuts and not gives_series(trials, options):
         facts.window_start = next(iter(cuts.values())).timing.start
     if "eeg" in tracks:
         facts.positions = positions_in(tracks["eeg"].signal)
@@ -232,16 +263,14 @@ def _facts(trials: Trials, tracks: Mapping[str, Track], cuts: Mapping[str, _Cuts
 
 
 def _locate(
-    recording: Recording,
-    tracks: Mapping[str, Track],
-    trials: Trials,
-    source: Recordings,
-    plan: CuttingPlan,
-    options: Options,
-) -> tuple[np.ndarray, dict[str, _Cuts]]:
-    """Each window's label, and its place in each modality. Loads the signals if there is a window."""
+    tracks: Mapping[str, Track], trials: Trials, cleaner: _Cleaner, plan: CuttingPlan, options: Options
+) -> tuple[np.ndarray, dict[str, _Cuts], dict[str, _SideCuts]]:
+    """Each window's label, and its place in each modality and in each side signal.
+
+    The signals are loaded only if there is a window.
+    """
     if len(trials.labels) == 0:
-        return trials.labels, {}
+        return trials.labels, {}, {}
     missing = plan.channels.keys() - tracks.keys()
     if missing:
         raise InputError(
@@ -249,6 +278,7 @@ def _locate(
         )
     lead_timing = plan.timings[next(iter(tracks))]
     trial, delay = _series(trials, lead_timing, options)
+    eyes = cleaner.left_out_eyes(tracks["eeg"]) if "eeg" in tracks else None  # before the track is used up
     cuts = {}
     for modality, track in tracks.items():
         timing = plan.timings[modality]
@@ -263,36 +293,22 @@ def _locate(
             anchor = timing.in_samples(event + after_event)
             baseline = anchor[:, np.newaxis] + timing.in_samples(np.array(options.baseline))
         epoch = markers if track.epoched else np.zeros_like(markers)
-        eyes = _clean_eyes(track, recording, source, plan, options) if modality == "eeg" else None
-        clean = _clean(track, modality, plan.channels[modality], recording, source, plan, options)
+        clean = cleaner.clean(track, modality, plan.channels[modality])
         cuts[modality] = _Cuts(clean, timing, epoch, first, baseline, epoch_start + first / timing.rate)
-        if eyes:
-            names, clean_eyes = eyes
-            everywhere = np.ones(len(trial), bool)
-            eye_cuts = replace(cuts["eeg"], clean=clean_eyes, side_cuts={})
-            cuts["eeg"].side_cuts[EYES] = _SideCuts(eye_cuts, names, everywhere)
+    side_cuts = {}
     if "eeg" in cuts:
-        cuts["eeg"].side_cuts.update(_before_cue(cuts["eeg"], tracks["eeg"], trials, plan, options))
-    return trials.labels[trial], cuts
+        side_cuts = _eyes(cuts["eeg"], eyes) | _before_cue(cuts["eeg"], tracks["eeg"], trials, options)
+    return trials.labels[trial], cuts, side_cuts
 
 
-def _clean_eyes(
-    track: Track, recording: Recording, source: Recordings, plan: CuttingPlan, options: Options
-) -> tuple[tuple[str, ...], _Clean] | None:
-    """The eye channels that the windows leave out. They are loaded apart, so that they change no window."""
-    names = left_out_eye_channels(track, plan.channels["eeg"], options)
-    if not names:
-        return None
-    copy = replace(track, signal=track.signal.copy())
-    try:
-        return tuple(names), _clean(copy, "eeg", names, recording, source, plan, options)
-    except InputError:  # a fault in channels that the user did not ask for must not stop the windows
-        return None
+def _eyes(windows: _Cuts, eyes: _Clean | None) -> dict[str, _SideCuts]:
+    """For each window the same samples of the eye channels, if there are any."""
+    if eyes is None:
+        return {}
+    return {EYES: _SideCuts(replace(windows, clean=eyes), present=np.ones(len(windows.first), bool))}
 
 
-def _before_cue(
-    windows: _Cuts, track: Track, trials: Trials, plan: CuttingPlan, options: Options
-) -> dict[str, _SideCuts]:
+def _before_cue(windows: _Cuts, track: Track, trials: Trials, options: Options) -> dict[str, _SideCuts]:
     """For each window the stretch before its trial's event, if most of the trials have one."""
     timing = before_cue_timing(track, windows.timing, windows.clean.lookahead)
     if timing is None:
@@ -305,8 +321,8 @@ def _before_cue(
     present = is_clear_before_cue(trials, last_window_ends, timing) & (first >= 0)
     if present.mean() <= 0.5:
         return {}
-    cuts = replace(windows, timing=timing, first=first[trial], baseline=None, side_cuts={})
-    return {BEFORE_CUE: _SideCuts(cuts, plan.channels["eeg"], present[trial])}
+    cuts = replace(windows, timing=timing, first=first[trial], baseline=None)
+    return {BEFORE_CUE: _SideCuts(cuts, present[trial])}
 
 
 def _series(trials: Trials, timing: WindowTiming, options: Options) -> tuple[np.ndarray, np.ndarray]:
@@ -317,24 +333,3 @@ def _series(trials: Trials, timing: WindowTiming, options: Options) -> tuple[np.
     place_in_trial = np.arange(len(trial)) - first_window_of_trial[trial]
     step = options.step or timing.seconds
     return trial, step * place_in_trial
-
-
-def _clean(
-    track: Track,
-    modality: str,
-    names: Sequence[str],
-    recording: Recording,
-    source: Recordings,
-    plan: CuttingPlan,
-    options: Options,
-) -> _Clean:
-    loaded = load_track(track, modality, names, recording, options, source.verbatim)
-    lookahead = source.recipe(modality, loaded.signal) if source.recipe else 0.0
-    steps = steps_for(loaded, modality, plan.timings[modality].rate, options)
-    only_resamples = not (steps.reference or steps.band or steps.notches)
-    if source.verbatim and only_resamples:
-        samples = resample_by_fourier(loaded, steps.new_rate)
-    else:
-        samples = preprocess(loaded, steps)
-        lookahead += steps.lookahead
-    return _Clean(samples, loaded.unusable, lookahead, loaded.notes, loaded.rescaled)

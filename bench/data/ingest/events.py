@@ -12,7 +12,9 @@ from bench.data.ingest.channels import kind_of
 from bench.data.ingest.mne_objects import is_epoched, kinds_of
 from bench.data.ingest.spans import BRAINVISION_COMMENT, marks_unusable_signal
 from bench.data.ingest.triggers import began_before_the_recording, decode
+from bench.data.ingest.units import MICRO
 from bench.data.recordings import Marker
+from bench.data.windows import finite
 
 # What recorders write about themselves. It marks nothing.
 _RECORDER_MESSAGE = re.compile(
@@ -127,9 +129,9 @@ def _trigger_lines(raw: Any) -> list[str]:
 
 
 def _whole_numbers(samples: np.ndarray, line: str) -> np.ndarray:
-    samples = np.nan_to_num(samples, posinf=0, neginf=0)
+    samples = finite(samples)
     if np.abs(samples).max() < _LARGEST_CODE_READ_AS_VOLTS:
-        samples = samples * 1e6
+        samples = samples * MICRO
     codes = np.round(samples).astype(np.int64)
     return codes & _BIOSEMI_TRIGGER_BITS if line.casefold() == "status" else codes
 

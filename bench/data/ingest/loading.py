@@ -9,7 +9,7 @@ import numpy as np
 from bench.core.errors import InputError
 from bench.core.text import abridged
 from bench.data.ingest.bad_channels import interpolate, take_bad_channels, usable_eeg
-from bench.data.ingest.channels import absent_from, as_spelled_in, reference_channels
+from bench.data.ingest.channels import absent_from, as_spelled_in, empty_note, reference_channels
 from bench.data.ingest.mne_objects import is_epoched, loaded_samples
 from bench.data.ingest.spans import annotated_spans, bridge_non_finite, empty_channels
 from bench.data.ingest.units import distance_error, repair_concentrations, repair_unit
@@ -61,7 +61,7 @@ def load_track(
         rescaled = repair_unit(signal, modality, recording.name)
     notes = [f"{rescaling.sentence} rescale = false keeps them as stored." for rescaling in rescaled]
     if empty:
-        notes.append(f"{recording.name} has no signal in {abridged(empty)}, which became zeros.")
+        notes.append(empty_note(empty, recording.name))
     if modality == "eeg":
         bad += [name for name in empty if name not in bad and name in usable_eeg(signal, options)]
     notes += interpolate(signal, [name for name in bad if name in needed], recording, options)

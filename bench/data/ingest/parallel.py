@@ -1,6 +1,6 @@
 """Many recordings on many cores. Their chunks arrive in the same order, and so give the same windows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from bench.core.processes import in_order
@@ -22,16 +22,22 @@ def chunks_of_each(source: Recordings, cut: Cut) -> Iterator[Chunk]:
     workers = _workers(recordings)
     with ProgressBars() as bars, one_thread_each():
         advance = bars.add(f"Reading {source.name}", len(recordings))
-        if workers == 1:
-            gathered: Iterator[list[Chunk] | None] = iter([None] * len(recordings))
-        else:
-            gathered = in_order([partial(_gathered, cut, recording) for recording in recordings], workers)
-        for recording, chunks in zip(recordings, gathered, strict=True):
-            yield from cut(recording) if chunks is None else chunks
+        for chunks in _by_recording(recordings, cut, workers):
+            yield from chunks
             advance(1)
 
 
+def _by_recording(recordings: Sequence[Recording], cut: Cut, workers: int) -> Iterator[Iterable[Chunk]]:
+    if workers == 1:
+        yield from map(cut, recordings)
+        return
+    gathered = in_order([partial(_gathered, cut, recording) for recording in recordings], workers)
+    for recording, chunks in zip(recordings, gathered, strict=True):
+        yield cut(recording) if chunks is None else chunks
+
+
 def _gathered(cut: Cut, recording: Recording) -> list[Chunk] | None:
+    """A recording's chunks, or None if they are too large for a worker to hand over."""
     chunks = []
     size = 0
     for chunk in cut(recording):

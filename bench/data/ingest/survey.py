@@ -16,10 +16,9 @@ from bench.data.labels import ClassMap, tally
 from bench.data.options import Options
 from bench.data.preprocessing.preparation import AVERAGE, Preparation, name_of_filters
 from bench.data.recordings import Marker, NoUsableEvent, Recording, Recordings, Track
+from bench.data.store import GIGABYTE, MOST_BYTES
 from bench.data.windows import DataWarning
 
-GIGABYTE = 1e9
-MOST_BYTES = 64 * GIGABYTE  # of stored windows
 MOST_REPEATS = 25  # times that windows may repeat their recordings, once they take over a gigabyte
 _MOST_DIFFERENCES_LISTED = 20
 
@@ -74,9 +73,7 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     classes, notes = _vocabulary(events, options, asked, source.name)
     modalities = {modality for header in headers for modality in header.chosen}
     if not modalities:
-        raise InputError(
-            f"{source.name} has no EEG or fNIRS channel. Choose from {abridged(list(kinds))} with --channels."
-        )
+        raise channels.nothing_chosen(kinds, source.name)
     relevant = [header for header in headers if modalities & header.timings.keys()]
     used = [header for header in relevant if header.windows]
     eventless = [header.recording.name for header in relevant if not header.windows]
@@ -91,7 +88,7 @@ def survey(source: Recordings, options: Options, asked: Options) -> CuttingPlan:
     shared = _shared_channels(used, options)
     left_out = channels.absent_from([name for names in shared.values() for name in names], kinds)
     if left_out and not options.channels:
-        notes.append(f"Channels left out: {abridged([f'{name} ({kinds[name]})' for name in left_out])}.")
+        notes.append(channels.left_out_note(left_out, kinds))
     timings = {modality: used[0].timings[modality] for modality in shared}
     warnings = classes.merged_spellings(_by_name(events))
     preparation = _preparation(source, used, timings, classes, options)

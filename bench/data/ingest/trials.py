@@ -135,7 +135,7 @@ def _drop_simultaneous(trials: Trials, modality: str) -> None:
     trials.keep(events_at_moment[moment] == 1, "events of two classes at the same time")
 
 
-def _timeline(track: Track, classes: ClassMap) -> tuple[np.ndarray, list[str]]:
+def _times_and_names(track: Track, classes: ClassMap) -> tuple[np.ndarray, list[str]]:
     """Each marker's time, and its class or else its event key."""
     times = np.array([marker.onset for marker in track.markers], float)
     names = [class_of(marker, classes) or event_key(marker.name) for marker in track.markers]
@@ -144,7 +144,7 @@ def _timeline(track: Track, classes: ClassMap) -> tuple[np.ndarray, list[str]]:
 
 def _align_trials(trials: Trials, fnirs: Track, classes: ClassMap) -> None:
     """Give each trial its fNIRS marker."""
-    times, names = _timeline(fnirs, classes)
+    times, names = _times_and_names(fnirs, classes)
     if fnirs.paired:
         trials.markers["fnirs"] = trials.markers["eeg"]
         trials.times["fnirs"] = times[trials.markers["eeg"]]
@@ -167,8 +167,8 @@ def _align_trials(trials: Trials, fnirs: Track, classes: ClassMap) -> None:
 
 def _align_whole_recording(trials: Trials, tracks: Mapping[str, Track], classes: ClassMap) -> None:
     """Place a labelled recording's start on the fNIRS clock."""
-    eeg_times, eeg_names = _timeline(tracks["eeg"], classes)
-    fnirs_times, fnirs_names = _timeline(tracks["fnirs"], classes)
+    eeg_times, eeg_names = _times_and_names(tracks["eeg"], classes)
+    fnirs_times, fnirs_names = _times_and_names(tracks["fnirs"], classes)
     if len(eeg_times) and len(fnirs_times):
         partners = pair(eeg_times, eeg_names, fnirs_times, fnirs_names)
         paired = partners != UNPAIRED
@@ -180,9 +180,13 @@ def _align_whole_recording(trials: Trials, tracks: Mapping[str, Track], classes:
     trials.markers["fnirs"] = np.array([0])
 
 
+def gives_series(trials: Trials, options: Options) -> bool:
+    """Whether a trial is cut into a series of windows, and not into one."""
+    return bool(trials.whole_recording or options.span or options.step)
+
+
 def windows_per_trial(trials: Trials, timing: WindowTiming, options: Options) -> np.ndarray:
-    """One, unless a span, a step or a whole recording asks for a series."""
-    if not (trials.whole_recording or options.span or options.step):
+    if not gives_series(trials, options):
         return np.ones(len(trials.labels), np.int64)
     spans = trials.durations - timing.start
     if options.span and trials.whole_recording:

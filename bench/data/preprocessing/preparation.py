@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 # The datasets whose papers prescribe filters over whole recordings, under the names that records give them.
 PUBLISHED_FILTERS = {
-    "proteus": "bench.data.sources.datasets.proteus:_official_filters",
+    "proteus": "bench.data.sources.datasets.proteus:official_filters",
     "shin": "bench.data.sources.datasets.bbci:paper_filters",
 }
 AVERAGE = "average"

@@ -89,6 +89,7 @@ def find_source(
     """What `data` names, as yet uncut, and the options that `load` would apply to it, a TOML file's too."""
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(data, str | Path):
+        # As in `_load`, this step is applied to the windows, so a source's function must not see it.
         last_step = {"regress": options.pop("regress")} if "regress" in options else {}
         data, options = _locate(str(data), base).call(options)
         options |= last_step

@@ -13,7 +13,7 @@ from bench.data.ingest.units import KINDS_BY_MODALITY, MICRO, unit_factor
 from bench.data.metadata import natural_codes
 from bench.data.options import Options
 from bench.data.sources.array_columns import row_blocks
-from bench.data.windows import Facts, Rescaling, Signal
+from bench.data.windows import Facts, Rescaling, Signal, finite
 
 _WINDOWS_JUDGED = 64  # of each session, for its unit
 # EEG that varies by less is in volts: as millivolts it would be under 1 µV, which no scalp gives.
@@ -117,7 +117,7 @@ def _spread_out(mask: np.ndarray) -> np.ndarray:
 def _factor(windows: np.ndarray, sfreq: float, modality: str) -> float:
     factor = unit_factor(windows, sfreq, modality)
     if modality == "eeg" and 1 < factor < MICRO:
-        spread = np.nan_to_num(windows, posinf=0, neginf=0).std(axis=2)
+        spread = finite(windows).std(axis=2)
         if spread.any() and np.median(spread[spread > 0]) < _LARGEST_IN_VOLTS:
             return MICRO
     return factor
@@ -156,5 +156,5 @@ def repairs(inspected: InspectedSignal, modality: str, source: str) -> Facts:
     for name, is_empty in zip(inspected.sessions.names, inspected.empty, strict=True):
         empty = np.array(inspected.signal.channels)[is_empty].tolist()
         if empty:
-            facts.notes.append(f"{name} has no signal in {abridged(empty)}, which became zeros.")
+            facts.notes.append(channels.empty_note(empty, name))
     return facts

@@ -91,7 +91,7 @@ def array_chunks(name: str, arrays: Mapping[str, Any], options: Options) -> Iter
         columns["label"], facts.warnings = respelled(columns["label"], options.events or {})
     if "tmin" in arrays:
         facts.window_start = _number(name, arrays, "tmin", "the seconds from the event to the first sample")
-    yield Chunk(name, {}, {}, facts=facts, classes=facts.classes)
+    yield Chunk(name, facts=facts, classes=facts.classes)
 
     sessions = Sessions.of(columns, name)
     inspected = {
@@ -101,8 +101,8 @@ def array_chunks(name: str, arrays: Mapping[str, Any], options: Options) -> Iter
     if not is_settled:
         kept = _kept_channels(name, inspected, options)
     for modality, each in inspected.items():
-        yield Chunk(name, {}, {}, facts=_channel_facts(each.kinds, kept[modality], options))
-        yield Chunk(name, {}, {}, facts=repairs(each, modality, name))
+        yield Chunk(name, facts=_channel_facts(each.kinds, kept[modality], options))
+        yield Chunk(name, facts=repairs(each, modality, name))
 
     side_signals = _side_signals(name, arrays, signals["eeg"]) if "eeg" in signals else {}
     for rows in row_blocks(*signals.values()):
@@ -125,9 +125,7 @@ def _kept_channels(
         kept[modality] = [name for name in each.kinds if new_names[name] in wanted]
         all_kinds = kinds | all_kinds
     if not any(kept.values()):
-        raise InputError(
-            f"{source} has no EEG or fNIRS channel. Choose from {abridged(list(all_kinds))} with --channels."
-        )
+        raise channels.nothing_chosen(all_kinds, source)
     return kept
 
 
@@ -135,9 +133,9 @@ def _channel_facts(kinds: Mapping[str, str], kept: Sequence[str], options: Optio
     facts = Facts(eog_channels=[name for name, kind in kinds.items() if kind == "eog"])
     if options.channels:
         return facts
-    left_out = [f"{name} ({kind})" for name, kind in kinds.items() if name not in kept]
+    left_out = [name for name in kinds if name not in kept]
     if left_out:
-        facts.notes.append(f"Channels left out: {abridged(left_out)}.")
+        facts.notes.append(channels.left_out_note(left_out, kinds))
     triggers = [name for name in kept if kinds[name] == "stim"]
     if triggers:
         sentence = (

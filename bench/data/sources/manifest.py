@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.identifiers import misspelt, plain_id
-from bench.data.ingest.readers import FNIRS_SUFFIXES, is_recording
+from bench.data.ingest.readers import is_fnirs_file, is_recording
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import ID_COLUMNS, split_name
 from bench.data.numerals import MISSING, MISSING_NAME, NumberError, parse_numbers
@@ -122,7 +122,7 @@ def _checked(place: str, given: Mapping[str, str], has_splits: bool) -> dict[str
 
 def _modality(place: str, typed: str, path: str) -> str:
     if not typed:
-        return "fnirs" if path.lower().endswith(FNIRS_SUFFIXES) else "eeg"
+        return "fnirs" if is_fnirs_file(Path(path)) else "eeg"
     if typed == "nirs":
         return "fnirs"
     if typed not in MODALITIES:

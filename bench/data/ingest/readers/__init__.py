@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from bench.core.errors import InputError
 from bench.data.ingest.readers import (
@@ -18,8 +18,6 @@ from bench.data.ingest.readers import (
     xdf,
 )
 from bench.data.ingest.readers.contents import Contents, Hints, sibling
-
-FNIRS_SUFFIXES = (".snirf", ".hdr")
 
 
 @dataclass(frozen=True)
@@ -87,6 +85,11 @@ def is_recording(path: Path) -> bool:
     if name.endswith((".eeg", ".dat", ".set")) and (sibling(path, ".vhdr") or sibling(path, ".hdr")):
         return False
     return not name.endswith(others.AMBIGUOUS_SUFFIXES)
+
+
+def is_fnirs_file(path: PurePath) -> bool:
+    """Whether its format holds nothing but fNIRS."""
+    return path.name.lower().endswith((".snirf", ".hdr"))
 
 
 def _format_of(path: Path) -> _Format | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from bench.data.ingest.readers.timeline import Timeline
@@ -42,6 +42,11 @@ def true_rate(declared: float, timeline: Timeline, file: str) -> tuple[float, li
     return measured, [
         f"{file} declares {declared:g} Hz, but its clock shows {measured:g} Hz, which was used."
     ]
+
+
+def stem_of(path: PurePath) -> str:
+    """`a`, for both `a.fif` and `a.fif.gz`."""
+    return PurePath(path.name.removesuffix(".gz")).stem
 
 
 def sibling(path: Path, suffix: str) -> Path | None:

@@ -65,7 +65,9 @@ def _read_header(path: Path) -> _Header:
     labels = [fields[index * _LABEL_BYTES :][:_LABEL_BYTES].strip() for index in range(count)]
     numbers = fields[count * _BYTES_BEFORE_SAMPLE_COUNTS :]
     record_samples = [int(numbers[index * _NUMBER_BYTES :][:_NUMBER_BYTES]) for index in range(count)]
-    return _Header(general[0] == 0xFF, general[_CONTINUITY].endswith(b"+D"), labels, record_samples)
+    is_bdf = general[0] == 0xFF
+    may_pause = general[_CONTINUITY].endswith(b"+D")  # for discontinuous
+    return _Header(is_bdf, may_pause, labels, record_samples)
 
 
 def _lines_to_read_as_codes(header: _Header) -> list[str]:

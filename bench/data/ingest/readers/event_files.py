@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from bench.data.ingest.readers.contents import stem_of
 from bench.data.recordings import Marker
 
 _ENDINGS = ("-eve.fif", "_eve.fif", "-eve.fif.gz", "-eve.txt", "_eve.txt", "-eve.lst", ".eve")
@@ -16,7 +17,7 @@ def is_event_file(path: Path) -> bool:
 
 def event_file_beside(recording: Path) -> Path | None:
     """For `NAME_raw.fif`, `NAME_raw-eve.fif` or else `NAME-eve.fif`."""
-    stem = Path(recording.name.removesuffix(".gz")).stem
+    stem = stem_of(recording)
     for name in (stem, _RECORDING_ENDING.sub("", stem)):
         for ending in _ENDINGS:
             if (recording.parent / f"{name}{ending}").is_file():

@@ -9,7 +9,9 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.ingest.marker_pairing import pair
+from bench.data.ingest.units import MICROVOLT
 from bench.data.recordings import Marker, Track
+from bench.data.sources.datasets import HAMMING_LENGTH
 
 RATES = {"rate": 200.0, "rate_fnirs": 10.0}
 FILTER_NOTE = (
@@ -19,7 +21,6 @@ FILTER_NOTE = (
 UNPAIRED = "its EEG and fNIRS markers cannot be paired"
 _EEG_BAND = (1.0, 45.0)
 _FNIRS_BAND = (0.001, 0.2)
-_HAMMING = 3.3  # a Hamming-window filter lasts this many seconds, over its narrowest transition in Hz
 _DRIFT_SECONDS = 1.0  # the most that the clocks' offset may move from one block or trial to the next
 
 
@@ -78,7 +79,7 @@ def eeg_raw(cnt: Any, part: slice = slice(None)) -> Any:
     import mne
 
     info = mne.create_info(labels_of(cnt), float(cnt.fs), "eeg")
-    volts = np.multiply(cnt.x[part].T, 1e-6, dtype=float, order="C")
+    volts = np.multiply(cnt.x[part].T, MICROVOLT, dtype=float, order="C")
     return mne.io.RawArray(volts, info)
 
 
@@ -161,7 +162,7 @@ def _filter_fnirs(raw: Any) -> float:
 
     rate = raw.info["sfreq"]
     # It takes 3,300 s to resolve 0.001 Hz, which is longer than a session.
-    samples = min(round(_HAMMING / _FNIRS_BAND[0] * rate), raw.n_times)
+    samples = min(round(HAMMING_LENGTH / _FNIRS_BAND[0] * rate), raw.n_times)
     half = (samples - 1) // 2
     taps = firwin(2 * half + 1, _FNIRS_BAND, pass_zero=False, fs=rate)
 

@@ -116,7 +116,7 @@ def _chunks(
     if asked.subjects:
         subjects = [subject for subject in subjects if subject in asked.subjects]
     facts = _facts(dataset, asked, title)
-    yield Chunk(title, {}, {}, facts=facts)
+    yield Chunk(title, facts=facts)
 
     defaults = _defaults(dataset, asked, facts.paradigm)
     keep_shared = channels.asks_for_shared(asked)

@@ -12,6 +12,7 @@ from bench.core.errors import InputError
 from bench.data.ingest.readers.event_tables import read_events
 from bench.data.recordings import Recordings
 from bench.data.sources.bids import BidsRun, find_runs
+from bench.data.sources.datasets import HAMMING_LENGTH
 from bench.data.sources.datasets.download import RemoteFile, downloaded
 from bench.data.sources.signal_files import is_unfetched
 
@@ -30,7 +31,6 @@ SPLIT |= {"P04": "test", "P09": "test", "P05": "validation", "P08": "validation"
 _BAND = (0.1, 75.0)
 _MAINS_MULTIPLES = (*range(50, 301, 50), *range(60, 301, 60))
 _NOTCH_TRANSITION = 0.5  # Hz, at each side of MNE's notch
-_HAMMING = 3.3  # MNE's FIR filters last this many seconds, over their narrowest transition in Hz
 _NOTE = (
     "Each run was filtered whole and in both directions, as the organisers do: notches at the multiples of "
     "50 and 60 Hz, then 0.1-75 Hz."
@@ -56,7 +56,7 @@ def proteus(argument: str = "") -> Recordings:
     ]
     defaults = {"start": 1.0, "window": 4.0, "rate": 120.0, "events": CLASSES}
     return Recordings(
-        "proteus", recordings, defaults, CLASSES, [_NOTE], recipe=_official_filters, verbatim=True
+        "proteus", recordings, defaults, CLASSES, [_NOTE], recipe=official_filters, verbatim=True
     )
 
 
@@ -84,10 +84,10 @@ def _cued(run: BidsRun) -> bool:
     return False
 
 
-def _official_filters(modality: str, raw: Any) -> float:
+def official_filters(modality: str, raw: Any) -> float:
     """Notch and band-pass a whole run in place, and return how far the two filters look ahead."""
     nyquist = raw.info["sfreq"] / 2
-    band_seconds, notch_seconds = _HAMMING / _BAND[0], _HAMMING / _NOTCH_TRANSITION
+    band_seconds, notch_seconds = HAMMING_LENGTH / _BAND[0], HAMMING_LENGTH / _NOTCH_TRANSITION
     if raw.times[-1] < band_seconds:
         raise InputError(
             f"it lasts {raw.times[-1]:.0f} s, less than the organisers' 33 s filter. Download it again."

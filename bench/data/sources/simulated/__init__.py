@@ -8,13 +8,13 @@ import numpy as np
 
 from bench.core.errors import InputError
 from bench.data.sources.simulated import evoked, rhythms
-from bench.data.sources.simulated.cohort import FNIRS_RATE, Cohort, Sitting, parse_cohort
+from bench.data.sources.simulated.cohort import FNIRS_RATE, Cohort, Session, parse_cohort
 from bench.data.sources.simulated.haemodynamics import haemoglobin, optode_names
 from bench.data.store import Chunk, Source
 from bench.data.windows import Facts, Signal
 
 # Each makes a session's (trials, channels, samples) EEG in microvolts.
-_EEG: dict[str | None, Callable[[Sitting], np.ndarray]] = {
+_EEG: dict[str | None, Callable[[Session], np.ndarray]] = {
     None: rhythms.imagery,
     "imagery": rhythms.imagery,
     "workload": rhythms.workload,
@@ -55,16 +55,16 @@ def _chunks(cohort: Cohort) -> Iterator[Chunk]:
     if cohort.paradigm == "ssvep":
         facts.frequencies = dict(zip(classes, evoked.flicker_frequencies(cohort).tolist(), strict=True))
     for subject in range(cohort.subjects):
-        for session in range(cohort.sessions):
-            sitting = _sitting(cohort, subject, session)
+        for visit in range(cohort.sessions):
+            session = _session(cohort, subject, visit)
             columns = {
-                "label": np.array(classes)[sitting.label],
+                "label": np.array(classes)[session.label],
                 "subject": f"S{subject + 1:02}",
-                "session": session + 1,
+                "session": visit + 1,
                 "run": 1,
                 "onset": cohort.onsets,
             }
-            yield Chunk(f"S{subject + 1:02}/{session + 1}", _signals(sitting), columns, facts=facts)
+            yield Chunk(f"S{subject + 1:02}/{visit + 1}", _signals(session), columns, facts=facts)
 
 
 def _class_names(cohort: Cohort) -> list[str]:
@@ -76,8 +76,8 @@ def _class_names(cohort: Cohort) -> list[str]:
     return [f"{stem}{index + 1}" for index in range(cohort.classes)]
 
 
-def _sitting(cohort: Cohort, subject: int, session: int) -> Sitting:
-    random = np.random.default_rng([cohort.seed, subject, session, 1])
+def _session(cohort: Cohort, subject: int, visit: int) -> Session:
+    random = np.random.default_rng([cohort.seed, subject, visit, 1])
     person = np.random.default_rng([cohort.seed, subject, 0, 2])
     trial = np.arange(cohort.trials)
     if cohort.paradigm == "erp":
@@ -88,27 +88,27 @@ def _sitting(cohort: Cohort, subject: int, session: int) -> Sitting:
     if cohort.order == "random":
         label = random.permutation(label)
     effect = cohort.effect * person.lognormal(0, _SPREAD_OF_EFFECT)
-    return Sitting(cohort, label, effect, person, random)
+    return Session(cohort, label, effect, person, random)
 
 
-def _signals(sitting: Sitting) -> dict[str, Signal]:
-    cohort = sitting.cohort
-    without_effect = replace(sitting, effect=0.0)
+def _signals(session: Session) -> dict[str, Signal]:
+    cohort = session.cohort
+    without_effect = replace(session, effect=0.0)
     signals = {}
     if cohort.channels:
-        data = _EEG[cohort.paradigm](without_effect if cohort.planted == "fnirs" else sitting)
-        signals["eeg"] = Signal(_on_this_head(sitting, data), cohort.sfreq, cohort.channel_names)
+        data = _EEG[cohort.paradigm](without_effect if cohort.planted == "fnirs" else session)
+        signals["eeg"] = Signal(_on_this_head(session, data), cohort.sfreq, cohort.channel_names)
     if cohort.optodes:
-        data = haemoglobin(without_effect if cohort.planted == "eeg" else sitting)
-        signals["fnirs"] = Signal(_on_this_head(sitting, data), FNIRS_RATE, optode_names(cohort))
+        data = haemoglobin(without_effect if cohort.planted == "eeg" else session)
+        signals["fnirs"] = Signal(_on_this_head(session, data), FNIRS_RATE, optode_names(cohort))
     return signals
 
 
-def _on_this_head(sitting: Sitting, data: np.ndarray) -> np.ndarray:
+def _on_this_head(session: Session, data: np.ndarray) -> np.ndarray:
     """With `patterns=own`, a person's channels are mixed by a rotation that is theirs alone."""
-    if sitting.cohort.patterns == "shared":
+    if session.cohort.patterns == "shared":
         return data
     channels = data.shape[1]
-    rotation, triangle = np.linalg.qr(sitting.person.standard_normal((channels, channels)))
+    rotation, triangle = np.linalg.qr(session.person.standard_normal((channels, channels)))
     rotation *= np.sign(triangle.diagonal())  # or the factorisation's choice of signs would favour some
     return rotation.astype(data.dtype) @ data

@@ -9,11 +9,11 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from bench.core.errors import InputError, unknown_name
 from bench.data.paradigms import USUAL_OPTIONS
+from bench.data.store import GIGABYTE, MOST_BYTES
 from bench.data.windows import Paradigm
 
 FNIRS_RATE = 10.0
 MOST_CLASSES = 40
-_MOST_GIGABYTES = 64
 _TRIALS_PER_CLASS = 6  # in a session of flickering stimuli, unless `trials` is set
 _SECONDS_BETWEEN_TRIALS = 15
 
@@ -80,7 +80,7 @@ class Cohort(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 @dataclass(frozen=True, eq=False)
-class Sitting:
+class Session:
     """One simulated session."""
 
     cohort: Cohort
@@ -130,9 +130,9 @@ def _check_size(cohort: Cohort) -> None:
     windows = cohort.subjects * cohort.sessions * cohort.trials
     values_per_second = cohort.channels * cohort.sfreq + 2 * cohort.optodes * FNIRS_RATE
     values = round(cohort.seconds * values_per_second)
-    gigabytes = windows * values * np.float32().nbytes / 1e9
-    if gigabytes > _MOST_GIGABYTES:
+    size = windows * values * np.float32().nbytes
+    if size > MOST_BYTES:
         raise InputError(
-            f"{windows:,} windows of {values:,} values would take {gigabytes:,.0f} GB. "
-            f"Simulate at most {_MOST_GIGABYTES} GB."
+            f"{windows:,} windows of {values:,} values would take {size / GIGABYTE:,.0f} GB. "
+            f"Simulate at most {MOST_BYTES / GIGABYTE:.0f} GB."
         )

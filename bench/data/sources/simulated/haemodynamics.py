@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.data.sources.simulated.cohort import FNIRS_RATE, Cohort, Sitting
+from bench.data.sources.simulated.cohort import FNIRS_RATE, Cohort, Session
 from bench.data.sources.simulated.rhythms import coloured_noise, peak, variation
 
 _NOISE_MICROMOLAR = 0.3
@@ -18,35 +18,35 @@ def optode_names(cohort: Cohort) -> tuple[str, ...]:
     return tuple(f"S{pair}_D{pair} {kind}" for pair in pairs for kind in _RESPONSE_MICROMOLAR)
 
 
-def haemoglobin(sitting: Sitting) -> np.ndarray:
+def haemoglobin(session: Session) -> np.ndarray:
     """(trials, 2 x optodes, samples) micromolar. Class k raises oxygenation at the k-th optode pair.
 
     Further classes come round again, more strongly. Levels of workload all act on the first pair.
     """
-    cohort, label = sitting.cohort, sitting.label
+    cohort, label = session.cohort, session.label
     samples = round(cohort.seconds * FNIRS_RATE)
-    data = _noise(sitting, samples)
-    response = _response(sitting, samples)
+    data = _noise(session, samples)
+    response = _response(session, samples)
     laps, pair = np.divmod(label, 1 if cohort.paradigm == "workload" else cohort.optodes)
     for kind, size in enumerate(_RESPONSE_MICROMOLAR.values()):
-        height = sitting.effect * size * (1 + laps)
+        height = session.effect * size * (1 + laps)
         data[np.arange(len(label)), 2 * pair + kind] += height[:, None] * response
-    gain = np.exp(variation(sitting, (2 * cohort.optodes, 1), between_people=0.2, between_sessions=0.1))
+    gain = np.exp(variation(session, (2 * cohort.optodes, 1), between_people=0.2, between_sessions=0.1))
     return gain * data
 
 
-def _noise(sitting: Sitting, samples: int) -> np.ndarray:
+def _noise(session: Session, samples: int) -> np.ndarray:
     span = 4 * samples  # drift is slower than a window
     frequency = np.fft.rfftfreq(span, 1 / FNIRS_RATE)
     drift_power = 1 / np.maximum(frequency, _SLOWEST_DRIFT_HERTZ) ** 1.5
     mayer_power = 30 * peak(frequency, _MAYER_HERTZ, 0.03)
-    shape = (len(sitting.label), 2 * sitting.cohort.optodes)
-    noise = coloured_noise(sitting.random, shape, span, drift_power + mayer_power)
+    shape = (len(session.label), 2 * session.cohort.optodes)
+    noise = coloured_noise(session.random, shape, span, drift_power + mayer_power)
     return _NOISE_MICROMOLAR * noise[..., :samples]
 
 
-def _response(sitting: Sitting, samples: int) -> np.ndarray:
+def _response(session: Session, samples: int) -> np.ndarray:
     """(samples,) a gamma function whose peak is 1."""
     time = _SECONDS_AFTER_CUE + np.arange(samples) / FNIRS_RATE
-    delay = _SECONDS_TO_PEAK * sitting.person.lognormal(0, 0.08)
+    delay = _SECONDS_TO_PEAK * session.person.lognormal(0, 0.08)
     return (time / delay) ** 5 * np.exp(5 * (1 - time / delay))

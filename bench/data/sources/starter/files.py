@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.core.errors import InputError
-from bench.data.ingest.readers import FNIRS_SUFFIXES, companions, is_recording
+from bench.data.ingest.readers import companions, is_fnirs_file, is_recording
+from bench.data.ingest.readers.contents import stem_of
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.metadata import natural_key
 from bench.data.sources.signal_files import file_recording
@@ -50,8 +51,7 @@ def find_recordings(folder: Path) -> list[Path]:
 
 def recording_name(path: Path) -> Path:
     """The path without its format and kind: the same for `a.gdf`, `a_raw.fif` and `a_eeg.vhdr`."""
-    stem = Path(path.name.removesuffix(".gz")).stem
-    return path.parent / _KIND_OF_FILE.sub("", stem)
+    return path.parent / _KIND_OF_FILE.sub("", stem_of(path))
 
 
 def look_into(path: Path, event_column: str, encoding: str | None) -> FoundFile:
@@ -73,7 +73,6 @@ def without_copies(files: list[FoundFile]) -> list[FoundFile]:
     """One file of each recording that was saved in several formats: one that opens, with the most events."""
     best: dict[tuple[Path, bool], FoundFile] = {}
     for file in sorted(files, key=lambda file: (bool(file.fault), -file.events.total())):
-        is_fnirs = file.path.name.lower().endswith(FNIRS_SUFFIXES)
-        best.setdefault((recording_name(file.path), is_fnirs), file)
+        best.setdefault((recording_name(file.path), is_fnirs_file(file.path)), file)
     kept = {file.path for file in best.values()}
     return [file for file in files if file.path in kept]

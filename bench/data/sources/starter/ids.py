@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.core.text import abridged
 from bench.data.identifiers import id_key
-from bench.data.ingest.readers import FNIRS_SUFFIXES
+from bench.data.ingest.readers import is_fnirs_file
 from bench.data.metadata import natural_key, natural_sorted
 from bench.data.session_order import stage_of
 from bench.data.sources.starter.words import Role, Word, words_of
@@ -233,7 +233,7 @@ def _number_runs(rows: Sequence[PathIds]) -> list[str]:
     """Number a session's runs unless their paths do. The EEG and the fNIRS of a run get the same number."""
     order_is_known = True
     for session in _groups(rows, "subject", "session"):
-        fnirs = [row for row in session if row.path.name.lower().endswith(FNIRS_SUFFIXES)]
+        fnirs = [row for row in session if is_fnirs_file(row.path)]
         eeg = [row for row in session if row not in fnirs]
         for files in (eeg, fnirs):
             runs = {row.run for row in files}

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
+from bench.data.ingest.readers.contents import stem_of
+
 Role = Literal["subject", "session", "run", "time", "split", "condition", "unknown"]
 
 # Words that are sure to name a session. Others, such as `baseline`, may name a class.
@@ -59,8 +61,7 @@ def words_of(path: PurePath) -> list[Word]:
     words = []
     for folder in path.parent.parts:
         words += _joined_unknowns([Word(role, text, True) for role, text in _split(folder)])
-    stem = PurePath(path.name.removesuffix(".gz")).stem
-    return words + [Word(role, text, False) for role, text in _split(stem)]
+    return words + [Word(role, text, False) for role, text in _split(stem_of(path))]
 
 
 def _joined_unknowns(words: list[Word]) -> list[Word]:
