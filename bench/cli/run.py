@@ -22,7 +22,10 @@ def command(
     ] = None,
     protocol: Annotated[
         str | None,
-        typer.Option(metavar="P", help="A name from `bench list`, or file.py:name.  [default: loso]"),
+        typer.Option(
+            metavar="P",
+            help="A name from `bench list`, or file.py:name.  [default: loso; for one person, cross-session]",
+        ),
     ] = None,
     data: Annotated[
         list[str] | None,

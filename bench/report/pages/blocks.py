@@ -35,7 +35,7 @@ def scores_figure(
     over: str = "subjects",
 ) -> Figure:
     caption = f"Scores with 95% intervals over {over}."
-    if any(row.points for row in rows):
+    if any(len(row.points) > 1 for row in rows):
         caption += " Each small point is a subject."
     if not all(row.significant for row in rows):
         caption += " Grey rows are not shown to be above chance."

@@ -10,6 +10,7 @@ from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.paired import AnyDifference, Difference
 
 MOST_PAIRS = 15  # with more, the table is folded, and the terminal shows only the pairs with the best decoder
+_OVER_SUBJECTS = ("Effect size", "p (plain t)", "p (Wilcoxon)")  # columns that one person leaves empty
 
 
 def better_first(pair: AnyDifference) -> AnyDifference:
@@ -57,41 +58,48 @@ def lead_sentence(best: str, pairs: Sequence[Difference]) -> str:
 
 def differences_table(pairs: Sequence[Difference], best: str | None, in_terminal: bool = True) -> ReportTable:
     """Of a long table, the terminal shows only the pairs with a `best` decoder, which come first."""
-    rows = [
-        [
-            pair.first,
-            pair.second,
-            *numbers(pair.difference, *pair.ci95, signed=True),
-            effect_size_text(pair.effect_size),
-            p_text(pair.p),
-            p_text(pair.p_holm),
-            number(pair.detectable),
-            p_text(pair.p_t),
-            p_text(pair.p_wilcoxon),
-        ]
-        for pair in pairs
-    ]
-    header = ["First", "Second", "Difference", *INTERVAL, "Effect size", "p", "p (Holm)", "Detectable"]
-    header += ["p (plain t)", "p (Wilcoxon)"]
-    text_columns = 2
-    if pairs[0].dataset is not None:
-        header = ["Dataset", *header]
-        rows = [[str(pair.dataset), *row] for pair, row in zip(pairs, rows, strict=True)]
-        text_columns = 3
+    one_person = _are_of_one_person(pairs)
+    cells = [_difference_cells(pair) for pair in pairs]
+    header = [head for head in cells[0] if not (one_person and head in _OVER_SUBJECTS)]
+    rows = [[row[head] for head in header] for row in cells]
+    text_columns = header.index("Difference")
     folded = f"All {len(pairs)} pairs" if len(pairs) > MOST_PAIRS else ""
     rows_in_terminal = len(pairs_with(best, pairs)) if folded and best is not None else None
     excerpt = Excerpt(
         ["First", "Second", "Difference", *INTERVAL, "p (Holm)", "Detectable"], rows_in_terminal
     )
+    unit = "one person's runs or blocks" if one_person else "subject"
     caption = (
-        "The first decoder's score minus the second's, paired by subject. The effect size is Cohen's dz. "
-        "Detectable is the smallest true difference that the uncorrected test finds 80% of the time. "
-        "The plain t and Wilcoxon tests are uncorrected, and take subjects to be independent. They are only "
-        "to compare with published ones."
+        f"The first decoder's score minus the second's, paired by {unit}. "
+        "Detectable is the smallest true difference that the uncorrected test finds 80% of the time."
     )
+    if not one_person:
+        caption += (
+            " The effect size is Cohen's dz. The plain t and Wilcoxon tests are uncorrected, and take "
+            "subjects to be independent. They are only to compare with published ones."
+        )
     return ReportTable(
         "differences", header, rows, text_columns, caption, folded, excerpt if in_terminal else None
     )
+
+
+def _are_of_one_person(pairs: Sequence[Difference]) -> bool:
+    return all(len(pair.subjects) == 1 for pair in pairs)
+
+
+def _difference_cells(pair: Difference) -> dict[str, str]:
+    """A row of the table of differences, by the head of each column."""
+    cells = {} if pair.dataset is None else {"Dataset": pair.dataset}
+    cells |= {"First": pair.first, "Second": pair.second, "Difference": number(pair.difference, signed=True)}
+    cells |= dict(zip(INTERVAL, numbers(*pair.ci95, signed=True), strict=True))
+    return cells | {
+        "Effect size": effect_size_text(pair.effect_size),
+        "p": p_text(pair.p),
+        "p (Holm)": p_text(pair.p_holm),
+        "Detectable": number(pair.detectable),
+        "p (plain t)": p_text(pair.p_t),
+        "p (Wilcoxon)": p_text(pair.p_wilcoxon),
+    }
 
 
 def differences_figure(pairs: Sequence[Difference], metric: Metric, simulated: bool) -> Figure:
@@ -106,9 +114,9 @@ def differences_figure(pairs: Sequence[Difference], metric: Metric, simulated: b
         for pair in pairs
     ]
     axis = marked(f"difference in {METRIC_NAMES[metric]}", simulated)
+    points = "" if _are_of_one_person(pairs) else "; each small point is a subject"
     return Figure.responsive(
         "differences",
         partial(forest, rows, ("no difference", 0), axis, signed=True),
-        "Paired differences with 95% intervals; each small point is a subject. Blue rows are significant "
-        "after Holm's correction.",
+        f"Paired differences with 95% intervals{points}. Blue rows are significant after Holm's correction.",
     )
