@@ -39,7 +39,7 @@ def explain(
     Args:
         model: Any one model.
         protocol: One that holds subjects out. By default that of a study file given as `data`, if it does.
-            Otherwise "loso" if fits are quick, and else "organiser".
+            Otherwise "loso" if fits are quick, and else "organiser". For one person, "cross-session".
         max_windows: The most test windows to explain.
 
     Returns:

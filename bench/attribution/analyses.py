@@ -12,7 +12,7 @@ from bench.attribution.profiles import AttributionSums
 from bench.data.metadata import Metadata
 from bench.engine.delivery import Answers
 from bench.results.explanation import Attribution, Effect, Embedding, Pattern, Perturbation
-from bench.stats.cells import Cell, cell_mean, count_cells
+from bench.stats.cells import cell_mean, count_cells
 from bench.stats.predictions import Predictions
 
 
@@ -51,9 +51,9 @@ class Analyses:
         for name, parts in self._features.items():
             parts.append(held.features[name])
 
-    def cells(self) -> list[Cell]:
-        """The decoder's hits on the windows as they were recorded."""
-        return self._cells(Answers.joined(self._as_recorded))
+    def predictions(self) -> Predictions:
+        """The decoder's answers to the windows as they were recorded."""
+        return self._predictions(Answers.joined(self._as_recorded))
 
     def attribution(self) -> Attribution:
         return self._sums.result()
@@ -80,8 +80,8 @@ class Analyses:
     def _effect(self, disturbed: list[Answers]) -> Effect:
         before = Answers.joined(self._as_recorded)
         after = Answers.joined(disturbed)
-        return effect(before, after, score=cell_mean(self._cells(after)))
+        return effect(before, after, score=cell_mean(count_cells(self._predictions(after))))
 
-    def _cells(self, answers: Answers) -> list[Cell]:
+    def _predictions(self, answers: Answers) -> Predictions:
         rows = np.arange(len(self._metadata))
-        return count_cells(Predictions.of(self._metadata, rows, answers.predicted))
+        return Predictions.of(self._metadata, rows, answers.predicted)

@@ -21,8 +21,9 @@ from bench.protocols.folds import Fold, subjects_of
 from bench.results.data_findings import data_findings
 from bench.results.explanation import Anova, Attribution, Explanation
 from bench.results.finding import Finding, finding_fields
-from bench.stats.cells import chance_level
-from bench.stats.measurement import measure
+from bench.stats.blocks import person_blocks
+from bench.stats.cells import chance_level, count_cells
+from bench.stats.measurement import USUAL_METRIC, measure_seeds
 
 _BATCH = 64
 _FEWEST_SUBJECTS_TO_SPLIT = 3  # `organiser` needs one each for training, validation and test
@@ -33,14 +34,20 @@ def held_out_plan(
 ) -> Plan:
     """The folds of `protocol`, in which no fold may train on a subject that it tests.
 
+    In the data of one person, that goes for sessions.
     Without one, they are those of the `preferred` protocol if it keeps that rule, and else of the usual one.
     """
     metadata = windows.metadata
-    if len(metadata.subjects) < 2:
-        raise InputError("bench explain works on held-out subjects, but the data has only one. Add subjects.")
+    if len(set(metadata.stream.tolist())) < 2:
+        raise InputError(
+            "bench explain works on held-out subjects or sessions, but the data has only one. Add more."
+        )
+    is_one_person = len(metadata.subjects) == 1
     fits_quickly = entry.threaded
     if protocol is not None:
         choices = [protocol]
+    elif is_one_person:
+        choices = ["cross-session"]
     elif fits_quickly or len(metadata.subjects) < _FEWEST_SUBJECTS_TO_SPLIT:
         choices = ["loso"]
     else:
@@ -50,18 +57,22 @@ def held_out_plan(
 
     for choice in choices:
         plan = plan_folds(windows, choice, seed)
-        if all(_tests_new_subjects(metadata, fold) for fold in plan.folds):
+        if all(
+            _holds_out(metadata.session if is_one_person else metadata.subject, fold) for fold in plan.folds
+        ):
             return plan
+    units, usual = ("sessions", "cross-session") if is_one_person else ("subjects", "organiser or loso")
     raise InputError(
-        f"bench explain works on held-out subjects, but {plan.protocol} trains on those that it tests. "
-        "Use --protocol organiser or loso."
+        f"bench explain works on held-out {units}, but {plan.protocol} trains on those that it tests. "
+        f"Use --protocol {usual}."
     )
 
 
-def _tests_new_subjects(metadata: Metadata, fold: Fold) -> bool:
+def _holds_out(ids: np.ndarray, fold: Fold) -> bool:
+    """Whether it tests only ids that it does not train on. `ids` has one for each window."""
     if fold.calibration:  # it is made of the test subject's trials
         return False
-    return not np.isin(metadata.subject[fold.test], metadata.subject[fold.development]).any()
+    return not np.isin(ids[fold.test], ids[fold.development]).any()
 
 
 def explain_decoder(
@@ -100,8 +111,10 @@ def _explain(
     if len(rows) < tested:
         sentence = f"{len(rows):,} of the {tested:,} held-out windows were drawn and played."
         findings.append(Finding("sampled", "note", sentence))
-    cells = analyses.cells()
-    estimate = measure(cells).estimate(plan.refitted)
+    predictions = analyses.predictions()
+    cells = count_cells(predictions)
+    _, blocks = person_blocks(predictions)
+    estimate = measure_seeds([cells], USUAL_METRIC, blocks).estimate(plan.refitted)
     attribution = analyses.attribution()
     findings += _attribution_findings(attribution)
     if estimate.interval()[0] <= chance_level(cells):
@@ -138,7 +151,7 @@ def _attribution_findings(attribution: Attribution) -> list[Finding]:
 
 
 def _not_above_chance(protocol: str) -> Finding:
-    sentence = "These subjects do not show it to be above chance, so the ranking may not generalise."
+    sentence = "These windows do not show it to be above chance, so the ranking may not generalise."
     if protocol == "organiser":
         sentence += " Try --protocol loso, which holds every subject out in turn."
     return Finding("not-above-chance", "warning", sentence)

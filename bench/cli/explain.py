@@ -12,7 +12,10 @@ def command(
     data: DataOption = "simulated",
     protocol: Annotated[
         str | None,
-        typer.Option(metavar="P", help="One that holds subjects out.  [default: loso or organiser]"),
+        typer.Option(
+            metavar="P",
+            help="One that holds out subjects, or one person's sessions.  [default: loso or organiser]",
+        ),
     ] = None,
     out: Out = None,
     seed: Seed = 0,

@@ -101,7 +101,7 @@ def test_what_cannot_be_explained_is_refused(explained):
     with pytest.raises(bench.InputError, match="trains on those that it tests"):
         explained("csp", protocol="within-subject")
     with pytest.raises(bench.InputError, match="only one"):
-        explained("csp", subjects="S01")
+        explained("csp", subjects="S01", sessions="1")
     with pytest.raises(bench.InputError, match="one --model"):
         bench.explain("csp,mdm", COHORT)
 

@@ -47,7 +47,7 @@ def page(result: Explanation) -> Page:
         facts={
             "Method": "Integrated Gradients" if attribution.completeness else "Channel swap",
             "Protocol": result.protocol,
-            "Held-out subjects": listed(result.subjects),
+            "Test subjects": listed(result.subjects),
             "Windows": f"{result.windows:,}",
         },
         sections=[
@@ -74,10 +74,16 @@ def _verdict(result: Explanation) -> str:
     return f"{result.model} relies most on {listed(leading)}"
 
 
+def _held_out(result: Explanation) -> str:
+    if len(result.data.subjects) == 1:
+        return "held-out sessions of one person"
+    return counted(len(result.subjects), "held-out subject")
+
+
 def _support(result: Explanation) -> list[str]:
     attribution = result.attribution
     support = [
-        f"On {counted(len(result.subjects), 'held-out subject')} it scores "
+        f"On {_held_out(result)}, its balanced accuracy is "
         f"{with_interval(result.score, result.ci95)}, where chance is {result.chance:.3f}."
     ]
     if len(attribution.modalities) > 1:
@@ -104,7 +110,7 @@ def _method(result: Explanation) -> str:
         )
     return (
         f"{result.model} was fitted under {result.protocol} (seed {result.seed}), and explained only on "
-        f"subjects that it was not fitted to. {method} Attributions were averaged with their signs within "
+        f"{_held_out(result)}. {method} Attributions were averaged with their signs within "
         "each class, then over classes."
     )
 
