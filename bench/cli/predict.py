@@ -34,9 +34,10 @@ def command(
             print_line(news, "warn", stderr=True)
             return
         answer = f"{news.predicted} ({news.probability.max():.2f})"
-        print_line(f"{news.onset:9.2f} s  {answer}  latency {1000 * news.latency:.1f} ms")
+        marker = f"  marked {news.label}" if news.label else ""
+        print_line(f"{news.onset:9.2f} s  {answer}{marker}  latency {1000 * news.latency:.1f} ms")
 
     result = predict(model, data, out=out, duration=duration, trusted=trusted, listener=show, **options)
     print_report(result)
-    if result.cut_short:
+    if result.has_failed:
         raise typer.Exit(1)

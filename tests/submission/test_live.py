@@ -3,12 +3,13 @@
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
-from lsl_replay import Replay, listen_to
+from lsl_replay import Replay, listen_to, local_pylsl
 
 import bench
 from bench.submission.predicting import live, lsl
@@ -38,6 +39,43 @@ def test_a_replayed_file_gets_the_answers_of_the_file(name, cohort):
     assert (result.ending, result.findings) == ("duration", [])
     assert result.onset.tolist() == expected.onset.tolist()
     np.testing.assert_allclose(result.probability, expected.probability, rtol=0, atol=1e-6)
+
+
+def marked_by_another_clock(cohort, signal_starts, markers_start, names=("T1", "T2")):
+    """The result, and the news, of two markers in 8 s of signal."""
+    replay = Replay(cohort.microvolts, CHANNELS, RATE, markers=[], first_stamp=signal_starts)
+    news = []
+
+    def send():
+        assert replay.marker_outlet.wait_for_consumers(60)
+        for (onset, _), name in zip(EVENTS, names, strict=False):
+            replay.marker_outlet.push_sample([name], markers_start + onset)
+        replay.send(end=9)
+
+    arguments = {"duration": 8, "listener": news.append, "trusted": True}
+    return predict_while(send, cohort.zip("pipeline"), replay.source, **arguments), news
+
+
+@pytest.mark.parametrize("unix_stream", ["signal", "markers"])
+def test_unix_time_and_the_clock_of_lsl_may_be_mixed(unix_stream, cohort):
+    starts = [time.time(), local_pylsl().local_clock()]
+    result, _ = marked_by_another_clock(cohort, *(starts if unix_stream == "signal" else starts[::-1]))
+    np.testing.assert_allclose(result.onset, [onset + 0.25 for onset, _ in EVENTS[:2]], atol=0.05)
+    assert result.label.tolist() == ["left", "right"]
+
+
+@pytest.mark.parametrize(
+    ("markers_start", "names", "cause"),
+    [
+        (9000, ("T1", "T2"), "by another clock (2)"),
+        (1300, ("T1", "T2"), "2 markers came, but the first is stamped 29"),
+        (1000, ("7", "8"), "These came: 7, 8."),
+    ],
+)
+def test_a_run_without_any_answer_fails_and_says_why(markers_start, names, cause, cohort):
+    result, news = marked_by_another_clock(cohort, 1000, markers_start, names)
+    assert result.has_failed and cause in " ".join(result.findings)
+    assert any("by another clock" in each for each in news) == (markers_start == 9000)
 
 
 def test_answers_are_published_and_written_as_they_come(cohort, tmp_path):
@@ -172,3 +210,9 @@ def test_computed_timestamps_show_one_lost_sample_and_place_a_marker_exactly():
     assert (lost, clock.count) == ([1, 2], 2000)
     assert (clock.seconds_at(12.345), clock.stamp_at(5.345)) == pytest.approx((5.345, 12.345))
     assert clock.seconds_at(15.1) is None
+
+
+def test_a_marker_on_a_sample_stays_there_despite_the_noise_of_clocks():
+    clock, odd_sample = StreamClock(256), 49 / 256  # at 128 Hz, a microsecond decides where its window starts
+    assert clock.tidied(odd_sample - 3e-6) == clock.tidied(odd_sample + 3e-6) == round(odd_sample, 6)
+    assert clock.tidied(0.193) == 0.193

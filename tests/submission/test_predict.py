@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from recording_files import make_raw, save, write_manifest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from typer.testing import CliRunner
 
 import bench
@@ -24,7 +25,12 @@ def test_the_held_out_raw_file_gives_the_probabilities_of_its_fold(name, cohort,
     fold = cohort.fold(name)
     result = bench.predict(cohort.zip(name), cohort.held_out, out=tmp_path / "answers.csv")
     answers = pd.read_csv(tmp_path / "answers.csv")
-    assert list(answers) == ["onset", "predicted", "p_right", "p_left"]
+    assert list(answers) == ["onset", "predicted", "p_right", "p_left", "label"]
+    assert answers.label.tolist() == fold.label.tolist()
+    assert result.agreement.balanced_accuracy == pytest.approx(
+        balanced_accuracy_score(fold.label, fold.predicted)
+    )
+    assert result.agreement.auc == pytest.approx(roc_auc_score(fold.label == "left", answers.p_left))
     np.testing.assert_allclose(answers.filter(like="p_"), fold.filter(like="p_"), rtol=0, atol=1e-6)
     assert np.ptp(fold.p_left) > 1e-4
     assert answers.predicted.tolist() == fold.predicted.tolist() == result.predicted.tolist()
@@ -44,6 +50,15 @@ def test_a_source_is_answered_by_session_with_state_carried_through_its_runs(coh
 
     as_windows = bench.predict(cohort.zip("adaptive"), bench.load(manifest, **OPTIONS), trusted=True)
     np.testing.assert_allclose(as_windows.probability[:, 1], answers.p_left)
+    assert as_windows.label.tolist() == answers.label.tolist()
+    [scored] = bench.score(tmp_path / "answers.csv", out=tmp_path / "scored").models.values()
+    assert scored.balanced_accuracy == pytest.approx(as_windows.agreement.balanced_accuracy)
+
+
+def test_a_labelled_recording_gives_its_class_to_every_answer(cohort, tmp_path):
+    manifest = write_manifest(tmp_path, [raw_of(3), raw_of(1)], label=["T1", "Right"])
+    result = bench.predict(cohort.zip("pipeline"), manifest, duration=5, trusted=True)
+    assert result.label.tolist() == ["left", "left", "right", "right"]
 
 
 @pytest.mark.parametrize("name", ["xdawn", "hybrid"])
@@ -58,6 +73,8 @@ def test_a_step_gives_the_windows_that_events_at_those_times_would(name, cohort,
     if name == "xdawn":  # fNIRS at 10 Hz rounds a half sample either way
         np.testing.assert_allclose(at_events.probability, stepped.probability, atol=1e-9)
     assert at_events.onset.tolist() == stepped.onset.tolist()
+    assert (set(stepped.label), set(at_events.label)) == ({""}, {"go"})
+    assert stepped.agreement is None and at_events.agreement is None
 
 
 @pytest.fixture(scope="module")

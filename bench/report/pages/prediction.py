@@ -9,7 +9,7 @@ from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, ReportTab
 from bench.report.pages.blocks import finding_cards
 from bench.report.render.timeline import timeline
 from bench.report.wording import MODALITY_NAMES
-from bench.results.prediction import AnsweredRun, PredictionResult
+from bench.results.prediction import Agreement, AnsweredRun, PredictionResult
 
 _ENDINGS = {
     "duration": "It ran for the whole duration.",
@@ -25,19 +25,26 @@ _STRETCHES_IN_TERMINAL = 12
 
 def page(result: PredictionResult) -> Page:
     support = [_ENDINGS[result.ending]] if result.ending else []
+    agreement = result.agreement
+    if agreement:
+        support.append(
+            f"Against the labels of {counted(agreement.windows, 'window')}, balanced accuracy is "
+            f"{agreement.balanced_accuracy:.3f} and AUC is {agreement.auc:.3f}. That is a fair test only if "
+            "the model was not trained on this signal."
+        )
     if result.trained_on_simulated:
         support.append("The model was trained on simulated data.")
     return Page(
         command="predict",
         subject=f"{result.model} on {result.source}",
         verdict=f"{counted(len(result.onset), 'answer')} from {result.decoder}",
-        tone="fail" if result.cut_short else "neutral",
+        tone="fail" if result.has_failed else "neutral",
         support=support,
         facts=_facts(result),
         sections=[
             Section("Findings", finding_cards(result.coded_findings)),
             Section("Answers over time", _over_time(result)),
-            Section("Classes", [_classes_table(result)] if len(result.onset) else []),
+            Section("Classes", [_classes_table(result, agreement)] if len(result.onset) else []),
         ],
         simulated=result.simulated,
         closing=f"Written to {result.file} and {result.file.with_suffix('.html')}" if result.file else "",
@@ -48,7 +55,7 @@ def _facts(result: PredictionResult) -> dict[str, str]:
     facts = {}
     for modality, geometry in result.modalities.items():
         channels = counted(len(geometry.channels), "channel")
-        facts[MODALITY_NAMES[modality]] = f"{channels}, {geometry.seconds:g} s at {geometry.sfreq:g} Hz"
+        facts[MODALITY_NAMES[modality]] = f"{channels}, {geometry.seconds:.3g} s at {geometry.sfreq:g} Hz"
     if result.steps:
         facts["Preprocessing"] = "; ".join(f"{name} {setting}" for name, setting in result.steps.items())
     if result.lookahead_seconds:
@@ -130,14 +137,20 @@ def _stretches_table(result: PredictionResult, chosen: np.ndarray) -> ReportTabl
         table,
         text_columns=2,
         folded=f"{len(table):,} of {summary}",
-        excerpt=Excerpt(columns, _STRETCHES_IN_TERMINAL, legend),
+        # Separate trials make no stretch worth reading, so the terminal shows only their score.
+        excerpt=None if result.agreement else Excerpt(columns, _STRETCHES_IN_TERMINAL, legend),
     )
 
 
-def _classes_table(result: PredictionResult) -> ReportTable:
+def _classes_table(result: PredictionResult, agreement: Agreement | None) -> ReportTable:
+    header = ["Class", "Answers", "Share", "Mean probability"]
     rows = []
     for column, name in enumerate(result.classes):
         count = int((result.predicted == name).sum())
         mean = result.probability[:, column].mean()
         rows.append([name, f"{count:,}", f"{count / len(result.onset):.0%}", f"{mean:.2f}"])
-    return ReportTable("classes", ["Class", "Answers", "Share", "Mean probability"], rows, excerpt=Excerpt())
+    if agreement:
+        header += ["Labelled so", "Of those, right"]
+        for code, (row, answers) in enumerate(zip(rows, agreement.confusion, strict=True)):
+            row += [f"{sum(answers):,}", f"{answers[code]:,}"]
+    return ReportTable("classes", header, rows, excerpt=Excerpt())

@@ -86,15 +86,19 @@ class AnswerLog:
     def __init__(self, file: IO[str] | None, classes: Sequence[str], id_names: Sequence[str] = ()) -> None:
         self.classes = list(classes)
         self.runs: dict[tuple[str, ...], int] = {}  # the number of answers in each, by its ids
+        self.labels: list[str] = []
         self._file = file
         self._id_count = len(id_names)
         self._numbers = array("d")
-        self._write([*_FIRST_COLUMNS, *(f"p_{name}" for name in classes), *id_names])
+        self._write([*_FIRST_COLUMNS, *(f"p_{name}" for name in classes), "label", *id_names])
 
-    def add(self, onset: float, chosen: int, probability: np.ndarray, ids: tuple[str, ...] = ()) -> None:
+    def add(
+        self, onset: float, chosen: int, probability: np.ndarray, label: str, ids: tuple[str, ...] = ()
+    ) -> None:
         onset = round(onset, 6)
-        self._write([onset, self.classes[chosen], *probability.tolist(), *ids[: self._id_count]])
+        self._write([onset, self.classes[chosen], *probability.tolist(), label, *ids[: self._id_count]])
         self._numbers.extend([onset, chosen, *probability.tolist()])
+        self.labels.append(label)
         self.runs[ids] = self.runs.get(ids, 0) + 1
 
     def table(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 # Some devices compute their timestamps, and then a single lost sample shows. Others stamp each chunk as it
 # arrives, and then only a loss longer than their jitter does.
 _COMPUTED_WITHIN = 1e-6  # seconds
+_CLOCKS_AGREE_WITHIN = 1e-4  # seconds, once the offset between them is applied
 _SECONDS_TO_TELL = 2.0
 _MOST_JITTER = 0.5  # seconds
 _MARK_SPACING = 0.25  # seconds of samples between the timestamps that are kept
@@ -51,6 +52,15 @@ class StreamClock:
             return None
         number, mark = self._marks[bisect_left(self._marks, stamp, key=lambda each: each[1])]
         return number / self.rate - (mark - stamp)
+
+    def tidied(self, seconds: float) -> float:
+        """A marker's time as a file has it. The noise of clocks must not round it to another window."""
+        nearest_sample = round(seconds * self.rate) / self.rate
+        return round(nearest_sample if abs(seconds - nearest_sample) < _CLOCKS_AGREE_WITHIN else seconds, 6)
+
+    def seconds_ahead(self, stamp: float) -> float:
+        """How much later a timestamp is than the last sample's. 0 before any sample."""
+        return stamp - self._marks[-1][1] if self._marks else 0.0
 
     def stamp_at(self, seconds: float) -> float:
         """The inverse of `seconds_at`. Past the last sample, it goes on at the nominal rate."""

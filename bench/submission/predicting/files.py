@@ -15,6 +15,7 @@ from bench.data.ingest.channels import absent_from, channel_key
 from bench.data.ingest.readers import is_recording
 from bench.data.ingest.sidecars import SignalFile
 from bench.data.ingest.windowing import chosen_recordings, windowed
+from bench.data.labels import ClassMap
 from bench.data.metadata import natural_key, split_by
 from bench.data.options import for_subject, parse_options
 from bench.data.recordings import NoUsableEvent, Recording, Recordings
@@ -26,7 +27,7 @@ from bench.results.data_findings import RESCALED
 from bench.results.finding import Finding
 from bench.submission.manifest import Manifest
 from bench.submission.predicting.matching import matching_windows, preparation_findings
-from bench.submission.predicting.options import prepared_for, remaining_options, sliding_options
+from bench.submission.predicting.options import known_events, prepared_for, remaining_options, sliding_options
 
 _ANY_CLASS = "unknown"  # the label that makes a recording be cut from end to end
 _WINDOWS_AT_ONCE = 64
@@ -39,6 +40,7 @@ class Batch:
 
     ids: tuple[str, ...]  # as in ID_NAMES
     onset: np.ndarray
+    label: np.ndarray  # the class of each one's event or recording; empty where there is none
     signals: dict[str, np.ndarray]  # (N, C, T) by modality, with the model's channels
 
     @property
@@ -128,7 +130,10 @@ class FileInput:
             defaults["span"] = None
             others["span"] = self._typed.get("span")
         whole = replace(recording, label=_ANY_CLASS)
-        return self._cut(replace(source, recordings=[whole], defaults=defaults), others)
+        classes = ClassMap.typed(known_events(self.manifest), found=())
+        label = classes.class_of(recording.label) or recording.label
+        for batch in self._cut(replace(source, recordings=[whole], defaults=defaults), others):
+            yield replace(batch, label=np.full(len(batch.onset), label))
 
     def _cut(self, source: Recordings, options: dict[str, Any]) -> Iterator[Batch]:
         [recording] = source.recordings
@@ -139,7 +144,8 @@ class FileInput:
             self.lookahead_seconds = max(self.lookahead_seconds, chunk.facts.lookahead_seconds)
             self.findings += [Finding(RESCALED, "warning", each.sentence) for each in chunk.facts.rescaled]
             if chunk.windows:
-                yield Batch(ids, np.asarray(chunk.columns["onset"]), self._signals(chunk, ids[:2]))
+                onset, label = np.asarray(chunk.columns["onset"]), np.asarray(chunk.columns["label"])
+                yield Batch(ids, onset, label, self._signals(chunk, ids[:2]))
 
     def _signals(self, chunk: Chunk, session: tuple[str, ...]) -> dict[str, np.ndarray]:
         signals = {}
@@ -186,10 +192,11 @@ def _picked(recorded: list[Signal], names: tuple[str, ...], recording: str) -> n
 
 def _batches_of(windows: Windows, manifest: Manifest) -> Iterator[Batch]:
     metadata = windows.metadata
+    label = np.array(metadata.classes)[metadata.label]
     in_order = metadata.in_time_order(np.arange(len(windows)))
     for run in split_by(in_order, metadata.recording[in_order]):
         ids = tuple(str(getattr(metadata, name)[run[0]]) for name in ID_NAMES)
         for first in range(0, len(run), _WINDOWS_AT_ONCE):
             rows = run[first : first + _WINDOWS_AT_ONCE]
             signals = {modality: windows.signal(modality)[rows] for modality in manifest.task.layout}
-            yield Batch(ids, metadata.onset[rows], signals)
+            yield Batch(ids, metadata.onset[rows], label[rows], signals)

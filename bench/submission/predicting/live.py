@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bench.core.errors import InputError
+from bench.core.text import abridged, counted
 from bench.data.labels import ClassMap
 from bench.results.finding import Finding
 from bench.results.prediction import Ending
@@ -19,7 +20,8 @@ from bench.submission.manifest import Manifest
 from bench.submission.predicting.answers import Answerer, AnswerLog, ModelFailed, checked_answers
 from bench.submission.predicting.clock import StreamClock
 from bench.submission.predicting.lsl import AnswerOutlet, Arrival, Inlet
-from bench.submission.predicting.window_stream import WindowStream
+from bench.submission.predicting.options import known_events
+from bench.submission.predicting.window_stream import GAP, WindowStream
 
 SILENT_SECONDS = 5.0  # without a sample, after which a stream counts as lost; LSL reconnects meanwhile
 _FIRST_SAMPLE_SECONDS = 15.0
@@ -28,6 +30,7 @@ _LONGEST_GAP_SECONDS = 3600.0  # a longer jump of the timestamps is a fault of t
 _MOST_ARRIVALS = 4096  # that wait for a slow model here; LSL itself holds six minutes more
 _WAKE_SECONDS = 0.1
 _MOST_IGNORED_TOLD = 10  # names of markers
+_OTHER_CLOCK = "its marker is stamped over an hour from the signal, so by another clock"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class LiveAnswer:
     predicted: str
     probability: np.ndarray  # in the order of the model's classes
     latency: float  # seconds from the arrival of the last sample that it needed until it was published
+    label: str  # the class of its marker; empty if it follows none
 
 
 Listener = Callable[[LiveAnswer | str], None]  # is told each answer, and each piece of news as a sentence
@@ -68,9 +72,12 @@ class LiveSession:
         self._second = self.stream.stream_of.get("fnirs", self._lead)
         if self._second != self._lead:
             self.stream.second_clock = self._on_second_clock
-        self._events = self._event_map()
-        self._markers: deque[float] = deque()  # timestamps that the signal has not reached yet
+        self._events = ClassMap.typed(self.stream.options.events or known_events(manifest), found=())
+        # The timestamp and the class of each that the signal has not reached yet.
+        self._markers: deque[tuple[float, str]] = deque()
+        self._marker_count = 0
         self._ignored: set[str] = set()
+        self._drops_told = {GAP}  # a gap is told as it happens
 
     def run(self, model: Answerer, log: AnswerLog, listener: Listener) -> Ending:
         self._model, self._log, self._listener = model, log, listener
@@ -90,6 +97,21 @@ class LiveSession:
             self.findings.append(Finding("model-failed", "warning", str(error)))
             return "failed"
 
+    def why_no_answer(self) -> str:
+        """For a run that ended without any."""
+        if self.stream.at_events and not self._marker_count:
+            others = f" These came: {abridged(sorted(self._ignored))}." if self._ignored else ""
+            return f"None of the markers {abridged(list(self._events.typed_events))} came.{others}"
+        if self._markers and len(self._markers) == self._marker_count and self._clocks[self._lead].count:
+            ahead = self._ahead_of_signal(self._markers[0][0])
+            return (
+                f"{counted(self._marker_count, 'marker')} came, but the first is stamped {ahead:.3g} s after "
+                "the last sample. Stamp the markers and the signal with the same clock."
+            )
+        if self.stream.dropped:
+            return "Every window was dropped."
+        return f"No whole window of {self.manifest.task.seconds:.3g} s came."
+
     def _cuts_at_events(self, options: Mapping[str, Any]) -> bool:
         has_markers = len(self._signals) < len(self._inlets)
         if options.get("events") and not has_markers:
@@ -102,11 +124,6 @@ class LiveSession:
             self.findings.append(Finding("no-events", "warning", sentence))
         only_a_step = bool(options.get("step")) and not options.get("events")
         return has_markers and not only_a_step
-
-    def _event_map(self) -> ClassMap:
-        preparation = self.manifest.preparation
-        usual = {name: name for name in self.manifest.classes} | (preparation.events if preparation else {})
-        return ClassMap.typed(self.stream.options.events or usual, found=())
 
     def _warm_up(self) -> None:
         """A first call imports and allocates, which must not delay the first real answer."""
@@ -170,8 +187,10 @@ class LiveSession:
         return True
 
     def _note_marker(self, name: str, stamp: float) -> None:
-        if self._events.class_of(name):
-            self._markers.append(stamp)
+        label = self._events.class_of(name)
+        if label:
+            self._markers.append((stamp, label))
+            self._marker_count += 1
         elif name not in self._ignored and len(self._ignored) < _MOST_IGNORED_TOLD:
             self._ignored.add(name)
             self._listener(f"The marker {name[:80]!r} gets no answer. --events names those that do.")
@@ -187,23 +206,39 @@ class LiveSession:
             self.stream.push(index, one_second[:, : lost - first])
             self._answer_due(arrival.time)
 
-    def _answer_due(self, arrived: float) -> None:
+    def _ahead_of_signal(self, stamp: float) -> float:
+        return self._clocks[self._lead].seconds_ahead(stamp - self._signals[self._lead].clock_offset)
+
+    def _place_markers(self) -> None:
+        """Those that the signal has reached become events."""
         clock, offset = self._clocks[self._lead], self._signals[self._lead].clock_offset
         while self._markers:
-            seconds = clock.seconds_at(self._markers[0] - offset)
-            if seconds is None:
-                break
+            stamp, label = self._markers[0]
+            seconds = clock.seconds_at(stamp - offset)
+            if abs(self._ahead_of_signal(stamp)) > _LONGEST_GAP_SECONDS:
+                self.stream.dropped[_OTHER_CLOCK] += 1
+            elif seconds is None:
+                return
+            else:
+                self.stream.add_event(clock.tidied(seconds), label)
             self._markers.popleft()
-            self.stream.add_event(round(seconds, 6))
+
+    def _answer_due(self, arrived: float) -> None:
+        clock, offset = self._clocks[self._lead], self._signals[self._lead].clock_offset
+        self._place_markers()
         for window in self.stream.windows():
             alone = {modality: signal[np.newaxis] for modality, signal in window.signals.items()}
             [(probability, chosen)] = checked_answers(self._model, alone, len(self.manifest.classes))
-            self._log.add(window.onset, chosen, probability)
+            self._log.add(window.onset, chosen, probability, window.label)
             window_end = clock.stamp_at(window.onset + self.manifest.task.seconds) + offset
             self._outlet.publish(window.onset, chosen, probability, window_end)
             latency = time.perf_counter() - arrived
             self.latencies.append(latency)
-            self._listener(LiveAnswer(window.onset, self.manifest.classes[chosen], probability, latency))
+            predicted = self.manifest.classes[chosen]
+            self._listener(LiveAnswer(window.onset, predicted, probability, latency, window.label))
+        for reason in self.stream.dropped.keys() - self._drops_told:
+            self._drops_told.add(reason)
+            self._listener(f"A window got no answer: {reason}.")
 
     def _on_second_clock(self, seconds: float) -> float | None:
         offset = self._signals[self._lead].clock_offset - self._signals[self._second].clock_offset

@@ -20,6 +20,8 @@ FIND_SECONDS = 5.0
 _POLL_SECONDS = 0.05
 _MOST_PULLED = 1024  # samples at a time
 _LINGER_SECONDS = 0.3  # for the last answers to leave before the outlet closes
+# LSL's clock counts seconds from a machine's start. Some programs, such as muse-lsl, stamp in Unix time.
+_LEAST_UNIX_TIME = 1e9
 # Types of channel, as streams declare them, that are not EEG.
 _OTHER_TYPES = (
     "eog",
@@ -86,7 +88,8 @@ def find_inlets(text: str) -> list["Inlet"]:
             raise InputError(
                 f"{found.count(name)} LSL streams are called {name}. Stop or rename all but one."
             )
-    return [Inlet(visible[found.index(name)]) for name in names]
+    unix_offset = _pylsl().local_clock() - time.time()  # measured once, so that equal stamps stay equal
+    return [Inlet(visible[found.index(name)], unix_offset) for name in names]
 
 
 def _to_micro(unit: str) -> float:
@@ -98,7 +101,8 @@ def _to_micro(unit: str) -> float:
 class Inlet:
     """One stream. A thread reads it, since LSL discards what is unread when a connection is lost."""
 
-    def __init__(self, found: Any) -> None:
+    def __init__(self, found: Any, unix_offset: float) -> None:
+        """`unix_offset` brings Unix time to LSL's clock."""
         pylsl = _pylsl()
         self.name = found.name()
         self._inlet = pylsl.StreamInlet(found)
@@ -110,6 +114,7 @@ class Inlet:
         self.has_markers = self.rate == 0 or self._info.channel_format() == pylsl.cf_string
         self._is_remote = self._info.hostname() != socket.gethostname()
         self.clock_offset = 0.0  # brings its timestamps to this machine's clock
+        self._unix_offset = unix_offset
         self._stopped = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -156,7 +161,9 @@ class Inlet:
         first, stamp = self._inlet.pull_sample(timeout=_POLL_SECONDS)
         if first is None:
             return None, []
-        if self._is_remote:
+        if stamp > _LEAST_UNIX_TIME:
+            self.clock_offset = self._unix_offset
+        elif self._is_remote:
             self.clock_offset = self._inlet.time_correction(FIND_SECONDS)  # LSL keeps it fresh
         if self.has_markers:
             marker = first[0]

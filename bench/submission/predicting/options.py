@@ -53,6 +53,12 @@ def _steps(preparation: Preparation, has_eeg: bool) -> dict[str, Any]:
     return steps
 
 
+def known_events(manifest: Manifest) -> dict[str, str]:
+    """The class of each event that it was trained at. Other recordings may name events after the classes."""
+    by_class = {name: name for name in manifest.classes}
+    return by_class | (manifest.preparation.events if manifest.preparation else {})
+
+
 def sliding_options(manifest: Manifest) -> dict[str, Any]:
     """What changes where windows follow each other through a recording, with no events.
 
@@ -141,10 +147,8 @@ def prepared_for(manifest: Manifest, source: Recordings) -> Recordings:
     usual_events = parse_options({"events": defaults.get("events")}).events or {}
     is_another_task = usual_events and not usual_events.keys() & preparation.events.keys()
     if preparation.events and not is_another_task:
-        # Other recordings may name their events after the classes themselves.
-        by_class = {name: name for name in manifest.classes}
         labels = {recording.label: recording.label for recording in source.recordings if recording.label}
-        defaults["events"] = labels | by_class | preparation.events
+        defaults["events"] = labels | known_events(manifest)
     if name_of_filters(source.recipe) == preparation.published_filters:
         return replace(source, defaults=defaults, verbatim=preparation.verbatim)
     return replace(

@@ -73,8 +73,8 @@ def _predict_files(
                 rows = due[first : first + size]
                 windows = {modality: signal[rows] for modality, signal in batch.signals.items()}
                 answers = checked_answers(model, windows, len(manifest.classes))
-                for onset, (probability, chosen) in zip(batch.onset[rows].tolist(), answers, strict=True):
-                    log.add(onset, chosen, probability, batch.ids)
+                for row, (probability, chosen) in zip(rows, answers, strict=True):
+                    log.add(float(batch.onset[row]), chosen, probability, str(batch.label[row]), batch.ids)
         if not log.runs:
             reasons = _dropped_findings(source.dropped)
             cause = reasons[0].sentence if reasons else f"A window takes {manifest.task.seconds:g} s."
@@ -130,6 +130,8 @@ def _predict_live(
         log = AnswerLog(file, manifest.classes)
         ending = session.run(model, log, listener)
     findings = [*session.findings, *_stream_findings(session), *_dropped_findings(session.stream.dropped)]
+    if not log.runs and ending != "failed":
+        findings.append(Finding("no-answers", "warning", session.why_no_answer()))
     lookahead = max(signal.lookahead for signal in session.stream.signals.values())
     latency = Latency.of(np.array(session.latencies))
     return _result(
@@ -180,6 +182,7 @@ def _result(
         onset=table[:, 0],
         predicted=np.array(manifest.classes)[table[:, 1].astype(int)],
         probability=table[:, 2:],
+        label=np.array(log.labels, str),
         **finding_fields([*package.findings, *findings]),
         **fields,
     )

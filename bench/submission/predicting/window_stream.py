@@ -28,6 +28,7 @@ ClockMap = Callable[[float], float | None]
 class LiveWindow:
     onset: float
     signals: dict[str, np.ndarray]  # (C, T) by modality
+    label: str  # the class of its event; empty if it follows none
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class WindowStream:
         self._step = self.options.step or manifest.task.seconds
         self._steps_taken = 0
         # A heap of each window's event and its delay after that event's first window, under their sum.
-        self._due: list[tuple[float, float, float]] = [] if at_events else [(0.0, 0.0, 0.0)]
+        # The event's label comes last.
+        self._due: list[tuple[float, float, float, str]] = [] if at_events else [(0.0, 0.0, 0.0, "")]
 
     @property
     def lead(self) -> CleanSignal:
@@ -93,7 +95,7 @@ class WindowStream:
         """Whether a window that ends by `last_second` is still to be cut, of those that are known."""
         if not self._due:
             return False
-        _, event, delay = self._due[0]
+        _, event, delay, _ = self._due[0]
         return self._place(self._lead, event, delay).end <= self.last_second * self.lead.rate + 0.5
 
     def push(self, stream: int, chunk: np.ndarray) -> None:
@@ -102,7 +104,7 @@ class WindowStream:
             if self.stream_of[modality] == stream:
                 signal.push(chunk)
 
-    def add_event(self, seconds: float) -> None:
+    def add_event(self, seconds: float, label: str) -> None:
         """One window, or a series over the trial's span."""
         further = 0
         if self.options.span:
@@ -110,7 +112,7 @@ class WindowStream:
             further = max(int(after_first // self._step), 0)
         for number in range(1 + further):
             delay = number * self._step
-            heapq.heappush(self._due, (seconds + delay, seconds, delay))
+            heapq.heappush(self._due, (seconds + delay, seconds, delay, label))
 
     def finish(self) -> None:
         for signal in self.signals.values():
@@ -119,7 +121,7 @@ class WindowStream:
     def windows(self) -> Iterator[LiveWindow]:
         """Those whose samples have all come, in order."""
         while self.has_more_due:
-            _, event, delay = self._due[0]
+            _, event, delay, label = self._due[0]
             places = self._places(event, delay)
             if places is None:
                 break
@@ -127,8 +129,8 @@ class WindowStream:
             if not self.at_events:
                 self._steps_taken += 1
                 next_delay = self._steps_taken * self._step
-                self._due.append((next_delay, 0.0, next_delay))
-            window = self._cut(places)
+                self._due.append((next_delay, 0.0, next_delay, ""))
+            window = self._cut(places, label)
             if window is not None:
                 yield window
         self._forget_the_past()
@@ -178,7 +180,7 @@ class WindowStream:
                 return None
         return places
 
-    def _cut(self, places: Mapping[str, _Place]) -> LiveWindow | None:
+    def _cut(self, places: Mapping[str, _Place], label: str) -> LiveWindow | None:
         signals = {}
         for modality, place in places.items():
             signal = self.signals[modality]
@@ -198,7 +200,7 @@ class WindowStream:
                 self.dropped[f"exceeds {most:g} µV peak to peak"] += 1
                 return None
             signals["eeg"] = self._without_eyes(eeg, eye_channels)
-        return LiveWindow(places[self._lead].first / self.lead.rate, signals)
+        return LiveWindow(places[self._lead].first / self.lead.rate, signals, label)
 
     def _without_eyes(self, eeg: np.ndarray, eye_channels: np.ndarray) -> np.ndarray:
         if not self.manifest.regressed_eyes:
@@ -209,7 +211,7 @@ class WindowStream:
     def _forget_the_past(self) -> None:
         """Keep what the next window needs, with a margin for markers that are late and clocks that differ."""
         now = self.lead.seconds_received
-        event, delay = self._due[0][1:] if self._due else (now, 0.0)
+        event, delay = self._due[0][1:3] if self._due else (now, 0.0)
         for modality, signal in self.signals.items():
             earliest = self._place(modality, min(event, now), delay).earliest
             signal.forget_before(earliest - round(_KEPT_FOR_LATE_MARKERS * signal.rate))
