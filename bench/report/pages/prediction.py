@@ -27,11 +27,7 @@ def page(result: PredictionResult) -> Page:
     support = [_ENDINGS[result.ending]] if result.ending else []
     agreement = result.agreement
     if agreement:
-        support.append(
-            f"Against the labels of {counted(agreement.windows, 'window')}, balanced accuracy is "
-            f"{agreement.balanced_accuracy:.3f} and AUC is {agreement.auc:.3f}. That is a fair test only if "
-            "the model was not trained on this signal."
-        )
+        support.append(_agreement_sentence(agreement))
     if result.trained_on_simulated:
         support.append("The model was trained on simulated data.")
     return Page(
@@ -48,6 +44,16 @@ def page(result: PredictionResult) -> Page:
         ],
         simulated=result.simulated,
         closing=f"Written to {result.file} and {result.file.with_suffix('.html')}" if result.file else "",
+    )
+
+
+def _agreement_sentence(agreement: Agreement) -> str:
+    """It counts the rarest class, on which both scores rest as much as on any other."""
+    rarest = min(sum(answers) for answers in agreement.confusion if any(answers))
+    return (
+        f"Against the labels of {counted(agreement.windows, 'window')}, {rarest:,} of them in the rarest "
+        f"class, balanced accuracy is {agreement.balanced_accuracy:.3f} and AUC is {agreement.auc:.3f}. "
+        "That is a fair test only if the model was not trained on this signal."
     )
 
 
