@@ -8,11 +8,12 @@ from bench.core.output import output_folder
 from bench.report.files import write_result
 from bench.results.comparing import compare_runs
 from bench.results.comparison import Comparison
-from bench.results.pairing import read_run
 from bench.results.run import RunResult
+from bench.results.study import StudyResult
 from bench.stats.measurement import parse_metric
+from bench.studies.saved import read_runs
 
-RunLike = str | Path | RunResult
+RunLike = str | Path | RunResult | StudyResult
 
 
 def compare(
@@ -24,7 +25,7 @@ def compare(
     """Compare the decoders of saved runs, and write comparison.json and report.html.
 
     Args:
-        *runs: Each is a run's folder, its result.json or its result.
+        *runs: Each is a run or a study: its folder, its JSON file or its result.
         out: The folder to write. By default, a new one in reports/runs/.
         against: Test only the pairs with this decoder.
         metric: Score them all in this metric, in place of the one that the runs share.
@@ -40,7 +41,8 @@ def compare(
     files = []
     for item in runs:
         several = [item] if isinstance(item, RunLike) else item
-        files += [read_run(_path_of(run)) for run in several]
+        for run in several:
+            files += read_runs(_path_of(run))
     result = compare_runs(files, against, parse_metric(metric))
     with output_folder(out, "compare", reads=[file.path for file in files]) as folder:
         write_result(result, folder, "comparison.json")
@@ -48,8 +50,8 @@ def compare(
 
 
 def _path_of(run: RunLike) -> Path:
-    if not isinstance(run, RunResult):
+    if isinstance(run, str | Path):
         return Path(run).expanduser()
     if run.folder is None:
-        raise InputError("This result does not know its folder. Give the path of its result.json.")
+        raise InputError("This result does not know its folder. Give the path of its JSON file.")
     return run.folder

@@ -8,7 +8,10 @@ from bench.cli.options import Out
 
 def command(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN_DIR...", help="What `bench run` or `bench score` wrote.")
+        list[Path],
+        typer.Argument(
+            metavar="RUN_DIR...", help="What `bench run` or `bench score` wrote: a run or a study."
+        ),
     ],
     out: Out = None,
     against: Annotated[

@@ -16,6 +16,10 @@ class InputError(ValueError):
     """
 
 
+class AlreadyCutError(InputError):
+    """An option that needs recordings was given for windows that are already cut."""
+
+
 def unknown_name(kind: str, name: str, choices: Iterable[str]) -> InputError:
     """The error for a name outside `choices`, with the nearest spelling."""
     choices = list(choices)

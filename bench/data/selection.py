@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.core.errors import InputError
+from bench.core.errors import AlreadyCutError, InputError
 from bench.data.eyes import eye_channels
 from bench.data.ingest import channels
 from bench.data.labels import ClassMap, class_order
@@ -23,7 +23,7 @@ def selection_options(given: Mapping[str, Any], source: str) -> Options:
     options = parse_options({name: value for name, value in given.items() if name not in TASK_FACTS})
     unfit = [name for name in options.given() if name not in SELECTING]
     if unfit:
-        raise InputError(
+        raise AlreadyCutError(
             f"The option {unfit[0]} does not apply to {source}, whose windows are already cut. "
             f"It takes {', '.join([*SELECTING, *TASK_FACTS])}, regress; "
             "for the others, start from the recordings."

@@ -74,6 +74,15 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """Paragraphs that are exported, to be pasted into a paper."""
+
+    name: str  # of its files
+    paragraphs: Sequence[str]
+    kind: str = field(default="passage", init=False)
+
+
+@dataclass(frozen=True)
 class Card:
     """A finding or a check."""
 
@@ -86,7 +95,7 @@ class Card:
     kind: str = field(default="card", init=False)
 
 
-Block = ReportTable | Figure | Gallery | Paragraph | Card
+Block = ReportTable | Figure | Gallery | Paragraph | Passage | Card
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A comparison of the decoders in saved runs: on one dataset, across its preprocessing, or across several."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -47,7 +48,12 @@ def compare_runs(files: Sequence[RunFile], against: str | None, metric: Metric |
     labels = dict(zip(files, _distinct([_run_name(file) for file in files]), strict=True))
     groups, findings = _by_dataset(files)
     names = _dataset_names(groups, labels)
-    datasets = {name: _dataset(group, labels, metric) for name, group in zip(names, groups, strict=True)}
+    decoder_names = _decoder_names(groups, labels)
+    datasets = {
+        name: _dataset(group, labels, decoder_names, metric)
+        for name, group in zip(names, groups, strict=True)
+    }
+    against = against or _against_of_the_study(files)
     decoders = dict.fromkeys(decoder for dataset in datasets.values() for decoder in dataset.models)
     if against is not None and against not in decoders:
         raise unknown_name("decoder in --against:", against, decoders)
@@ -72,6 +78,14 @@ def compare_runs(files: Sequence[RunFile], against: str | None, metric: Metric |
     )
 
 
+def _against_of_the_study(files: Sequence[RunFile]) -> str | None:
+    """One study, scored again, tests the pairs that it tested before."""
+    first = files[0].study
+    if first and all(file.study and file.study.folder == first.folder for file in files):
+        return first.against
+    return None
+
+
 def _by_dataset(files: Sequence[RunFile]) -> tuple[list[list[RunFile]], list[Finding]]:
     """The runs of each dataset. Runs that can be paired neither within nor across datasets are refused."""
     groups: list[list[RunFile]] = []
@@ -81,7 +95,7 @@ def _by_dataset(files: Sequence[RunFile]) -> tuple[list[list[RunFile]], list[Fin
             groups.append([file])
         else:
             home.append(file)
-    if len(groups) == 1 or _share_pairs(groups):
+    if len(groups) == 1 or all(file.study for file in files) or _share_pairs(groups):
         return groups, []
 
     first, *others = (group[0] for group in groups)
@@ -93,6 +107,8 @@ def _by_dataset(files: Sequence[RunFile]) -> tuple[list[list[RunFile]], list[Fin
 
 
 def _same_dataset(first: RunFile, second: RunFile) -> bool:
+    if first.study and second.study and first.study.folder == second.study.folder:
+        return first.study.dataset == second.study.dataset
     one, other = first.result, second.result
     same_data = one.data_sha256 is not None and one.data_sha256 == other.data_sha256
     return same_data or are_variants(one, other) or windows_mismatch(one, other) is None
@@ -107,19 +123,23 @@ def _share_pairs(groups: Sequence[Sequence[RunFile]]) -> bool:
     return all(any(len(its & other) >= 2 for other in decoders if other is not its) for its in decoders)
 
 
-def _dataset(files: Sequence[RunFile], labels: Mapping[RunFile, str], metric: Metric | None) -> _Dataset:
+def _dataset(
+    files: Sequence[RunFile],
+    labels: Mapping[RunFile, str],
+    decoder_names: Mapping[tuple[RunFile, str], str],
+    metric: Metric | None,
+) -> _Dataset:
     runs = [file.result for file in files]
     preprocessing, findings = _check_pairing(files, labels)
     findings += setup_findings(runs)
     findings += [finding for run in runs for finding in run.coded_findings if finding.severity == "warning"]
     metric = metric or _shared_metric(files)
 
-    every_model = [model for run in runs for model in run.models]
     sides = {}
     models = {}
     for file in files:
         for model in file.result.models:
-            name = f"{labels[file]}/{model}" if every_model.count(model) > 1 else model
+            name = decoder_names[file, model]
             sides[name] = Side(model, [file.result])
             models[name] = _compared(file, model, metric)
     described = [run for run in runs if run.data_sha256]
@@ -186,9 +206,9 @@ def _all_models(datasets: Mapping[str, _Dataset]) -> dict[str, Compared]:
     if len(datasets) == 1:
         return next(iter(datasets.values())).models
     return {
-        f"{name}/{decoder}": model.model_copy(update={"dataset": name, "decoder": decoder})
+        f"{name}/{decoder}": dataset.models[decoder].model_copy(update={"dataset": name, "decoder": decoder})
         for name, dataset in datasets.items()
-        for decoder, model in dataset.models.items()
+        for decoder in dataset.scores.sides
     }
 
 
@@ -204,15 +224,41 @@ def _all_findings(datasets: Mapping[str, _Dataset]) -> list[Finding]:
 
 def _run_name(file: RunFile) -> str:
     """A run is called as its folder, or as its file if that was renamed."""
+    if file.study:
+        return "/".join(file.path.resolve().parts[-4:-1])  # the study's folder, the dataset's and its own
     return file.path.resolve().parent.name if file.path.stem == "result" else file.path.stem
 
 
+def _decoder_names(
+    groups: Sequence[Sequence[RunFile]], labels: Mapping[RunFile, str]
+) -> dict[tuple[RunFile, str], str]:
+    """By run and model. One that recurs in a dataset is `run/model` there, or `study/model` everywhere."""
+    folders = list(dict.fromkeys(file.study.folder for file in labels if file.study))
+    studies = dict(zip(folders, _distinct([folder.name for folder in folders]), strict=True))
+    recurring_anywhere = set().union(*map(_recurring, groups))
+    names = {}
+    for group in groups:
+        for file in group:
+            origin = studies[file.study.folder] if file.study else labels[file]
+            recurring = recurring_anywhere if file.study else _recurring(group)
+            for model in file.result.models:
+                names[file, model] = f"{origin}/{model}" if model in recurring else model
+    return names
+
+
+def _recurring(files: Sequence[RunFile]) -> set[str]:
+    """The models that several of these runs have."""
+    counts = Counter(model for file in files for model in file.result.models)
+    return {model for model, count in counts.items() if count > 1}
+
+
 def _dataset_names(groups: Sequence[Sequence[RunFile]], labels: Mapping[RunFile, str]) -> list[str]:
-    """A dataset is called as its source, or as its first run if several sources are called alike."""
-    sources = [group[0].result.data.source for group in groups]
+    """As its study or its source calls it, or as its first run if several are called alike."""
+    firsts = [group[0] for group in groups]
+    sources = [file.study.dataset if file.study else file.result.data.source for file in firsts]
     if len(set(sources)) == len(sources):
         return sources
-    return [labels[group[0]] for group in groups]
+    return [labels[file] for file in firsts]
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -48,7 +48,7 @@ class Comparison(HasFindings):
     refitted: bool  # some run's folds share training data, so its paired intervals are widened
     against: str | None = None  # if set, only the pairs with this decoder were tested
     datasets: dict[str, ComparedDataset] = {}
-    models: dict[str, Compared]  # best first, within each dataset
+    models: dict[str, Compared]  # best first, if there is one dataset
     differences: list[Difference]
     overall: list[OverallDifference] = []  # across datasets
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written

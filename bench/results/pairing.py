@@ -26,12 +26,22 @@ from bench.stats.predictions import Predictions
 _MOST_SUBJECTS_NAMED = 8
 
 
+@dataclass(frozen=True)
+class InStudy:
+    """Where a run stands in the study that made it."""
+
+    folder: Path
+    dataset: str
+    against: str | None  # the study's
+
+
 @dataclass(frozen=True, eq=False)
 class RunFile:
     """A result, and the result.json that it was read from."""
 
     path: Path
     result: RunResult
+    study: InStudy | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """study.json: a study's tables, and the runs that they come from."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any, Literal, Self
@@ -8,7 +10,7 @@ from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from bench.data.windows import Description
-from bench.results.finding import HasFindings
+from bench.results.finding import Finding, HasFindings
 from bench.stats.across import OverallDifference
 from bench.stats.measurement import Metric
 from bench.stats.paired import Difference
@@ -25,6 +27,8 @@ class Measured(BaseModel):
 
     label: str
     dataset: str
+    model: str = ""  # its name in `runs`, which are the folders that its score comes from, one for each seed
+    runs: list[str] = []
     value: float | None = None  # a score, an accuracy, or a cost relative to the reference
     ci95: tuple[float, float] | None = None
     claimed: float | None = None
@@ -101,20 +105,43 @@ class StudyRun(HasFindings):
     models: list[str]
 
 
+def findings_of_runs(runs: Iterable[StudyRun]) -> list[Finding]:
+    """Each under its dataset's name. Of a kind that recurs under a later seed, the first stands."""
+    findings = []
+    first_seed: dict[tuple[str, str], int] = {}
+    for run in runs:
+        for finding in run.coded_findings:
+            if first_seed.setdefault((run.dataset, finding.code), run.seed) == run.seed:
+                findings.append(replace(finding, sentence=f"{run.dataset}: {finding.sentence}"))
+    return findings
+
+
 class StudyResult(HasFindings):
-    """Its own findings are about the datasets together. Each run has the others."""
+    """Its findings are those about the datasets together, and then those of its runs."""
 
     format: Literal[1] = 1
     name: str
     datasets: dict[str, Description]
     changes: list[str]  # how this differs from what the study file says
     variants: dict[str, dict[str, Any]] = {}  # the source options that each sets; `datasets` are the first's
-    parameters: dict[str, dict[str, Any]] = {}  # by model; the runs have those that folds selected
+    methods: dict[str, str] = {}  # by model, as are the next two
+    parameters: dict[str, dict[str, Any]] = {}
+    searched: dict[str, dict[str, list[Any]]] = {}  # the values that were tried; the runs have those selected
     versions: dict[str, str] = {}
     tables: list[StudyTable]  # the last is of every model
     # Between the rows of the last table: every pair in each dataset, and across datasets.
+    against: str | None = None  # if set, only the pairs with this row were tested
     differences: list[Difference] = []
     overall: list[OverallDifference] = []
     runs: list[StudyRun]
     failed: dict[str, str] = {}  # by model and run
     folder: SkipJsonSchema[Path | None] = Field(None, exclude=True)  # where its files were written
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """By dataset and decoder. The rows of the last table have the intervals and each subject's score."""
+        scores: dict[str, dict[str, float]] = {}
+        for row in self.tables[-1].rows:
+            if row.value is not None:
+                scores.setdefault(row.dataset, {})[row.label] = row.value
+        return scores

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.core.errors import InputError
+from bench.core.errors import AlreadyCutError, InputError
 from bench.data.sources import DEFAULT_SOURCE, load
 from bench.data.sources.source_file import source_table
 from bench.data.windows import Windows
@@ -19,7 +19,7 @@ _ORIGIN_KEYS = ("source", "data", "manifest", "files", "recordings")
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
-    variants: Mapping[str | None, Windows]  # under None if the study has no variants
+    variants: Mapping[str | None, Windows]  # those that apply to it; under None if the study has none
     claims_apply: bool  # it is one of the file's datasets, so the file's claims are about it
 
     @property
@@ -29,6 +29,14 @@ class Dataset:
 
 
 def load_datasets(study: Study, replacements: Sequence[Any], options: Mapping[str, Any]) -> list[Dataset]:
+    datasets = _datasets(study, replacements, options)
+    for variant in study.variants:
+        if not any(variant in dataset.variants for dataset in datasets):
+            raise InputError(f"The variant {variant} needs recordings, but all the windows are already cut.")
+    return datasets
+
+
+def _datasets(study: Study, replacements: Sequence[Any], options: Mapping[str, Any]) -> list[Dataset]:
     if not replacements:
         tables = study.datasets or {study.name or DEFAULT_SOURCE: {}}
         return [_listed_dataset(study, name, table, options) for name, table in tables.items()]
@@ -47,7 +55,10 @@ def load_datasets(study: Study, replacements: Sequence[Any], options: Mapping[st
 def _variants(
     study: Study, load_with: Callable[[Mapping[str, Any]], Windows], options: Mapping[str, Any]
 ) -> dict[str | None, Windows]:
-    """The windows under each of the study's variants, whose options go before any others."""
+    """The windows under each of the study's variants, whose options go before any others.
+
+    Windows that are already cut go without any later variant that needs recordings.
+    """
     if not study.variants:
         return {None: load_with(options)}
     variants: dict[str | None, Windows] = {}
@@ -55,6 +66,8 @@ def _variants(
         try:
             variants[name] = load_with({**options, **changed})
         except InputError as error:
+            if variants and isinstance(error, AlreadyCutError):
+                continue
             raise InputError(f"In the variant {name}: {error}") from None
     return variants
 
@@ -77,14 +90,25 @@ def _listed_dataset(study: Study, name: str, table: dict[str, Any], options: Map
             name, _variants(study, partial(_load_table, table, study.base), options), claims_apply=True
         )
     except InputError as error:
-        raise InputError(
-            f"Dataset {name}: {error} To run the study on data elsewhere, give --data SOURCE for each "
-            "dataset; to try it, give --data simulated."
-        ) from None
+        raise InputError(f"Dataset {name}: {error} {_remedy(study, error)}".rstrip()) from None
+
+
+def _remedy(study: Study, error: InputError) -> str:
+    """For a dataset of the file that cannot be loaded."""
+    if isinstance(error, AlreadyCutError) and len(study.datasets) > 1:
+        return "To leave this dataset out, give --data NAME for each of the others."
+    if study.shipped:
+        return (
+            "To run the study on data elsewhere, give --data SOURCE for each dataset; to try it, give "
+            "--data simulated."
+        )
+    return ""
 
 
 def _replacement(study: Study, data: Any, options: Mapping[str, Any]) -> Dataset:
-    """One that takes the name of a dataset of the file takes its options and its claims as well."""
+    """A bare name is the file's dataset. A source that takes such a name takes its options and claims too."""
+    if isinstance(data, str) and data in study.datasets and not study.shipped:
+        return _listed_dataset(study, data, study.datasets[data], options)
     name = None
     if isinstance(data, str | Path):
         name, data = _name_and_source(str(data))

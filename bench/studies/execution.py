@@ -15,8 +15,8 @@ from bench.report.files import write_result
 from bench.results.across import DatasetScores, across_datasets
 from bench.results.finding import finding_fields
 from bench.results.pairing import Side
-from bench.results.run import versions
-from bench.results.study import Measured, StudyResult, StudyTable
+from bench.results.run import ModelResult, versions
+from bench.results.study import Measured, StudyResult, StudyTable, findings_of_runs
 from bench.stats.measurement import Metric
 from bench.studies.checks import Commands, check_rows
 from bench.studies.cost import fill_costs, timings
@@ -44,32 +44,46 @@ def execute_study(
         remove_earlier_result(folder)  # its runs are about to be replaced
         runs = make_runs(plan, settings, folder, progress)
         tables = _Tables(plan, runs, settings, commands, folder)
-        across = across_datasets(tables.scores_of_all_models())
+        across = across_datasets(tables.scores_of_all_models(), plan.against)
+        models = _first_results(runs)
         result = StudyResult(
             name=plan.study.name or ", ".join(dataset.name for dataset in plan.datasets),
             datasets={dataset.name: dataset.windows.description for dataset in plan.datasets},
             changes=[f"{flag} {plain_value(value)}" for flag, value in changes.items()],
             tables=[tables.table(spec) for spec in plan.tables],
             variants=plan.study.variants,
-            parameters=_parameters(runs),
+            methods={name: model.method for name, model in models.items()},
+            parameters={name: model.parameters for name, model in models.items()},
+            searched=_searched(runs),
             versions=versions(),
+            against=plan.against,
             differences=across.differences,
             overall=across.overall,
             runs=runs.records,
             failed=runs.failed,
-            **finding_fields(across.findings),
+            **finding_fields(across.findings + findings_of_runs(runs.records)),
         )
         write_result(result, folder, "study.json")
     return result
 
 
-def _parameters(runs: FinishedRuns) -> dict[str, dict[str, Any]]:
+def _first_results(runs: FinishedRuns) -> dict[str, ModelResult]:
     """Each model's, in the first run that scored it."""
-    parameters: dict[str, dict[str, Any]] = {}
+    models: dict[str, ModelResult] = {}
     for first, *_ in runs.by_condition.values():
         for name, model in first.models.items():
-            parameters.setdefault(name, model.parameters)
-    return parameters
+            models.setdefault(name, model)
+    return models
+
+
+def _searched(runs: FinishedRuns) -> dict[str, dict[str, list[Any]]]:
+    """Of each model that was tuned. One protocol may search a grid that another leaves alone."""
+    searched: dict[str, dict[str, list[Any]]] = {}
+    for first, *_ in runs.by_condition.values():
+        for name, model in first.models.items():
+            if model.searched:
+                searched.setdefault(name, {}).update(model.searched)
+    return searched
 
 
 @dataclass(frozen=True)
@@ -148,6 +162,9 @@ class _Tables:
         metric: Metric = "accuracy" if spec.measure == "accuracy" else scores.metric
         for label, side in sides.items():
             fill_scores(measured[label], side, metric)
+        for row in rows:
+            measured[row.label].model = row.model
+            measured[row.label].runs = self.runs.folders[self.plan.condition(dataset, row)]
         if spec.reference is not None and spec.reference in sides:
             fill_differences(measured, sides, spec.reference, metric)
 

@@ -127,6 +127,8 @@ class Study(BaseModel):
     tables: list[TableSpec] = []
     grid: dict[str, dict[str, list[Any]]] = {}  # by model, the values to select among for each parameter
     resume: bool = False
+    against: str | None = None  # the model that each of the others is tested against, in place of every pair
+    shipped: bool = False  # it comes with bench, so its paths were not written for the user's machine
 
     @classmethod
     def without_file(cls) -> Self:
@@ -145,6 +147,8 @@ class Study(BaseModel):
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
+        if self.against is not None and self.against not in self.models:
+            raise ValueError(f"`against` needs {self.against!r} to be listed in `models`")
         for model in self.grid:
             if model not in self.models:
                 raise ValueError(f"`grid` needs {model!r} to be listed in `models`")
@@ -189,7 +193,7 @@ def load_study(study: str | Path) -> Study:
     run_keys, source_keys = _divided_keys(path)
     run_keys.setdefault("name", path.stem)
     try:
-        return Study(**run_keys, base=base, common=source_keys)
+        return Study(**run_keys, base=base, common=source_keys, shipped=path in SHIPPED.values())
     except ValidationError as error:
         raise InputError(f"{path}: {_fault_text(error)}.") from None
 

@@ -53,6 +53,8 @@ class StudyPlan:
             self.modalities = [overrides.modality.lower()]
         self.variants: Sequence[str | None] = [*study.variants] or [None]
         self.tables = [*self._tables_of_the_file(), self._table_of_all_models()]
+        # With several modalities or variants, it is that model's first row. --model may have left it out.
+        self.against = next((row.label for row in self.tables[-1].rows if row.model == study.against), None)
 
         self.runs: dict[Condition, list[StudyModel]] = {}
         self.unsuited: dict[tuple[Condition, str], str] = {}  # why a model is passed over there
@@ -115,6 +117,11 @@ class StudyPlan:
                 continue
             model, condition = self.models[row.model], self.condition(dataset, row)
             if model in self.runs.get(condition, []):
+                continue
+            if condition.variant not in dataset.variants:
+                self.unsuited[condition, model.name] = (
+                    "The variant needs recordings, not windows already cut."
+                )
                 continue
             description = dataset.windows.description
             if self.models_by_paradigm and model.name not in usual_models(description):

@@ -21,6 +21,7 @@ from bench.studies.plan import Condition, StudyPlan
 @dataclass
 class FinishedRuns:
     by_condition: dict[Condition, list[RunResult]] = field(default_factory=dict)  # one for each seed
+    folders: dict[Condition, list[str]] = field(default_factory=dict)  # likewise
     records: list[StudyRun] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # the cause, by model and folder
     unscored: set[tuple[Condition, str]] = field(default_factory=set)  # models that failed for some seed
@@ -28,6 +29,7 @@ class FinishedRuns:
     def add(self, condition: Condition, folder: str, result: RunResult) -> None:
         self.add_failures(condition, folder, result.failed)
         self.by_condition.setdefault(condition, []).append(result)
+        self.folders.setdefault(condition, []).append(folder)
         record = StudyRun(
             dataset=condition.dataset.name,
             protocol=result.protocol,

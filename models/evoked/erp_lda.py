@@ -18,7 +18,7 @@ def bin_amplitudes(x: np.ndarray, bins: int) -> np.ndarray:
 
 
 class ErpLDA(Decoder, frozen=True):
-    """Each channel's mean amplitude in bins of 30 ms, into shrinkage linear discriminant analysis."""
+    """Each channel's mean amplitude in short bins of time, into shrinkage linear discriminant analysis."""
 
     bin_seconds: float = Field(0.03, gt=0)
 

@@ -41,7 +41,7 @@ def table(accuracies, subjects=12, seed=0, first_row=0, spread=0.0):
 def test_scoring_a_runs_predictions_gives_the_runs_statistics(protocol, tmp_path):
     run = bench.run("csp,spectral", protocol, SMALL.replace("=4,t", "=6,t"), out=tmp_path / "run", jobs=1)
     again = bench.score(tmp_path / "run" / "predictions.csv", out=tmp_path / "score")
-    made_by_running = {"parameters", "modalities", "folds", "seconds"}
+    made_by_running = {"method", "searched", "parameters", "modalities", "folds", "seconds"}
     for name, model in run.models.items():
         assert again.models[name].model_dump(exclude=made_by_running) == model.model_dump(
             exclude=made_by_running

@@ -51,6 +51,7 @@ def test_a_latex_table_has_a_label_minus_signs_and_room():
     assert r"-1a & $-$0.1 to $-$2 \\" in latex(1) and r"\label{tab:t}" in latex(1)
     assert ["table*" in latex(figures) for figures in (1, 5, 9)] == [False, True, True]
     assert ["scriptsize" in latex(figures) for figures in (1, 5, 9)] == [False, False, True]
+    assert "{lp{" in as_latex(ReportTable("t", ["h", "h"], [["name", "long text " * 9]], 2))
 
 
 def test_a_simulated_csv_says_so():

@@ -106,8 +106,10 @@ def test_methods_name_the_metric_of_a_grid_and_the_units_of_one_person(tmp_path)
     made = study(data=SMALL, model="csp,chance", grid={"csp.filters": [2, 4]}, out=tmp_path / "a", **flags)
     run = tmp_path / "a" / made.runs[0].folder
     bench.compare(run, out=tmp_path / "b")
-    assert "csp had filters selected by AUC" in Report(run).text
-    assert "selected by the score's metric" in Report(tmp_path / "a").text
+    for folder in (run, tmp_path / "a"):
+        assert (
+            "selected by AUC, without the test windows: filters of csp among 2 and 4" in Report(folder).text
+        )
     assert "that person's runs or blocks" in Report(tmp_path / "a").text
     assert "Standard errors were widened" in Report(tmp_path / "b").text
 

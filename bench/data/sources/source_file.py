@@ -23,6 +23,7 @@ RUN_KEYS = (
     "metric",
     "grid",
     "resume",
+    "against",
 )
 _ORIGINS = ("source", "files", "recordings")
 _SYNONYMS = {"data": "source", "manifest": "source", "sfreq": "rate", "bandpass": "band", "band_pass": "band"}
@@ -57,7 +58,13 @@ class SourceTable:
 
 def source_file(path: Path) -> SourceTable:
     """A source and its preprocessing, in one file."""
-    table = {key: value for key, value in read_toml(path).items() if key not in RUN_KEYS}
+    keys = read_toml(path)
+    table = {key: value for key, value in keys.items() if key not in RUN_KEYS}
+    if "datasets" in keys and not _flattened(table).keys() & set(_ORIGINS):
+        raise InputError(
+            f"{path} is a study of several datasets, which only `bench run` takes. Give one dataset's "
+            "source, or move its keys to a source file that the study names."
+        )
     return SourceTable(table, path.parent, str(table.get("name", path.name)), path)
 
 

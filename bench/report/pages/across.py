@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import stdev
 
-from bench.core.text import counted, data_title
+from bench.core.text import data_title
 from bench.report.page import Block, Excerpt, Figure, ReportTable, Section, file_name
 from bench.report.pages.differences import beats_all, better_first, differences_table, pairs_with
-from bench.report.render.forest import ForestRow, forest
+from bench.report.render.forest import ForestGroup, ForestRow, forest, grouped_forest
 from bench.report.render.svg import INK
 from bench.report.wording import (
     effect_size_text,
@@ -24,7 +25,14 @@ from bench.stats.measurement import METRIC_NAMES, Metric
 from bench.stats.paired import Difference
 
 _MOST_PLOTS = 6  # with more pairs, only those with the leading decoder are drawn
-_MOST_DECODER_COLUMNS = 7  # with more, the table of scores has a row for each decoder
+_MOST_DECODER_COLUMNS = 4  # with more, and fewer datasets, the table of scores has a row for each decoder
+
+
+@dataclass(frozen=True)
+class DecoderScore:
+    value: float
+    ci95: tuple[float, float] | None
+    subjects: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class DatasetRow:
     chance: float
     subjects: int
     simulated: bool
-    scores: Mapping[str, float]  # by decoder
+    scores: Mapping[str, DecoderScore]  # by decoder
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Across:
     datasets: Mapping[str, DatasetRow]
     differences: Sequence[Difference]  # in each dataset
     overall: Sequence[OverallDifference]
+    against: str | None  # if set, only the pairs with this decoder were tested
 
     @property
     def decoders(self) -> list[str]:
@@ -53,6 +62,18 @@ class Across:
         wins = [pair.first for pair in pairs]
         return sorted(pairs, key=lambda pair: (-wins.count(pair.first), pair.first, -wins.count(pair.second)))
 
+    @property
+    def shown_pairs(self) -> list[OverallDifference]:
+        """For tables and figures. A decoder that all are tested against stays second, to keep signs alike."""
+        return self.pairs if self.against is None else list(self.overall)
+
+    def oriented(self, pair: Difference) -> Difference:
+        """One dataset's pair, the same way round as it is shown overall."""
+        shown = [(each.first, each.second) for each in self.shown_pairs]
+        if self.against is not None or (pair.first, pair.second) in shown:
+            return pair
+        return pair.swapped() if (pair.second, pair.first) in shown else better_first(pair)
+
     def title(self, dataset: str) -> str:
         return data_title(dataset, self.datasets[dataset].simulated)
 
@@ -61,6 +82,8 @@ def verdict(across: Across) -> str:
     """Without its full stop."""
     pairs = across.pairs
     averaged = f"Averaged over these {len(across.datasets)} datasets"
+    if any(len(pair.datasets) < len(across.datasets) for pair in pairs):
+        averaged = "Averaged over the datasets that each pair shares"
     if not pairs:
         return "No two decoders have scores on the same two datasets"
     leader = pairs[0].first
@@ -72,6 +95,8 @@ def verdict(across: Across) -> str:
         others = pairs[0].second if len(its_pairs) == 1 else "every other decoder"
         return f"{averaged}, {leader} is better than {others}"
     significant = sum(pair.significant for pair in pairs)
+    if not significant and across.against is not None:
+        return f"{averaged}, no decoder is shown to differ from {across.against}"
     if not significant:
         return f"{averaged}, no decoder is shown to be better than another"
     differ = "differs" if significant == 1 else "differ"
@@ -80,9 +105,29 @@ def verdict(across: Across) -> str:
 
 def support(across: Across) -> list[str]:
     pairs = across.pairs
-    if not pairs:
-        return []
-    return [_on_these_datasets(pairs), _on_new_dataset(pairs)]
+    said = [_on_these_datasets(pairs), _on_new_dataset(pairs), _in_no_average(across)] if pairs else []
+    return [sentence for sentence in (*said, _on_single_datasets(across)) if sentence]
+
+
+def _in_no_average(across: Across) -> str:
+    averaged_decoders = {name for pair in across.overall for name in (pair.first, pair.second)}
+    averaged_datasets = {name for pair in across.overall for name in pair.datasets}
+    left_out = [f"the decoder {name}" for name in across.decoders if name not in averaged_decoders]
+    left_out += [f"the dataset {name}" for name in across.datasets if name not in averaged_datasets]
+    if not left_out:
+        return ""
+    return f"An average needs a pair with scores on two datasets, which leaves out {listed(left_out)}."
+
+
+def _on_single_datasets(across: Across) -> str:
+    """The differences that a dataset shows, and that no average does."""
+    shown_overall = {(pair.first, pair.second) for pair in across.pairs if pair.significant}
+    shown = [
+        f"{pair.first} over {pair.second} on {pair.dataset} ({number(pair.difference, signed=True)})"
+        for pair in map(better_first, across.differences)
+        if pair.significant and (pair.first, pair.second) not in shown_overall
+    ]
+    return f"Within single datasets, tests favour {listed(shown)}." if shown else ""
 
 
 def _on_these_datasets(pairs: Sequence[OverallDifference]) -> str:
@@ -97,7 +142,7 @@ def _on_these_datasets(pairs: Sequence[OverallDifference]) -> str:
     if shown:
         return f"On these datasets, tests favour {listed(shown)}."
     largest = max(pair.difference for pair in pairs)
-    return f"On these datasets, the largest difference is {number(largest)}."
+    return f"On these datasets, the largest mean difference is {number(largest)}."
 
 
 def _on_new_dataset(pairs: Sequence[OverallDifference]) -> str:
@@ -117,10 +162,10 @@ def _on_new_dataset(pairs: Sequence[OverallDifference]) -> str:
 def sections(across: Across) -> list[Section]:
     by_dataset = []
     for dataset in across.datasets:
-        by_dataset += [better_first(pair) for pair in across.differences if pair.dataset == dataset]
+        by_dataset += [across.oriented(pair) for pair in across.differences if pair.dataset == dataset]
     in_each: list[Block] = [differences_table(by_dataset, best=None, in_terminal=False)] if by_dataset else []
     return [
-        Section("Scores by dataset", [_scores_table(across)]),
+        Section("Scores by dataset", [_scores_table(across), _scores_figure(across)]),
         Section("Differences across datasets", _overall_blocks(across)),
         Section("Differences in each dataset", in_each),
     ]
@@ -132,24 +177,58 @@ def _scores_table(across: Across) -> ReportTable:
     lines = [["Dataset", "Metric", "Subjects", "Chance", *decoders]]
     for dataset, row in across.datasets.items():
         facts = [across.title(dataset), METRIC_NAMES[row.metric], str(row.subjects), number(row.chance)]
-        lines.append(facts + [number(row.scores.get(decoder)) for decoder in decoders])
+        lines.append(facts + [_score_cell(row.scores.get(decoder)) for decoder in decoders])
     text_columns = 2
     if len(metrics) == 1:
         lines = [[line[0], *line[2:]] for line in lines]
         text_columns = 1
-    if len(decoders) > _MOST_DECODER_COLUMNS:
+    if len(decoders) > max(_MOST_DECODER_COLUMNS, len(across.datasets)):
         lines = [list(column) for column in zip(*lines, strict=True)]
         text_columns = 1
     header, *rows = lines
-    caption = f"Each decoder's {' or '.join(metrics)} on each dataset."
+    caption = (
+        f"Each decoder's {' or '.join(metrics)} on each dataset, ± the standard deviation over subjects."
+    )
     return ReportTable("datasets", header, rows, text_columns, caption, excerpt=Excerpt(legend=caption))
 
 
+def _score_cell(score: DecoderScore | None) -> str:
+    if score is None:
+        return "n/a"
+    if len(score.subjects) < 2:
+        return number(score.value)
+    return f"{number(score.value)} ± {number(stdev(score.subjects.values()))}"
+
+
+def _scores_figure(across: Across) -> Figure:
+    one_metric = len({row.metric for row in across.datasets.values()}) == 1
+    groups = []
+    for dataset, row in across.datasets.items():
+        rows = [
+            _forest_row(name, row.scores[name], row.chance) for name in across.decoders if name in row.scores
+        ]
+        heading = (
+            across.title(dataset) if one_metric else f"{across.title(dataset)}: {METRIC_NAMES[row.metric]}"
+        )
+        groups.append(ForestGroup(heading, rows, row.chance))
+    axis = METRIC_NAMES[next(iter(across.datasets.values())).metric] if one_metric else "score"
+    caption = (
+        "Scores with 95% intervals; each small point is a subject. Dashed lines mark chance, and a grey "
+        "interval does not lie above it."
+    )
+    return Figure.responsive("datasets", partial(grouped_forest, groups, axis), caption)
+
+
+def _forest_row(decoder: str, score: DecoderScore, chance: float) -> ForestRow:
+    above_chance = score.ci95 is not None and score.ci95[0] > chance
+    return ForestRow(decoder, score.value, score.ci95, score.subjects, above_chance)
+
+
 def _overall_blocks(across: Across) -> list[Block]:
-    pairs = across.pairs
+    pairs = across.shown_pairs
     if not pairs:
         return []
-    drawn = pairs if len(pairs) <= _MOST_PLOTS else pairs_with(pairs[0].first, pairs)
+    drawn = pairs if len(pairs) <= _MOST_PLOTS else pairs_with(across.against or pairs[0].first, pairs)
     figures = [_forest(across, pair, place) for place, pair in enumerate(drawn, 1)]
     return [_on_these_table(pairs, len(drawn)), _on_new_table(pairs, len(drawn)), *figures]
 
@@ -217,17 +296,18 @@ def _forest(across: Across, pair: OverallDifference, place: int) -> Figure:
 def methods(across: Across) -> str:
     if not across.overall:
         return ""
-    independent = max(pair.independent_datasets for pair in across.overall)
     said = [
         "Each pair's differences were averaged over datasets with equal weights. For these datasets, the "
         "interval combines those of the single datasets."
     ]
-    if independent < len(across.datasets):
+    if any(len(pair.datasets) < len(across.datasets) for pair in across.overall):
+        said.append("Each average is over the datasets on which both decoders have a score.")
+    if any(pair.independent_datasets < len(pair.datasets) for pair in across.overall):
         said.append("Datasets that share recordings were first averaged, as if they erred in step.")
-    if independent > 1:
+    if any(pair.new_dataset for pair in across.overall):
         said.append(
-            f"For a new dataset, it is Student's t over {counted(independent, 'independent dataset')}, and "
-            "never narrower than the first."
+            "For a new dataset, it is Student's t over the independent datasets, and never narrower than the "
+            "first."
         )
     if len({row.metric for row in across.datasets.values()}) > 1:
         said.append("Each dataset's differences are in its own metric.")

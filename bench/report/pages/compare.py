@@ -1,7 +1,7 @@
 """The page of `bench compare`."""
 
 from bench.core.text import counted
-from bench.report.page import Block, Excerpt, Page, Paragraph, ReportTable, Section
+from bench.report.page import Block, Excerpt, Page, Passage, ReportTable, Section
 from bench.report.pages import across, differences, methods
 from bench.report.pages.blocks import finding_cards, scores_figure, subjects_table
 from bench.report.render.forest import ForestRow
@@ -35,7 +35,7 @@ def page(result: Comparison) -> Page:
             Section("Differences", _differences(result)),
             Section("Findings", finding_cards(result.coded_findings)),
             Section("Scores", _scores(result)),
-            Section("Methods", [*_preprocessing(result), Paragraph(_methods(result))]),
+            Section("Methods", [*_preprocessing(result), Passage("methods", [_methods(result)])]),
         ],
         simulated=result.simulated,
     )
@@ -45,13 +45,16 @@ def _page_across_datasets(result: Comparison) -> Page:
     rows = {}
     for name, dataset in result.datasets.items():
         models = [model for model in result.models.values() if model.dataset == name]
-        scores = {str(model.decoder): model.score for model in models}
+        scores = {
+            str(model.decoder): across.DecoderScore(model.score, model.ci95, model.subjects)
+            for model in models
+        }
         subjects = len(models[0].subjects)
         rows[name] = across.DatasetRow(dataset.metric, dataset.chance, subjects, dataset.simulated, scores)
-    shown = across.Across(rows, result.differences, result.overall)
+    shown = across.Across(rows, result.differences, result.overall, result.against)
     return Page(
         command="compare",
-        subject=result.source,
+        subject=", ".join(result.datasets),
         verdict=ended(across.verdict(shown), result.simulated),
         tone="neutral",
         support=across.support(shown),
@@ -64,7 +67,7 @@ def _page_across_datasets(result: Comparison) -> Page:
             *across.sections(shown),
             Section("Findings", finding_cards(result.coded_findings)),
             Section("Scores with their intervals", [_scores_table(result, in_terminal=False)]),
-            Section("Methods", [Paragraph(sentences(_methods(result), across.methods(shown)))]),
+            Section("Methods", [Passage("methods", [sentences(_methods(result), across.methods(shown))])]),
         ],
         simulated=result.simulated,
     )
@@ -80,12 +83,10 @@ def _methods(result: Comparison) -> str:
         units = f"one person's {models[0].ci95_over}"
     else:
         units = counted(len(models[0].subjects), "test subject")
-    first_dataset = result.differences[0].dataset
-    comparisons = sum(pair.dataset == first_dataset for pair in result.differences)
     return sentences(
         methods.statistics_methods(metrics, units, widened=result.refitted or over_blocks),
         methods.seeds_methods(max((list(model.seeds) for model in models), key=len)),
-        methods.comparison_methods(comparisons),
+        methods.comparison_methods(result.differences, result.against),
     )
 
 

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from bench.core.text import counted, plain_value
-from bench.data.windows import Description
+from bench.data.windows import Description, Rescaling
 from bench.report.pages.shots import shots_methods
 from bench.report.wording import MODALITY_NAMES, listed, sentences
 from bench.results.controls import CONTROL_TITLES
 from bench.results.paradigm import GAZE_SHIFT_SECONDS, USUAL_MODELS, paradigm_metric
 from bench.results.run import ModelResult, RunResult
 from bench.stats.measurement import METRIC_NAMES, Metric
+from bench.stats.paired import Difference
 from bench.stats.summary import Scores
 
 _PROTOCOLS = {
@@ -44,15 +46,18 @@ def run_methods(result: RunResult) -> str:
     first = next(iter(result.models.values()))
     return sentences(
         data_methods(result.data) if isinstance(result.data, Description) else "",
+        decoders_methods({name: model.method for name, model in result.models.items()}),
         _protocol_methods(result),
         shots_methods(result),
+        tuning_methods({name: model.searched for name, model in result.models.items()}, [result.metric]),
         _models_methods(result),
         _paradigm_methods(result),
         statistics_methods([result.metric], units_text(first), result.refitted or bool(first.blocks)),
         seeds_methods(list(first.seeds)),
-        comparison_methods(len(result.differences)),
+        comparison_methods(result.differences),
         transfer_rate_methods(result),
         _controls_methods(result),
+        software_methods(result.versions),
     )
 
 
@@ -63,12 +68,13 @@ def data_methods(data: Description) -> str:
         f"for {geometry.seconds:.3g} s at {geometry.sfreq:.4g} Hz"
         for modality, geometry in data.modalities.items()
     ]
-    classes = [f"{name} ({count:,})" for name, count in data.classes.items()]
+    of_rescalings = tuple(rescaling.sentence for rescaling in data.rescaled)
     said = [
         f"The data ({data.source}) were {counted(data.windows, 'window')} from {subjects}.",
         f"Each window held {listed(signals)}.",
-        f"The classes were {listed(classes, _MOST_CLASSES_NAMED)}.",
-        *_summarised(data.notes),
+        _classes_methods(data.classes),
+        *_summarised([note for note in data.notes if not note.startswith(of_rescalings)]),
+        *_rescaling_methods(data.rescaled),
     ]
     dropped = sum(drop.windows for drop in data.dropped)
     if dropped:
@@ -82,6 +88,24 @@ def data_methods(data: Description) -> str:
     elif data.lookahead_seconds:
         said.append(f"Filters over whole recordings looked up to {data.lookahead_seconds:.3g} s ahead.")
     return sentences(*said)
+
+
+def _classes_methods(windows_by_class: Mapping[str, int]) -> str:
+    if len(windows_by_class) > _MOST_CLASSES_NAMED:
+        windows = _range_text(list(windows_by_class.values()))
+        return f"There were {len(windows_by_class)} classes, with {windows} windows each."
+    classes = [f"{name} ({count:,})" for name, count in windows_by_class.items()]
+    return f"The classes were {listed(classes, _MOST_CLASSES_NAMED)}."
+
+
+def _rescaling_methods(rescaled: Sequence[Rescaling]) -> list[str]:
+    """A paper counts the recordings. The findings name them."""
+    recordings = Counter((rescaling.quantity, rescaling.factor) for rescaling in rescaled)
+    return [
+        f"To correct a wrong unit, the {MODALITY_NAMES.get(quantity, quantity)} of "
+        f"{counted(count, 'recording')} had to be multiplied by {factor:g}."
+        for (quantity, factor), count in recordings.items()
+    ]
 
 
 def _summarised(notes: Sequence[str]) -> list[str]:
@@ -131,11 +155,46 @@ def _protocol_methods(result: RunResult) -> str:
     )
 
 
+def decoders_methods(methods: Mapping[str, str]) -> str:
+    """`methods` says in a sentence what each decoder is."""
+    described = [f"{name}: {method}" for name, method in methods.items() if method]
+    if not described:
+        return ""
+    return sentences("The decoders were these." if len(described) > 1 else "The decoder was", *described)
+
+
+def tuning_methods(searched: Mapping[str, Mapping[str, Sequence[Any]]], metrics: Sequence[Metric]) -> str:
+    """`searched` holds every decoder, with the values that were tried of each parameter."""
+    grids = []
+    for name, grid in searched.items():
+        grids += [f"{parameter} of {name} among {values_text(values)}" for parameter, values in grid.items()]
+    if not grids:
+        return ""
+    names = " or ".join(METRIC_NAMES[metric] for metric in dict.fromkeys(metrics))
+    untuned = [name for name, grid in searched.items() if not grid]
+    return sentences(
+        f"In each fold, parameters were selected by {names}, without the test windows: {'; '.join(grids)}.",
+        f"None were selected for {listed(untuned, _MOST_MODELS_NAMED)}." if untuned else "",
+    )
+
+
+def values_text(values: Sequence[Any]) -> str:
+    """Those that a grid has for one parameter."""
+    return listed([plain_value([value]) for value in values], len(values))
+
+
+def software_methods(versions: Mapping[str, str]) -> str:
+    if not versions:
+        return ""
+    software = [f"{name} {version}" for name, version in versions.items()]
+    return f"The software was {listed(software, len(software))}."
+
+
 def _models_methods(result: RunResult) -> str:
     """Models that were treated alike share a sentence."""
     names_by_treatment: dict[str, list[str]] = defaultdict(list)
     for name, model in result.models.items():
-        treatment = _treatment(model, result.metric)
+        treatment = _treatment(model)
         if treatment:
             names_by_treatment[treatment].append(name)
     return " ".join(
@@ -143,11 +202,8 @@ def _models_methods(result: RunResult) -> str:
     )
 
 
-def _treatment(model: ModelResult, metric: Metric) -> str:
+def _treatment(model: ModelResult) -> str:
     clauses = []
-    selected = sorted({name for fold in model.folds for name in fold.selected})
-    if selected:
-        clauses.append(f"had {listed(selected)} selected by {METRIC_NAMES[metric]}, without the test windows")
     epochs = [len(fold.curve["train"]) for fold in model.folds if fold.curve.get("train")]
     if epochs:
         training = f"trained for {_range_text(epochs)} epochs"
@@ -159,14 +215,23 @@ def _treatment(model: ModelResult, metric: Metric) -> str:
     return listed(clauses)
 
 
+def fixed_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
+    """As text, but for the grid."""
+    return {name: plain_value(value) for name, value in parameters.items() if name != "grid"}
+
+
+def settings_text(texts: Mapping[str, str]) -> str:
+    return "; ".join(f"{name} = {text}" for name, text in texts.items() if text)
+
+
 def parameters_text(model: ModelResult) -> str:
     """The parameters as they were used: a selected one lists its values, with the folds that chose each."""
-    texts = {name: plain_value(value) for name, value in model.parameters.items() if name != "grid"}
+    texts = fixed_parameters(model.parameters)
     for name in sorted({name for fold in model.folds for name in fold.selected}):
         votes = Counter(plain_value(fold.selected.get(name)) for fold in model.folds)
         choices = [f"{value} (selected in {counted(folds, 'fold')})" for value, folds in votes.most_common()]
         texts[name] = " or ".join(choices)
-    return "; ".join(f"{name} = {text}" for name, text in texts.items() if text)
+    return settings_text(texts)
 
 
 def _paradigm_methods(result: RunResult) -> str:
@@ -235,8 +300,17 @@ def seeds_methods(seeds: Sequence[int]) -> str:
     return f"Scores are means over {len(seeds)} seeds, whose variation is part of every interval and test."
 
 
-def comparison_methods(comparisons: int) -> str:
-    if comparisons == 0:
+def comparison_methods(differences: Sequence[Difference], against: str | None = None) -> str:
+    """Holm's correction is within each dataset, and datasets may differ in their number of pairs."""
+    pairs_by_dataset = Counter(pair.dataset for pair in differences)
+    if not pairs_by_dataset:
         return ""
-    correction = f", with Holm's correction over {comparisons} comparisons" if comparisons > 1 else ""
-    return f"Decoders were compared by their paired differences{correction}."
+    compared = "Decoders were compared" if against is None else f"Decoders were compared with {against}"
+    correction = ""
+    if max(pairs_by_dataset.values()) > 1:
+        correction = (
+            f", with Holm's correction over {_range_text(list(pairs_by_dataset.values()))} comparisons"
+        )
+        if len(pairs_by_dataset) > 1:
+            correction += " within each dataset"
+    return f"{compared} by their paired differences{correction}."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, ReportTable, Section, Tone
+from bench.report.page import Block, Excerpt, Figure, Page, Paragraph, Passage, ReportTable, Section, Tone
 from bench.report.pages import controls, diagnostics, differences, methods, shots
 from bench.report.pages.blocks import chance_line, failure_cards, finding_cards, scores_figure, subjects_table
 from bench.report.render.forest import ForestRow, forest
@@ -244,7 +244,7 @@ def _differences(result: RunResult, models: Ranked) -> list[Block]:
 
 
 def _methods(result: RunResult, models: Ranked) -> list[Block]:
-    blocks: list[Block] = [Paragraph(methods.run_methods(result))]
+    blocks: list[Block] = [Passage("methods", [methods.run_methods(result)])]
     rows = [
         [name, listed([MODALITY_NAMES[key] for key in model.modalities]), methods.parameters_text(model)]
         for name, model in models.items()

@@ -1,28 +1,24 @@
 """The page of a study: its verdict, its tables and its runs."""
 
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import defaultdict
 
 from bench.core.text import counted, plain_value
-from bench.report.page import Block, Card, Page, Paragraph, ReportTable, Section, file_name
+from bench.report.page import Block, Card, Page, Passage, ReportTable, Section, file_name
 from bench.report.pages import across, differences, methods
 from bench.report.pages.blocks import failure_cards, finding_cards
 from bench.report.pages.study_tables import table_blocks
 from bench.report.wording import READ_THE_FINDINGS, SIMULATED, listed, number, sentences, with_interval
 from bench.results.controls import CONTROL_TITLES
-from bench.results.finding import Finding
 from bench.results.study import ClaimStanding, Measured, StudyResult, StudyRun
 from bench.stats.measurement import USUAL_METRIC
 
 _MOST_MODELS_NAMED = 20
-_GRID_METHODS = "In each fold, a grid's values were selected by the score's metric, without the test windows."
 
 
 def page(result: StudyResult) -> Page:
     simulated = all(data.simulated for data in result.datasets.values())
     scores = _scores_by_dataset(result)
     verdict = _verdict(result, scores)
-    findings = _findings(result)
     *of_the_file, of_all_models = _table_sections(result)
     if len(scores.datasets) > 1:
         comparison = [*across.sections(scores), of_all_models]
@@ -37,13 +33,13 @@ def page(result: StudyResult) -> Page:
         facts={
             "Datasets": listed(list(result.datasets)),
             "Protocol": listed(list(dict.fromkeys(run.protocol for run in result.runs))),
-            "Seeds": listed([str(seed) for seed in _seeds(result)]),
+            "Seeds" if len(_seeds(result)) > 1 else "Seed": listed([str(seed) for seed in _seeds(result)]),
             "Runs": str(len(result.runs)),
         },
         sections=[
             *of_the_file,
             *comparison,
-            Section("Findings", [*failure_cards(result.failed), *finding_cards(findings)]),
+            Section("Findings", [*failure_cards(result.failed), *finding_cards(result.coded_findings)]),
             Section("Methods", _methods(result, scores)),
             Section("Runs", [_run_card(run) for run in result.runs]),
         ],
@@ -84,9 +80,9 @@ def _scores_by_dataset(result: StudyResult) -> across.Across:
                 rows[0].chance or 0.0,
                 len(rows[0].subjects),
                 data.simulated,
-                {row.label: row.value or 0.0 for row in rows},
+                {row.label: across.DecoderScore(row.value or 0.0, row.ci95, row.subjects) for row in rows},
             )
-    return across.Across(datasets, result.differences, result.overall)
+    return across.Across(datasets, result.differences, result.overall, result.against)
 
 
 def _differences(result: StudyResult, simulated: bool) -> list[Block]:
@@ -162,59 +158,70 @@ def _support(result: StudyResult, scores: across.Across) -> list[str]:
         support.append(f"{listed(simulated)}: {SIMULATED}.")
     if result.changes:
         support.append(f"Changed from the study file: {'; '.join(result.changes)}.")
-    if any("warning" in each.finding_severities for each in (result, *result.runs)):
+    if "warning" in result.finding_severities:
         support.append(READ_THE_FINDINGS)
     if result.failed:
         support.append(f"{counted(len(result.failed), 'model run')} gave no score.")
     return support
 
 
-def _findings(result: StudyResult) -> list[Finding]:
-    """The study's own, then those of its runs. Of a kind that recurs under a later seed, the first stands."""
-    findings = result.coded_findings
-    first_seed: dict[tuple[str, str], int] = {}
-    for run in result.runs:
-        for finding in run.coded_findings:
-            if first_seed.setdefault((run.dataset, finding.code), run.seed) == run.seed:
-                findings.append(replace(finding, sentence=f"{run.dataset}: {finding.sentence}"))
-    return list(dict.fromkeys(findings))
-
-
 def _methods(result: StudyResult, scores: across.Across) -> list[Block]:
-    blocks: list[Block] = [
-        Paragraph(f"{name}: {methods.data_methods(data)}") for name, data in result.datasets.items()
+    paragraphs = [f"{name}: {methods.data_methods(data)}" for name, data in result.datasets.items()]
+    paragraphs.append(_variants_methods(result))
+    if scores.datasets:
+        paragraphs += [_decoders_methods(result, scores), _statistics_methods(result, scores)]
+    blocks: list[Block] = [Passage("methods", [text for text in paragraphs if text])]
+    if result.parameters:
+        blocks.append(_parameters_table(result))
+    return blocks
+
+
+def _variants_methods(result: StudyResult) -> str:
+    if not result.variants:
+        return ""
+    variants = [
+        f"{name} ({plain_value(options) or 'unchanged'})" for name, options in result.variants.items()
     ]
-    if result.variants:
-        variants = [
-            f"{name} ({plain_value(options) or 'unchanged'})" for name, options in result.variants.items()
-        ]
-        text = f"The data were preprocessed as {listed(variants, len(variants))}, and paired by subject."
-        blocks.append(Paragraph(f"{text} The first is described above."))
-    if not scores.datasets:
-        return blocks
+    text = f"The data were preprocessed as {listed(variants, len(variants))}, and paired by subject."
+    return f"{text} The first is described above."
+
+
+def _decoders_methods(result: StudyResult, scores: across.Across) -> str:
     protocols = dict.fromkeys(run.protocol for run in result.runs)
-    pairs_in_a_dataset = Counter(pair.dataset for pair in result.differences)
-    one_person = any(row.subjects == 1 for row in scores.datasets.values())
-    has_grid = any("grid" in parameters for parameters in result.parameters.values())
-    statistics = sentences(
+    searched = {name: result.searched.get(name, {}) for name in result.parameters}
+    return sentences(
+        methods.decoders_methods(result.methods),
         *(f"{methods.protocol_text(protocol)}." for protocol in protocols),
-        _GRID_METHODS if has_grid else "",
+        methods.tuning_methods(searched, [row.metric for row in scores.datasets.values()]),
+    )
+
+
+def _statistics_methods(result: StudyResult, scores: across.Across) -> str:
+    one_person = any(row.subjects == 1 for row in scores.datasets.values())
+    return sentences(
         methods.statistics_methods(
             [row.metric for row in scores.datasets.values()],
             methods.datasets_units_text(one_person),
             widened=one_person or any(run.refitted for run in result.runs),
         ),
         methods.seeds_methods(_seeds(result)),
-        methods.comparison_methods(max(pairs_in_a_dataset.values(), default=0)),
+        methods.comparison_methods(result.differences, result.against),
         across.methods(scores),
+        methods.software_methods(result.versions),
     )
-    blocks.append(Paragraph(statistics))
-    if result.parameters:
-        rows = [[name, plain_value(parameters)] for name, parameters in result.parameters.items()]
-        blocks.append(
-            ReportTable("parameters", ["Decoder", "Parameters"], rows, 2, "Each decoder's parameters.")
-        )
-    return blocks
+
+
+def _parameters_table(result: StudyResult) -> ReportTable:
+    rows = []
+    for name, parameters in result.parameters.items():
+        texts = methods.fixed_parameters(parameters)
+        for parameter, values in result.searched.get(name, {}).items():
+            texts[parameter] = f"selected among {methods.values_text(values)}"
+        rows.append([name, methods.settings_text(texts)])
+    caption = "Each decoder's parameters."
+    if result.searched:
+        caption += " The report of each run says which values its folds selected."
+    return ReportTable("parameters", ["Decoder", "Parameters"], rows, 2, caption)
 
 
 def _run_card(run: StudyRun) -> Card:

@@ -31,7 +31,7 @@ def table_blocks(result: StudyResult, table: StudyTable, name: str) -> list[Bloc
             blocks += _differences(result, table, name)
     for row in table.rows:
         if row.note:
-            blocks.append(Card(f"No figure for {row.label} on {row.dataset}. {row.note}", "skip"))
+            blocks.append(Card(f"No result for {row.label} on {row.dataset}. {row.note}", "skip"))
     return blocks
 
 

@@ -29,10 +29,12 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "−": "$-$",
 }
 _MINUS = re.compile(r"(?<!\S)-(?=\d)")
-# Characters that fit across one column of a two-column page, and across a page at the usual size of type.
-_COLUMN_CHARACTERS = 50
-_PAGE_CHARACTERS = 80
-_GAP_CHARACTERS = 2  # between two columns
+# Widths in characters, as they fit LaTeX's class `article`.
+_COLUMN_WIDTH = 50  # one column of two
+_PAGE_WIDTH = 70
+_PAGE_WIDTH_IN_SMALL_TYPE = 100
+_WRAPPED_WIDTH = 60  # a column of longer text is wrapped
+_GAP = 2  # between two columns
 
 
 def as_csv(table: ReportTable, simulated: bool = False) -> str:
@@ -77,9 +79,14 @@ def _latex_row(cells: Iterable[str]) -> str:
     return " & ".join(map(_latex_text, cells)) + r" \\"
 
 
-def _characters_across(table: ReportTable) -> int:
-    columns = zip(table.header, *table.rows, strict=True)
-    return sum(max(map(len, column)) + _GAP_CHARACTERS for column in columns)
+def _column_widths(table: ReportTable) -> list[int]:
+    return [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+
+
+def _latex_column(width: int, is_text: bool) -> str:
+    if width > _WRAPPED_WIDTH:
+        return r"p{0.6\linewidth}"
+    return "l" if is_text else "r"
 
 
 def _with_minus_signs(row: Sequence[str], text_columns: int) -> list[str]:
@@ -89,15 +96,20 @@ def _with_minus_signs(row: Sequence[str], text_columns: int) -> list[str]:
 
 def as_latex(table: ReportTable) -> str:
     """Needs the booktabs package. A wide table spans both columns of a page, in smaller type if need be."""
-    alignments = "".join("l" if column < table.text_columns else "r" for column in range(len(table.header)))
-    width = _characters_across(table)
-    environment = "table*" if width > _COLUMN_CHARACTERS else "table"
+    widths = _column_widths(table)
+    alignments = "".join(
+        _latex_column(width, place < table.text_columns) for place, width in enumerate(widths)
+    )
+    width = sum(min(width, _WRAPPED_WIDTH) + _GAP for width in widths)
+    environment = "table*" if width > _COLUMN_WIDTH else "table"
     lines = [rf"\begin{{{environment}}}", r"\centering"]
     if table.caption:
         lines.append(rf"\caption{{{_latex_text(table.caption)}}}")
         lines.append(rf"\label{{tab:{table.name}}}")
-    if width > _PAGE_CHARACTERS:
+    if width > _PAGE_WIDTH_IN_SMALL_TYPE:
         lines.append(r"\scriptsize\setlength{\tabcolsep}{3pt}")
+    elif width > _PAGE_WIDTH:
+        lines.append(r"\footnotesize\setlength{\tabcolsep}{4pt}")
     lines += [rf"\begin{{tabular}}{{{alignments}}}", r"\toprule", _latex_row(table.header), r"\midrule"]
     lines += [_latex_row(_with_minus_signs(row, table.text_columns)) for row in table.rows]
     lines += [r"\bottomrule", r"\end{tabular}", rf"\end{{{environment}}}"]

@@ -18,6 +18,8 @@ _FIGURES_WIDTH = 190  # at the right, for the estimate and its interval
 _INTERVAL_WIDTH = 126
 _JITTER = 20  # the height over which subjects' points are spread
 _GOLDEN_RATIO = 0.618  # steps of it spread any number of points evenly
+_GROUPED_ROW_HEIGHT = 24
+_HEADING_HEIGHT = 26  # above each group of rows
 _CROWDED = 40  # from this many subjects on, their points are smaller
 
 
@@ -67,6 +69,42 @@ def forest(
         else:
             _label_beside(canvas, row, scale.start, y, signed)
         _draw_estimate(canvas, row, scale, y)
+    return canvas.svg()
+
+
+@dataclass(frozen=True)
+class ForestGroup:
+    name: str
+    rows: Sequence[ForestRow]
+    reference: float  # the place of its dashed line
+
+
+def grouped_forest(groups: Sequence[ForestGroup], axis: str, width: int) -> str:
+    """SVG text of several forests on one axis. Its rows are close, so that it fits a journal's column."""
+    rows = [row for group in groups for row in group.rows]
+    values = [group.reference for group in groups] + [value for row in rows for value in row.values()]
+    left = label_width([row.name for row in rows], width / 3) + 6
+    wide = width >= WIDE
+    scale = Scale.over(values, left, width - (_FIGURES_WIDTH if wide else _MARGIN), spacing=45)
+    bottom = _HEADING_HEIGHT * len(groups) + _GROUPED_ROW_HEIGHT * len(rows)
+    canvas = Canvas(width, bottom + _BELOW, axis)
+    value_axis(canvas, scale, 0, bottom, axis)
+
+    y = 0
+    for group in groups:
+        canvas.add("rect", x=0, y=y, width=width, height=_HEADING_HEIGHT, fill="white")  # parts the grid
+        canvas.text(0, y + _HEADING_HEIGHT * 0.6, group.name, "start", width, font_weight=600)
+        y += _HEADING_HEIGHT
+        x = scale(group.reference)
+        canvas.line(x, y, x, y + _GROUPED_ROW_HEIGHT * len(group.rows), INK, stroke_dasharray="4 3")
+        for row in group.rows:
+            middle = y + _GROUPED_ROW_HEIGHT / 2
+            if wide:
+                _label_beside(canvas, row, left, middle, signed=False)
+            else:
+                canvas.text(0, middle, row.name, "start", left - _MARGIN)
+            _draw_estimate(canvas, row, scale, middle)
+            y += _GROUPED_ROW_HEIGHT
     return canvas.svg()
 
 

@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from bench.core.files import atomic, write_text
-from bench.report.page import Figure, Gallery, Page, ReportTable
+from bench.report.page import Figure, Gallery, Page, Passage, ReportTable
 from bench.report.pages import page_of
-from bench.report.render.exports import as_csv, as_latex, as_markdown
+from bench.report.render.exports import as_csv, as_latex, as_markdown, text_as_latex, text_as_markdown
 from bench.report.render.pdf import as_pdf, at_print_size
 from bench.report.wording import sentences
 
@@ -53,11 +53,14 @@ def is_page_of(command: str, path: Path) -> bool:
 
 
 def _exports(page: Page) -> Iterator[tuple[str, bytes]]:
-    """The file name and the content of every table and figure."""
+    """The file name and the content of every table, passage and figure."""
     for section in page.sections:
         for block in section.blocks:
             if isinstance(block, ReportTable):
                 yield from _table_exports(block, page.simulated)
+            elif isinstance(block, Passage):
+                yield f"{block.name}.md", text_as_markdown(block.paragraphs).encode()
+                yield f"{block.name}.tex", text_as_latex(block.paragraphs).encode()
             elif isinstance(block, Figure):
                 yield from _figure_exports(block)
             elif isinstance(block, Gallery):
