@@ -49,8 +49,8 @@ _SERVER_CURES = {
 }
 _FILE_CURES = {
     r"FileNotFoundError|No such file|Permission denied": (
-        "A confined model can read only what lies beside its file: modules, weights, and files whose names "
-        "its source spells. Move the file there."
+        "A confined model can read only code, and what lies beside a file.py: weights, and files whose "
+        "names it spells. Keep what it needs in the fitted model, or open it from such a file.py:name."
     ),
     r"(?i)cuda|nvidia": "Audits use the CPU. Load the model with map_location='cpu'.",
 }
@@ -67,7 +67,8 @@ def cure_for(error: ProgramError, is_zip: bool) -> str:
     if error.advice:
         return error.advice
     cures = _CURES | (_SERVER_CURES if is_zip else _FILE_CURES) | _SHAPE_CURES
+    whole_message = error.trace.rpartition("\n")[2]
     for pattern, advice in cures.items():
-        if re.search(pattern, str(error)):
+        if re.search(pattern, f"{error} {whole_message}"):
             return advice
     return _GENERAL_CURE

@@ -21,8 +21,8 @@ _LAST = 64  # of those, the ones by which recovery is judged
 _LEAST_AGREEMENT = 0.3
 _LEAST_QUICK_AGREEMENT = 0.75
 _ADVICE = (
-    "Replace non-finite samples, clip the rest, and add a floor before any logarithm or inverse. "
-    "Keep such windows out of any running statistics."
+    "Replace non-finite samples, as np.nan_to_num does, clip the rest, and add a floor before any logarithm "
+    "or inverse. Keep such windows out of any running statistics."
 )
 
 

@@ -20,7 +20,7 @@ def gate(
     """Judge an audit under a policy, and an audit or a run against a baseline.
 
     Args:
-        file: An audit.json or, with `baseline`, a result.json.
+        file: An audit.json, or its folder. With `baseline`, it may also be a result.json.
         policy: A TOML file, or "rules-only".
         zip: Fail unless the audit is of this very file, which may be any model's.
         baseline: The earlier result.json or audit.json to compare with.

@@ -6,7 +6,7 @@ import typer
 
 def command(
     file: Annotated[
-        Path, typer.Argument(metavar="JSON", help="An audit.json; with --baseline, a result.json.")
+        Path, typer.Argument(metavar="JSON", help="An audit.json, a result.json, or its folder.")
     ],
     policy: Annotated[
         str | None, typer.Option(metavar="FILE.toml|rules-only", help="What to demand of the audit.")

@@ -17,7 +17,7 @@ _EXAMPLES = {
     "run": "bench run --data manifest.csv --paradigm imagery --model csp,adaptive --out run",
     "audit": "bench audit pipeline.joblib --geometry 22x512@128 --out audit",
     "leakage": "bench leakage --data manifest.csv --out leakage",
-    "gate": "bench gate audit/audit.json --zip model.zip",
+    "gate": "bench gate audit/audit.json --model pipeline.joblib --policy policy.toml",
     "score": "bench score predictions.csv --out scored",
     "package": "bench package --model adaptive --data manifest.csv --out model.zip",
     "predict": "bench predict model.zip new.edf --step 0.5 --out answers.csv",
@@ -29,10 +29,12 @@ _EXAMPLES = {
 }
 
 
-def _heading(parameter: Any) -> str:
+def _heading(command: str, parameter: Any) -> str:
     if parameter.param_type_name == "argument":
         return "Arguments"
     name = parameter.opts[0].removeprefix("--")
+    if (command, name) == ("gate", "baseline"):  # an earlier result, and not an interval of the signal
+        return "Options"
     for heading, names in _GROUPS.items():
         if name in names.split():
             return heading
@@ -45,7 +47,7 @@ class GroupedCommand(TyperCommand):
         for parameter in self.get_params(ctx):
             row = parameter.get_help_record(ctx)
             if row is not None:
-                rows[_heading(parameter)].append(row)
+                rows[_heading(str(self.name), parameter)].append(row)
         for heading, options in rows.items():
             if options:
                 with formatter.section(heading):

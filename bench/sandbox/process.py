@@ -35,6 +35,7 @@ _TAIL_BYTES = 2000  # of its output, kept to quote its last words
 _PATROL_SECONDS = 0.2
 _REFUSAL = "Read-only file system"  # the system's words for EROFS
 _BLOCK_BYTES = 4096  # the least that a file takes on disk
+_SHORT_MESSAGE = 250  # characters
 
 
 class Event(BaseModel, frozen=True):
@@ -54,6 +55,14 @@ class Failure(BaseModel):
     wrong_device: bool = False
     package: str = ""  # the package that is missing, or whose version lacks what was asked of it
     installed: bool = False
+
+    @property
+    def opening(self) -> str:
+        """The text, or a long one's first sentences, without a full stop. The trace has all of it."""
+        first_sentences, _, _ = self.text[:_SHORT_MESSAGE].rpartition(". ")
+        if len(self.text) > _SHORT_MESSAGE and first_sentences:
+            return first_sentences
+        return self.text[:500].rstrip(".")
 
     def as_error(self, message: str) -> ProgramError:
         trace = self.trace[-4000:]
@@ -157,7 +166,7 @@ class Process:
             self._stop(f"asked for more than {self._limits.memory / GIB:g} GiB of memory")
             self.close()
             return self._death(doing, "was stopped")
-        return failure.as_error(f"It raised {failure.text[:500].rstrip('.')} while {doing}.")
+        return failure.as_error(f"It raised {failure.opening} while {doing}.")
 
     def _death(self, doing: str, how: str) -> Died:
         if self.exceeded:

@@ -19,12 +19,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import bench
+from bench.audits.causes import cure_for
 from bench.audits.probes import signals
 from bench.audits.profile import TaskProfile
 from bench.audits.reproduce import replay
 from bench.audits.running.cutting import windows_for_files
 from bench.audits.running.preparation import prepared
 from bench.audits.running.settings import AuditSettings
+from bench.sandbox.process import Failure
 from bench.submission.model_file import model_file
 from bench.submission.project_modules import ProjectModules
 from bench.submission.worker import discovery
@@ -163,6 +165,13 @@ def test_a_labs_model_is_audited_and_held_to_its_baseline(repository, launcher):
     write("wrong/audit.json", json.dumps(other_data))
     with pytest.raises(bench.InputError, match="different test windows"):
         bench.gate("right", baseline="wrong")
+
+
+def test_a_long_error_is_shown_by_its_first_sentences_and_cured_by_all():
+    text = f"UnpicklingError: Loading failed. {'It may be retried ' * 20}. Unsupported global: Net."
+    failure = Failure(text=text, trace=f"File ...\n{text}")
+    assert failure.opening == "UnpicklingError: Loading failed"
+    assert "state dict" in cure_for(failure.as_error(failure.opening), is_zip=True)
 
 
 def test_a_class_of_the_training_script_is_explained(launcher, tmp_path):
