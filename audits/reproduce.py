@@ -1,7 +1,6 @@
 """Reproducers: the few sessions that show a failure, saved beside the audit and replayed on demand."""
 
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
@@ -13,7 +12,7 @@ import numpy as np
 from bench.audits.probes.asking import answers_to
 from bench.core.files import atomic
 from bench.core.hashing import derive_seed
-from bench.sandbox.archive import unpack
+from bench.sandbox.archive import unpacked_copy
 from bench.sandbox.errors import ProgramError
 from bench.sandbox.launcher import Launcher, best_confinement
 from bench.submission.model import Stream, distinct
@@ -99,8 +98,7 @@ def replay(
             new = start_launcher(best_confinement(trusted), python, for_zips=file.format == "zip")
             launcher = stack.enter_context(new)
         if file.format == "zip":
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-            unpack(file.path, folder)
+            folder = stack.enter_context(unpacked_copy(file.path))
             sandbox = Sandbox(folder, launcher)
         else:
             sandbox = Sandbox(file.path.resolve().parent, launcher, file=file)

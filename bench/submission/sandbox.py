@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from bench.core.errors import InputError
-from bench.sandbox.archive import unpack
+from bench.sandbox.archive import unpacked_copy
 from bench.sandbox.environment import Program, other_python, this_python
 from bench.sandbox.errors import Died, OverLimit, Unsupported
 from bench.sandbox.launcher import Confinement, Files, Launcher, best_confinement
@@ -256,9 +256,7 @@ def open_confined(path: Path, task: Task, trusted: bool = False) -> Iterator[Con
     """The model of a ZIP or a submission's folder, in a confined process that has no overall deadline."""
     with ExitStack() as stack:
         launcher = stack.enter_context(start_launcher(best_confinement(trusted), interpreters=1))
-        scratch = tempfile.TemporaryDirectory(prefix="bench-", ignore_cleanup_errors=True)
-        folder = Path(stack.enter_context(scratch))
-        unpack(path, folder)
+        folder = stack.enter_context(unpacked_copy(path))
         sandbox = stack.enter_context(Sandbox(folder, launcher))
         yield sandbox.load(task)
 

@@ -27,7 +27,13 @@ from bench.results.data_findings import RESCALED
 from bench.results.finding import Finding
 from bench.submission.manifest import Manifest
 from bench.submission.predicting.matching import matching_windows, preparation_findings
-from bench.submission.predicting.options import known_events, prepared_for, remaining_options, sliding_options
+from bench.submission.predicting.options import (
+    ignores_events,
+    known_events,
+    prepared_for,
+    remaining_options,
+    sliding_options,
+)
 
 _ANY_CLASS = "unknown"  # the label that makes a recording be cut from end to end
 _WINDOWS_AT_ONCE = 64
@@ -104,8 +110,7 @@ class FileInput:
         """At events, unless it has a label, only a step is asked for, or the model knows of no events."""
         [recording] = source.recordings
         has_events = "events" in options or "events" in source.defaults
-        only_a_step = bool(self._typed.get("step")) and not self._typed.get("events")
-        if recording.label or only_a_step:
+        if recording.label or ignores_events(self._typed):
             yield from self._sliding(source, options)
         elif has_events:
             yield from self._at_events(source, options)

@@ -20,7 +20,7 @@ from bench.submission.manifest import Manifest
 from bench.submission.predicting.answers import Answerer, AnswerLog, ModelFailed, checked_answers
 from bench.submission.predicting.clock import StreamClock
 from bench.submission.predicting.lsl import AnswerOutlet, Arrival, Inlet
-from bench.submission.predicting.options import known_events
+from bench.submission.predicting.options import ignores_events, known_events
 from bench.submission.predicting.window_stream import GAP, WindowStream
 
 SILENT_SECONDS = 5.0  # without a sample, after which a stream counts as lost; LSL reconnects meanwhile
@@ -122,8 +122,7 @@ class LiveSession:
                 "follow each other. Name one as in lsl:EEG,Markers, or choose a --step."
             )
             self.findings.append(Finding("no-events", "warning", sentence))
-        only_a_step = bool(options.get("step")) and not options.get("events")
-        return has_markers and not only_a_step
+        return has_markers and not ignores_events(options)
 
     def _warm_up(self) -> None:
         """A first call imports and allocates, which must not delay the first real answer."""

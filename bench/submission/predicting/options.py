@@ -59,6 +59,11 @@ def known_events(manifest: Manifest) -> dict[str, str]:
     return by_class | (manifest.preparation.events if manifest.preparation else {})
 
 
+def ignores_events(typed: Mapping[str, Any]) -> bool:
+    """Whether the user asked for a step, and named no events to step through."""
+    return bool(typed.get("step")) and not typed.get("events")
+
+
 def sliding_options(manifest: Manifest) -> dict[str, Any]:
     """What changes where windows follow each other through a recording, with no events.
 

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,19 @@ class LiveWindow:
     onset: float
     signals: dict[str, np.ndarray]  # (C, T) by modality
     label: str  # the class of its event; empty if it follows none
+
+
+class _DueWindow(NamedTuple):
+    """A window that is still to be cut. They sort by `time`."""
+
+    time: float  # the sum of the next two
+    event: float
+    delay: float  # after that event's first window
+    label: str
+
+    @classmethod
+    def after(cls, event: float, delay: float, label: str = "") -> "_DueWindow":
+        return cls(event + delay, event, delay, label)
 
 
 @dataclass(frozen=True)
@@ -82,9 +95,9 @@ class WindowStream:
         self._eyes = EyeRegression(manifest.task.sfreq)
         self._step = self.options.step or manifest.task.seconds
         self._steps_taken = 0
-        # A heap of each window's event and its delay after that event's first window, under their sum.
-        # The event's label comes last.
-        self._due: list[tuple[float, float, float, str]] = [] if at_events else [(0.0, 0.0, 0.0, "")]
+        self._due: list[_DueWindow] = []  # a heap
+        if not at_events:
+            self._due.append(_DueWindow.after(event=0.0, delay=0.0))
 
     @property
     def lead(self) -> CleanSignal:
@@ -95,8 +108,8 @@ class WindowStream:
         """Whether a window that ends by `last_second` is still to be cut, of those that are known."""
         if not self._due:
             return False
-        _, event, delay, _ = self._due[0]
-        return self._place(self._lead, event, delay).end <= self.last_second * self.lead.rate + 0.5
+        due = self._due[0]
+        return self._place(self._lead, due.event, due.delay).end <= self.last_second * self.lead.rate + 0.5
 
     def push(self, stream: int, chunk: np.ndarray) -> None:
         """The next (C, T) samples of one of the streams."""
@@ -111,8 +124,7 @@ class WindowStream:
             after_first = self.options.span - self.manifest.task.seconds + 0.5 / self.lead.rate
             further = max(int(after_first // self._step), 0)
         for number in range(1 + further):
-            delay = number * self._step
-            heapq.heappush(self._due, (seconds + delay, seconds, delay, label))
+            heapq.heappush(self._due, _DueWindow.after(seconds, number * self._step, label))
 
     def finish(self) -> None:
         for signal in self.signals.values():
@@ -121,16 +133,15 @@ class WindowStream:
     def windows(self) -> Iterator[LiveWindow]:
         """Those whose samples have all come, in order."""
         while self.has_more_due:
-            _, event, delay, label = self._due[0]
-            places = self._places(event, delay)
+            due = self._due[0]
+            places = self._places(due.event, due.delay)
             if places is None:
                 break
             heapq.heappop(self._due)
             if not self.at_events:
                 self._steps_taken += 1
-                next_delay = self._steps_taken * self._step
-                self._due.append((next_delay, 0.0, next_delay, ""))
-            window = self._cut(places, label)
+                self._due.append(_DueWindow.after(event=0.0, delay=self._steps_taken * self._step))
+            window = self._cut(places, due.label)
             if window is not None:
                 yield window
         self._forget_the_past()
@@ -145,7 +156,8 @@ class WindowStream:
             named.append(replace(stream, channels=channels, not_eeg=not_eeg))
         for modality, geometry in self._layout.items():
             lacking = [len(absent_from(stream.channels, geometry.channels)) for stream in named]
-            best = self.stream_of[modality] = lacking.index(min(lacking))
+            best = lacking.index(min(lacking))
+            self.stream_of[modality] = best
             extra = self.manifest.eye_channels if modality == "eeg" else ()
             self.signals[modality] = CleanSignal(named[best], modality, geometry, extra, self.options)
 
@@ -190,9 +202,8 @@ class WindowStream:
                 return None
             signals[modality] = signal.samples(place.first, place.end)
             if place.baseline:
-                signals[modality] -= signal.samples(*place.baseline).mean(
-                    axis=1, keepdims=True, dtype=np.float64
-                )
+                baseline = signal.samples(*place.baseline)
+                signals[modality] -= baseline.mean(axis=1, keepdims=True, dtype=np.float64)
         if "eeg" in signals:
             eeg, eye_channels = np.split(signals["eeg"], [len(self._layout["eeg"].channels)])
             most = self.options.reject
@@ -211,9 +222,9 @@ class WindowStream:
     def _forget_the_past(self) -> None:
         """Keep what the next window needs, with a margin for markers that are late and clocks that differ."""
         now = self.lead.seconds_received
-        event, delay = self._due[0][1:3] if self._due else (now, 0.0)
+        due = self._due[0] if self._due else _DueWindow.after(event=now, delay=0.0)
         for modality, signal in self.signals.items():
-            earliest = self._place(modality, min(event, now), delay).earliest
+            earliest = self._place(modality, min(due.event, now), due.delay).earliest
             signal.forget_before(earliest - round(_KEPT_FOR_LATE_MARKERS * signal.rate))
 
 
@@ -234,7 +245,8 @@ def _options(manifest: Manifest, typed: Mapping[str, Any], at_events: bool) -> O
         options |= sliding_options(manifest)
     options |= remaining_options(manifest, typed, typed)
     options = usual_options(task_options(options).paradigm, settled=options) | options
-    for band in ("band", "band_fnirs"):
-        if not any(parse_options({band: options.get(band)}).model_dump()[band] or ()):
-            options.pop(band, None)  # both sides are open
+    for name in ("band", "band_fnirs"):
+        edges = getattr(parse_options({name: options.get(name)}), name)
+        if edges is None or not any(edges):  # both sides are open
+            options.pop(name, None)
     return parse_options(options)

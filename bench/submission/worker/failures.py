@@ -89,8 +89,13 @@ def _owner_of_missing_attribute(error: AttributeError) -> str:
     frame = _raising_frame(error)
     if _is_getattr_of_module(frame):  # NumPy's sets no `obj` when it tells of a name that was removed
         return _installed_package(frame.f_globals["__name__"])
+    return _installed_package(module_lacking_pickled_name(error))
+
+
+def module_lacking_pickled_name(error: BaseException) -> str:
+    """The module in which a pickle found no class or function that it names. "" for any other error."""
     found = _UNKNOWN_TO_PICKLE.match(str(error))
-    return _installed_package(found[1]) if found else ""
+    return found[1] if found else ""
 
 
 def _raising_frame(error: BaseException) -> FrameType:
