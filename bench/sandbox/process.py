@@ -156,7 +156,7 @@ class Process:
             raise self._death(doing, _ending(self.status or 0)) from None
         except ValueError:
             self.close()
-            raise self._death(doing, "wrote into the auditor's channel") from None
+            raise self._death(doing, "wrote into the pipe of its replies") from None
         return reply
 
     def error_of(self, failure: Failure, doing: str) -> ProgramError:

@@ -199,7 +199,7 @@ def test_a_forged_reply_is_not_believed(launcher, tmp_path):
             frame = frame.f_back
         frame.f_locals["replies"].write(len(forged).to_bytes(4, "little") + forged)
     """
-    with sandbox(tmp_path, launcher, body) as box, pytest.raises(Died, match="auditor's channel"):
+    with sandbox(tmp_path, launcher, body) as box, pytest.raises(Died, match="pipe of its replies"):
         box.load(TASK)
 
 
