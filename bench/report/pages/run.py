@@ -161,7 +161,7 @@ def _score_cells(name: str, model: ModelResult, result: RunResult) -> dict[str, 
     if model.transfer_rate is not None:
         cells["ITR"] = f"{model.transfer_rate.bits_per_minute:.1f}"
     cells["Accuracy"] = number(model.accuracy)
-    if "Artefact" not in cells:  # both would not fit the page's width
+    if cells.keys().isdisjoint({"Artefact", "Balanced accuracy", "ITR"}):  # or the table would be too wide
         cells["Precision"] = number(model.precision)
     return cells | {
         "F1": number(model.f1),
