@@ -79,21 +79,22 @@ def _package_that_lacks_a_call(error: BaseException) -> str:
 
 
 def _owner_of_missing_attribute(error: AttributeError) -> str:
-    owner = error.obj
-    if isinstance(owner, ModuleType):
-        return _installed_package(owner.__name__)
-    is_tensor = type(owner).__module__ == "torch"
+    is_tensor = type(error.obj).__module__ == "torch"
     # A NumPy method on a tensor, such as `astype`, is a mistake in every version.
     if is_tensor and not hasattr(np.ndarray, error.name or ""):
         return "torch"
+    return _installed_package(module_lacking_a_name(error))
+
+
+def module_lacking_a_name(error: BaseException) -> str:
+    """The module in which some code, or a pickle, did not find a name. "" for any other error."""
+    if not isinstance(error, AttributeError):
+        return ""
+    if isinstance(error.obj, ModuleType):
+        return error.obj.__name__
     frame = _raising_frame(error)
     if _is_getattr_of_module(frame):  # NumPy's sets no `obj` when it tells of a name that was removed
-        return _installed_package(frame.f_globals["__name__"])
-    return _installed_package(module_lacking_pickled_name(error))
-
-
-def module_lacking_pickled_name(error: BaseException) -> str:
-    """The module in which a pickle found no class or function that it names. "" for any other error."""
+        return frame.f_globals["__name__"]
     found = _UNKNOWN_TO_PICKLE.match(str(error))
     return found[1] if found else ""
 

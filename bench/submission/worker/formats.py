@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.submission.worker.failures import describe, module_lacking_pickled_name
+from bench.submission.worker.failures import describe, module_lacking_a_name
 from bench.submission.worker.ingestion import import_file
 
 Shape = list[int | None]  # None for an axis of any length
@@ -158,7 +158,7 @@ def open_file(path: Path, kind: str, name: str) -> Any:
         if failure["package"] or failure["out_of_memory"]:
             raise
         reason = f"cannot be opened as a model ({failure['text'][:300]})"
-        if module_lacking_pickled_name(error) == "__main__":
+        if module_lacking_a_name(error) == "__main__":
             reason += _DEFINED_IN_SCRIPT
         raise NoModel(reason) from error
 
