@@ -13,7 +13,7 @@ from bench.engine.evaluate import RunSettings
 from bench.engine.plan import ProtocolLike
 from bench.report.files import write_result
 from bench.results.explanation import Explanation
-from bench.studies.as_data import protocol_of, study_in
+from bench.studies.as_data import model_choices, protocol_of, study_in
 
 _FEWEST_WINDOWS = 10
 
@@ -50,12 +50,13 @@ def explain(
         >>> explained.attribution.method
         'integrated-gradients'
     """
-    settings = RunSettings(seed=seed, device=device, jobs=jobs)
+    chosen = model_choices(data, model, set, modality)
+    settings = RunSettings(seed=seed, device=device, jobs=jobs, metric=chosen.metric)
     if max_windows < _FEWEST_WINDOWS:
         raise InputError(f"--max-windows {max_windows} is not usable. Give {_FEWEST_WINDOWS} or more.")
     with using_cores(jobs):
         windows = load(data, **options)
-    entry, *others = make_entries(model, set, windows, modality)
+    entry, *others = make_entries(chosen.models, chosen.parameters, windows, chosen.modality)
     if others:
         raise InputError("bench explain takes one --model. Run it once for each.")
     plan = held_out_plan(windows, entry, protocol, seed, preferred=protocol_of(study_in(data)))

@@ -15,6 +15,7 @@ from bench.data.metadata import Metadata, natural_codes, split_by
 from bench.data.windows import Windows
 from bench.engine.evaluate import RunSettings, fit_fold
 from bench.engine.plan import Plan, ProtocolLike, plan_folds
+from bench.engine.run import recorded_parameters
 from bench.models.entry import Entry
 from bench.models.features.frame_inputs import frame_features
 from bench.protocols.folds import Fold, subjects_of
@@ -121,7 +122,7 @@ def _explain(
         findings.append(_not_above_chance(plan.protocol))
     return Explanation(
         model=entry.name,
-        parameters=entry.build().described(),
+        parameters=recorded_parameters(entry),
         protocol=plan.protocol,
         seed=settings.seed,
         data=windows.description,

@@ -95,3 +95,9 @@ def test_package_trains_the_model_that_a_run_of_the_file_scores(file, tmp_path):
     with (tmp_path / "out" / "predictions.csv").open() as table:
         expected = [float(row["p_task1"]) for row in csv.DictReader(table) if row["subject"] == "S01"]
     assert answers.probability[:, 0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_explain_takes_the_files_model_too(file, tmp_path):
+    study = file('[models.few]\nmodel = "csp"\nfilters = 2\n')
+    explained = bench.explain("few", study, max_windows=10, out=tmp_path / "out", jobs=1)
+    assert explained.parameters["filters"] == 2
