@@ -113,15 +113,14 @@ class StudyPlan:
 
     def _add_runs(self, dataset: Dataset, table: TableSpec) -> None:
         for row in table.rows:
+            condition = self.condition(dataset, row)
+            if condition.variant not in dataset.variants:
+                self.unsuited[condition, row.model] = "The variant needs recordings, not windows already cut."
+                continue
             if not row.model:
                 continue
-            model, condition = self.models[row.model], self.condition(dataset, row)
+            model = self.models[row.model]
             if model in self.runs.get(condition, []):
-                continue
-            if condition.variant not in dataset.variants:
-                self.unsuited[condition, model.name] = (
-                    "The variant needs recordings, not windows already cut."
-                )
                 continue
             description = dataset.windows.description
             if self.models_by_paradigm and model.name not in usual_models(description):

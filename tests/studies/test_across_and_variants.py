@@ -145,7 +145,8 @@ def test_windows_that_are_already_cut_go_without_a_variant_that_needs_recordings
     file = tmp_path / "study.toml"
     file.write_text(
         f'models = ["chance"]\n[datasets]\nraw = "manifest.csv"\ncut = "{TINY}"\n'
-        "[variants]\nwide = {}\nmu = { band = [8, 13] }"
+        "[variants]\nwide = {}\nmu = { band = [8, 13] }\n"
+        '[[tables]]\ntitle = "Data"\nmeasure = "checks"\nrows = [{ check = "leakage", variant = "mu" }]'
     )
     scores = bench.study(file, out=tmp_path / "out", jobs=1).scores
     assert (list(scores["raw"]), list(scores["cut"])) == (["chance wide", "chance mu"], ["chance wide"])
