@@ -49,7 +49,7 @@ class Candidate:
         if error.package in _OPTIONAL_READERS and not error.installed:
             remedy += f", or run: pip install {error.package}"
         elif not self.is_zip and not error.installed:
-            remedy += ". If the module is your own, run bench in the folder that holds it, or set PYTHONPATH"
+            remedy += ". If the module is your own, add the folder that holds it to PYTHONPATH"
         return f"{lack}. That is a limit of this audit, and not a fault of the model. {remedy}. {error}"
 
     def _may_rely_on(self, package: str) -> bool:

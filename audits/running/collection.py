@@ -118,7 +118,7 @@ class Auditor:
             others += _files_beside(file)
         return make_key(
             [content_digest(file.path), file.name, settings.unit],
-            [] if file.format == "zip" else project_roots(),
+            [] if file.format == "zip" else project_roots(file.path.resolve().parent),
             installed,
             [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in others],
             settings.data.description.sha256 if settings.data else None,

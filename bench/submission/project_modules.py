@@ -12,16 +12,24 @@ from pathlib import Path
 _CODE_SUFFIXES = (".py", *EXTENSION_SUFFIXES)
 
 
-def project_roots() -> list[Path]:
-    """The folders in which the owner's own Python would find a module that is not installed."""
-    python_path = [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-    return [root.resolve() for root in (Path.cwd(), *python_path, Path("src"))]
+def project_roots(model_folder: Path) -> list[Path]:
+    """The folders in which the owner's own Python would find a module that is not installed.
+
+    The current folder is the model's project only if the model lies within it. A home folder is no project.
+    """
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    python_path = [Path(entry).resolve() for entry in entries if entry]
+    current = Path.cwd().resolve()
+    holds_home = Path.home().resolve().is_relative_to(current)
+    if holds_home or not model_folder.resolve().is_relative_to(current):
+        return python_path
+    return [current, *python_path, current / "src"]
 
 
 class ProjectModules:
     def __init__(self, model_folder: Path, copies: Path, hidden: Path | None = None) -> None:
         """`copies` is an empty folder. `hidden` holds labels, and nothing of it is copied."""
-        self.roots = [model_folder, *project_roots()]
+        self.roots = [model_folder, *project_roots(model_folder)]
         self.copies = copies
         self.hidden = hidden
         self.names: list[str] = []  # of those that were copied

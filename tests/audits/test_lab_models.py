@@ -178,3 +178,13 @@ def test_a_class_of_the_training_script_is_explained(launcher, tmp_path):
     (tmp_path / "model.pkl").write_bytes(pickle.PROTO + b"\x02c__main__\nBandPower\n)\x81.")
     with pytest.raises(bench.InputError, match="Move that code into a module"):
         bench.audit(tmp_path / "model.pkl", out=tmp_path / "out")
+
+
+@pytest.mark.parametrize(("current", "model"), [("work", "downloads"), ("home", "home/downloads")])
+def test_a_model_from_outside_a_project_is_shown_none_of_its_code(current, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    (tmp_path / current).mkdir()
+    monkeypatch.chdir(tmp_path / current)
+    write("private/keys.py")
+    assert not ProjectModules(tmp_path / model, tmp_path / "copies").add("private")
