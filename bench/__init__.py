@@ -7,7 +7,7 @@ from pathlib import Path as _Path
 
 import lazy_loader as _lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Python run in a clone finds this folder before the installed one, with models/ and the rest beside it.
 if not _Path(__file__).with_name("models").exists():
