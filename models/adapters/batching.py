@@ -47,24 +47,28 @@ class BatchesWherePossible(Predictor):
         self.plain.reset()
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
-        count = len(features["signal"])
-        if count >= _SMALLEST_BATCH:
+        signal = features["signal"]
+        if len(signal) >= _SMALLEST_BATCH:
             trial = copy.deepcopy(self.quick)  # a batch that fails must leave no trace
             with suppress(Exception):
-                return self._answers(trial, [features])
-        windows = [{"signal": features["signal"][row : row + 1]} for row in range(count)]
-        return self._answers(self.plain, windows)
-
-    def _answers(self, predictor: Predictor, parts: Sequence[Mapping[str, np.ndarray]]) -> np.ndarray:
-        probabilities, predicted = [], []
-        for part in parts:
-            probabilities.append(predictor.predict_proba(part))
-            predicted.append(predictor.choose_classes(probabilities[-1]))
-        self.predicted = np.concatenate(predicted)
-        return np.vstack(probabilities)
+                probability = trial.predict_proba(features)
+                self.predicted = trial.choose_classes(probability)
+                return probability
+        probability, self.predicted = answer_singly(self.plain, "signal", signal)
+        return probability
 
     def choose_classes(self, probability: np.ndarray) -> np.ndarray:
         return self.predicted
+
+
+def answer_singly(predictor: Predictor, feature: str, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (B, classes) probabilities and (B,) classes of `x`, given as `feature` one row at a time."""
+    probabilities, predicted = [], []
+    for row in range(len(x)):
+        probability = predictor.predict_proba({feature: x[row : row + 1]})
+        probabilities.append(probability)
+        predicted.append(predictor.choose_classes(probability))
+    return np.vstack(probabilities), np.concatenate(predicted)
 
 
 def same_values(first: np.ndarray, second: np.ndarray) -> bool:

@@ -12,7 +12,14 @@ from typing import Any
 import numpy as np
 
 from bench.data.metadata import Metadata
-from bench.models.adapters.batching import QuickPredictor, Stages, checked_batch, pipeline_steps, stages_of
+from bench.models.adapters.batching import (
+    QuickPredictor,
+    Stages,
+    answer_singly,
+    checked_batch,
+    pipeline_steps,
+    stages_of,
+)
 from bench.models.adapters.inspection import is_library_code
 from bench.models.adapters.wrapper import Wrapper
 from bench.models.base import Predictor, Training
@@ -109,12 +116,8 @@ class _StreamedLastSteps(QuickPredictor):
 
     def predict_proba(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
         x = self.leading.transform(self.plain.inputs(features))
-        probabilities, predicted = [], []
-        for row in range(len(x)):
-            probabilities.append(self.later.predict_proba({self.later.feature: x[row : row + 1]}))
-            predicted.append(self.later.predicted)
-        self.predicted = np.concatenate(predicted)
-        return np.vstack(probabilities)
+        probability, self.predicted = answer_singly(self.later, self.later.feature, x)
+        return probability
 
     def choose_classes(self, probability: np.ndarray) -> np.ndarray:
         return self.predicted
