@@ -112,7 +112,7 @@ def fitted_rows(fold: Fold) -> np.ndarray:
 
 def require_subjects(metadata: Metadata, least: int, protocol: str) -> None:
     if len(metadata.subjects) < least:
-        has_sessions = len(np.unique(metadata.stream)) > len(metadata.subjects)
+        has_sessions = metadata.has_several_sessions
         raise InputError(
             f"{protocol} needs at least {least} subjects, but the data has {len(metadata.subjects)}. "
             f"Add subjects, or use --protocol {'cross-session' if has_sessions else 'within-subject'}."

@@ -12,7 +12,7 @@ from bench.results.finding import Finding
 
 
 def require_sessions(metadata: Metadata, protocol: str) -> None:
-    if len(np.unique(metadata.stream)) == len(metadata.subjects):
+    if not metadata.has_several_sessions:
         raise InputError(
             f"{protocol} needs a subject with two or more sessions, but each has one. "
             "Give the data a `session` column, or use --protocol loso or within-subject."

@@ -39,11 +39,11 @@ def held_out_plan(
     Without one, they are those of the `preferred` protocol if it keeps that rule, and else of the usual one.
     """
     metadata = windows.metadata
-    if len(set(metadata.stream.tolist())) < 2:
+    is_one_person = len(metadata.subjects) == 1
+    if is_one_person and not metadata.has_several_sessions:
         raise InputError(
             "bench explain works on held-out subjects or sessions, but the data has only one. Add more."
         )
-    is_one_person = len(metadata.subjects) == 1
     fits_quickly = entry.threaded
     if protocol is not None:
         choices = [protocol]
@@ -56,11 +56,10 @@ def held_out_plan(
     if protocol is None and preferred is not None:
         choices.insert(0, preferred)
 
+    ids = metadata.session if is_one_person else metadata.subject
     for choice in choices:
         plan = plan_folds(windows, choice, seed)
-        if all(
-            _holds_out(metadata.session if is_one_person else metadata.subject, fold) for fold in plan.folds
-        ):
+        if all(_holds_out(ids, fold) for fold in plan.folds):
             return plan
     units, usual = ("sessions", "cross-session") if is_one_person else ("subjects", "organiser or loso")
     raise InputError(
@@ -122,7 +121,7 @@ def _explain(
         findings.append(_not_above_chance(plan.protocol))
     return Explanation(
         model=entry.name,
-        parameters=recorded_parameters(entry),
+        parameters=recorded_parameters(entry, entry.build()),
         protocol=plan.protocol,
         seed=settings.seed,
         data=windows.description,

@@ -102,6 +102,11 @@ class Metadata:
     def subjects(self) -> list[str]:
         return natural_sorted(np.unique(self.subject))
 
+    @property
+    def has_several_sessions(self) -> bool:
+        """Whether some subject has more than one."""
+        return len(np.unique(self.stream)) > len(self.subjects)
+
     @cached_property
     def stream(self) -> np.ndarray:
         """(N,) code of each window's subject and session: the unit that a live decoder is reset for."""

@@ -89,7 +89,7 @@ def fit_entry(
     splits = fold.selection or _inner_splits(metadata, fold)
     trainers = [trainer_of(number) for number in range(len(entry.variants))]
     # A decoder's own grid is searched too, where the protocol would search it without --grid.
-    candidates: list[list[dict[str, Any]]] = [
+    candidates: list[list[Candidate]] = [
         trainer.decoder.candidates() if fold.selection else [{}] for trainer in trainers
     ]
     scores = _mean_scores(entry, trainers, candidates, splits, seed)

@@ -176,7 +176,7 @@ def _model_result(
     return ModelResult(
         **dict(scores),
         method=_method(decoder),
-        parameters=recorded_parameters(entry),
+        parameters=recorded_parameters(entry, decoder),
         searched=_searched(entry, decoder, first.folds),
         modalities=list(entry.layout),
         folds=first.folds,
@@ -206,9 +206,9 @@ def _searched(entry: Entry, decoder: Decoder, folds: Sequence[FoldRecord]) -> di
     return searched
 
 
-def recorded_parameters(entry: Entry) -> dict[str, Any]:
+def recorded_parameters(entry: Entry, decoder: Decoder) -> dict[str, Any]:
     """Those that a grid searches are listed under `grid`. Each fold records the values that it selected."""
-    parameters = entry.build().described()
+    parameters = decoder.described()
     if not entry.variants:
         return parameters
     searched = set(map(plain_spelling, entry.grid_setting))

@@ -41,6 +41,6 @@ def single_run(choices: Overrides, settings: RunSettings, out: str | Path | None
 
 def _usual_protocol(metadata: Metadata) -> str:
     """A new person, or else a later session. A split within a session flatters, so it must be asked for."""
-    if len(metadata.subjects) == 1 and len(set(metadata.session)) > 1:
+    if len(metadata.subjects) == 1 and metadata.has_several_sessions:
         return "cross-session"
     return USUAL_PROTOCOL

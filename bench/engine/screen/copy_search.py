@@ -23,7 +23,7 @@ _PROBED_WINDOWS = 16  # in which flat channels are looked for
 _SLOPE_SECONDS = {"eeg": 1 / 55, "fnirs": 0.6}  # smooths noise away; in EEG it also cancels 60 Hz
 _LEAST_SLOPES_PER_WINDOW = 8
 _BLOCK_VALUES = 400_000  # of signal at a time, so that intermediates stay in the processor's cache
-_KEPT_BYTES = 30_000_000
+_KEPT_BYTES = 30_000_000  # just under the 32 MiB up to which glibc raises its thresholds
 _COMPARING_COST = 4  # a pair is two windows in double precision
 
 _COMMON_SHAPE = 4  # look-alikes that make an fNIRS window's shape a common one

@@ -49,7 +49,7 @@ def _named_parts(metadata: Metadata, holdout: str | Sequence[str]) -> dict[str, 
 
 def _part(metadata: Metadata, name: str) -> tuple[str, np.ndarray]:
     subjects = metadata.subjects
-    has_only_sessions = len(subjects) == 1 and len(np.unique(metadata.stream)) > 1
+    has_only_sessions = len(subjects) == 1 and metadata.has_several_sessions
     if has_only_sessions:
         subject = subjects[0]
         session = name.removeprefix(f"{subject}/")
